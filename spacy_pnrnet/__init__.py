@@ -1,0 +1,1 @@
+"""Nested named entity recognition for spaCy: `nlp.add_pipe("pnrnet")`."""

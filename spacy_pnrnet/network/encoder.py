@@ -1,0 +1,110 @@
+"""Equation 1: each token's inputs, concatenated and joined by a BiLSTM."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from .settings import DataSizes, NetworkSettings
+from .types import TokenInputs, WindowBatch, take_rows
+
+
+class BiLSTM(nn.Module):
+    """A BiLSTM that padding cannot reach.
+
+    Packed sequences miss PyTorch's fast CPU kernel, so each direction is an LSTM of its own,
+    and the backward one reads every row reversed within its length.
+    """
+
+    def __init__(self, input_width: int, width: int, depth: int = 1, dropout: float = 0.0):
+        super().__init__()
+        widths = [input_width] + [width] * (depth - 1)
+        self.forwards = nn.ModuleList(nn.LSTM(w, width // 2, batch_first=True) for w in widths)
+        self.backwards = nn.ModuleList(nn.LSTM(w, width // 2, batch_first=True) for w in widths)
+        self.dropout = nn.Dropout(dropout)
+
+    def forward(self, states: Tensor, mask: Tensor) -> Tensor:
+        """states: [B, N, input width], mask: [B, N]. Returns [B, N, width]."""
+        positions = torch.arange(mask.shape[1], device=mask.device)
+        reverse = torch.where(mask, mask.sum(1, keepdim=True) - 1 - positions, positions)
+        for forwards, backwards in zip(self.forwards, self.backwards, strict=True):
+            states = self.dropout(states)
+            from_right = take_rows(backwards(take_rows(states, reverse))[0], reverse)
+            states = torch.cat([forwards(states)[0], from_right], dim=-1)
+        return states
+
+
+class HashEmbedding(nn.Module):
+    """Embeds a string by its hash, so no inventory is kept. Two rows make collisions rare."""
+
+    ROWS = 1024
+
+    def __init__(self, width: int):
+        super().__init__()
+        self.table = nn.Embedding(self.ROWS, width)
+        nn.init.normal_(self.table.weight, std=0.3)
+
+    def forward(self, hashes: Tensor) -> Tensor:
+        """hashes: [...]. Returns [..., width]."""
+        return self.table(hashes % self.ROWS) + self.table((hashes >> 32) % self.ROWS)
+
+
+class CharacterEncoder(nn.Module):
+    """The mean of a BiLSTM over a word's UTF-8 bytes."""
+
+    def __init__(self, width: int):
+        super().__init__()
+        self.table = nn.Embedding(257, width, padding_idx=0)
+        self.lstm = BiLSTM(width, 2 * width)
+
+    def forward(self, spelling_ids: Tensor, spellings: Tensor) -> Tensor:
+        """spelling_ids: [B, N], spellings: [distinct words, bytes]. Returns [B, N, 2 * width]."""
+        used, places = spelling_ids.unique(return_inverse=True)
+        characters = spellings[used].long()
+        mask = characters > 0
+        states = self.lstm(self.table(characters), mask) * mask[..., None]
+        return (states.sum(1) / mask.sum(1, keepdim=True))[places]
+
+
+class TokenEncoder(nn.Module):
+    def __init__(self, settings: NetworkSettings, sizes: DataSizes):
+        super().__init__()
+        self.width = settings.width
+        self.pos = HashEmbedding(settings.pos_width) if settings.pos_width else None
+        self.characters = CharacterEncoder(settings.char_width) if settings.char_width else None
+        self.shapes = HashEmbedding(settings.shape_width) if settings.shape_width else None
+        input_width = (
+            sizes.contextual_width
+            + sizes.vector_width
+            + settings.pos_width
+            + 2 * settings.char_width
+            + settings.shape_width
+        )
+        self.lstm = BiLSTM(input_width, settings.width, settings.lstm_depth, settings.dropout)
+
+    def forward(self, inputs: TokenInputs, batches: Sequence[WindowBatch]) -> Tensor:
+        """Encode each window on its own. The windows must cover the tokens. Returns [T, d]."""
+        positions = torch.arange(inputs.count, device=batches[0].mask.device)
+        tokens = torch.zeros(inputs.count, self.width, device=positions.device)
+        for batch in batches:
+            states = self.lstm(self.embed(inputs, batch), batch.mask)
+            places = batch.take(positions, batch.mask.shape[1])
+            tokens[places[batch.mask]] = states[batch.mask]
+        return tokens
+
+    def embed(self, inputs: TokenInputs, batch: WindowBatch) -> Tensor:
+        """Returns the concatenated inputs, [B, N, input width]."""
+
+        def take(values: Tensor | None) -> Tensor:
+            if values is None:
+                raise ValueError("An input that the network was built with is missing.")
+            return batch.take(values, batch.mask.shape[1])
+
+        parts = [take(dense) for dense in (inputs.contextual, inputs.vectors) if dense is not None]
+        if self.pos is not None:
+            parts.append(self.pos(take(inputs.pos_hashes)))
+        if self.characters is not None:
+            parts.append(self.characters(take(inputs.spelling_ids), inputs.spellings))
+        if self.shapes is not None:
+            parts.append(self.shapes(take(inputs.shape_hashes)))
+        return torch.cat(parts, dim=-1)

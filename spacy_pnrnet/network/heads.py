@@ -1,0 +1,96 @@
+"""Equations 9 to 11: each refined query's class and boundaries."""
+
+import torch
+from torch import Tensor, nn
+
+from .proposer import make_classifier
+from .settings import NetworkSettings
+from .types import Proposals, SetPrediction, WindowBatch
+
+# Finite, so that a masked place has probability 0 and no arithmetic on it gives NaN.
+MASKED_LOGIT = -1e4
+
+
+class FusedBoundary(nn.Module):
+    """The paper's: an MLP over [query; token], for every pair."""
+
+    def __init__(self, width: int):
+        super().__init__()
+        # The two halves of one Linear(2d, d), so that the pairs are never concatenated.
+        self.query = nn.Linear(width, width)
+        self.token = nn.Linear(width, width, bias=False)
+        self.output = nn.Linear(width, 1, bias=False)
+
+    def forward(self, queries: Tensor, tokens: Tensor, anchors: Tensor | None) -> Tensor:
+        """queries: [B, K, d], tokens: [B, X, d], anchors: unused. Returns [B, K, X]."""
+        hidden = self.query(queries)[:, :, None] + self.token(tokens)[:, None]
+        return self.output(hidden.tanh()).squeeze(-1)
+
+
+class AnchoredBoundary(nn.Module):
+    """query . token, plus a bias that the query predicts for each distance from its anchor.
+
+    The anchor is the proposal's own boundary, and the bias starts out favouring it.
+    """
+
+    # The shortest distance in each bucket after the anchor's own, in either direction.
+    DISTANCES = (1, 2, 3, 4, 5, 7, 9, 13, 17, 25, 33, 49)
+    distances: Tensor
+
+    def __init__(self, width: int):
+        super().__init__()
+        side = len(self.DISTANCES)
+        self.query = nn.Linear(width, width)
+        self.token = nn.Linear(width, width, bias=False)
+        self.offsets = nn.Linear(width, 2 * side + 1)
+        self.register_buffer("distances", torch.tensor(self.DISTANCES), persistent=False)
+        with torch.no_grad():
+            self.offsets.weight.zero_()
+            self.offsets.bias.copy_(-0.4 * torch.arange(-side, side + 1).abs())
+            self.offsets.bias[side] = 4.0
+
+    def forward(self, queries: Tensor, tokens: Tensor, anchors: Tensor | None) -> Tensor:
+        """queries: [B, K, d], tokens: [B, X, d], anchors: [B, K]. Returns [B, K, X]."""
+        # Projecting the K queries by both matrices is cheaper than projecting the X tokens.
+        probes = self.query(queries) @ self.token.weight
+        logits = probes @ tokens.transpose(1, 2) * queries.shape[-1] ** -0.5
+        if anchors is None:
+            return logits
+        offsets = torch.arange(tokens.shape[1], device=tokens.device) - anchors[..., None]
+        buckets = offsets.sign() * torch.bucketize(offsets.abs(), self.distances, right=True)
+        return logits + self.offsets(queries).gather(2, buckets + len(self.DISTANCES))
+
+
+class Heads(nn.Module):
+    """Shared by all decoder layers."""
+
+    def __init__(self, settings: NetworkSettings, classes: int):
+        super().__init__()
+        boundary = AnchoredBoundary if settings.anchored else FusedBoundary
+        self.left = boundary(settings.width)
+        self.right = boundary(settings.width)
+        self.token_norm = nn.LayerNorm(settings.width) if settings.anchored else nn.Identity()
+        self.classifier = make_classifier(settings.width, classes)
+        self.corrects_proposals = settings.anchored and settings.queries == "proposals"
+        if self.corrects_proposals:
+            nn.init.zeros_(self.classifier.weight)
+            nn.init.zeros_(self.classifier.bias)
+
+    def forward(
+        self, states: list[Tensor], tokens: Tensor, batch: WindowBatch, proposals: Proposals | None
+    ) -> list[SetPrediction]:
+        """states: [B, K, d] for each layer to predict from, tokens: [B, R, d]."""
+        tokens = self.token_norm(tokens)
+        starts = tokens[:, : batch.mask.shape[1]]
+        prior, left, right = (
+            proposals if proposals is not None and self.corrects_proposals else (0, None, None)
+        )
+        outside, beyond_reach = ~batch.mask[:, None], ~batch.reach_mask[:, None]
+        return [
+            SetPrediction(
+                self.classifier(queries) + prior,
+                self.left(queries, starts, left).masked_fill(outside, MASKED_LOGIT),
+                self.right(queries, tokens, right).masked_fill(beyond_reach, MASKED_LOGIT),
+            )
+            for queries in states
+        ]

@@ -1,0 +1,61 @@
+"""The two stages, joined."""
+
+import torch
+from torch import Tensor, nn
+
+from .encoder import TokenEncoder
+from .heads import Heads
+from .proposer import make_classifier, propose
+from .pyramid import EndpointPyramid, Pyramid, span_mask
+from .refiner import Refiner
+from .settings import DataSizes, NetworkSettings
+from .types import NetworkOutput, WindowBatch, length_mask
+
+
+class PnRNet(nn.Module):
+    """Run `encoder` over all windows first, since a mention may end in a later one."""
+
+    def __init__(self, settings: NetworkSettings, sizes: DataSizes):
+        super().__init__()
+        self.settings = settings
+        self.sizes = sizes
+        classes = sizes.labels + 1
+        pyramid = EndpointPyramid if settings.anchored else Pyramid
+        self.encoder = TokenEncoder(settings, sizes)
+        self.dropout = nn.Dropout(settings.dropout)
+        self.pyramid = pyramid(settings.width, settings.pyramid_depth)
+        self.span_classifier = make_classifier(settings.width, classes)
+        if settings.queries == "learned":
+            most = settings.query_count(settings.max_window_length)
+            self.learned_queries = nn.Parameter(torch.randn(most, settings.width))
+        if settings.decoder_depth:
+            self.refiner = Refiner(settings)
+            self.heads = Heads(settings, classes)
+
+    def forward(self, tokens: Tensor, batch: WindowBatch, *, every_layer: bool) -> NetworkOutput:
+        """tokens: [T, d], from `encoder`. Without `every_layer`, only the last layer predicts."""
+        settings = self.settings
+        size, reach = batch.mask.shape[1], batch.reach_mask.shape[1]
+        base = self.dropout(batch.take(tokens, size + settings.pyramid_depth - 1))
+        spans = self.pyramid(base)
+        mask = span_mask(batch, settings.pyramid_depth)
+        span_logits = self.span_classifier(spans)
+
+        counts = [settings.query_count(window.length) for window in batch.windows]
+        query_counts = torch.tensor(counts, device=tokens.device)
+        if settings.queries == "learned":
+            proposals = None
+            queries = self.learned_queries[: max(counts)].expand(len(counts), -1, -1)
+        else:
+            queries, proposals = propose(spans, span_logits, mask, max(counts))
+            query_counts = query_counts.minimum(mask.sum((1, 2)))
+        query_mask = length_mask(query_counts, queries.shape[1])
+
+        layers = []
+        if settings.decoder_depth:
+            levels = settings.pyramid_depth if settings.keys == "spans" else 1
+            keys, key_mask = spans[:, :levels].flatten(1, 2), mask[:, :levels].flatten(1)
+            states = self.refiner(queries, query_mask, keys, key_mask)
+            states = states if every_layer else states[-1:]
+            layers = self.heads(states, batch.take(tokens, reach), batch, proposals)
+        return NetworkOutput(batch, span_logits, mask, query_mask, proposals, layers)

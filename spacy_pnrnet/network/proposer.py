@@ -1,0 +1,34 @@
+"""Equations 3 and 4: classify every span, and propose the K likeliest entities."""
+
+import torch
+from torch import Tensor, nn
+
+from .types import Proposals, take_rows
+
+# Nearly every span is empty; a classifier that starts out knowing so learns sooner.
+_EMPTY_CLASS_BIAS = 4.0
+
+
+def make_classifier(width: int, classes: int) -> nn.Linear:
+    classifier = nn.Linear(width, classes)
+    with torch.no_grad():
+        classifier.bias[0] = _EMPTY_CLASS_BIAS
+    return classifier
+
+
+def propose(spans: Tensor, logits: Tensor, mask: Tensor, count: int) -> tuple[Tensor, Proposals]:
+    """Pick each window's `count` best spans, or all of them, with masked ones last.
+
+    spans: [B, L, N, d], logits: [B, L, N, C], mask: [B, L, N].
+    Returns their features, [B, K, d], and where and what they are.
+    """
+    size = spans.shape[2]
+    logits = logits.flatten(1, 2)
+    # Log-odds rank as equation 4's probability does, and do not round to 0 or 1.
+    odds = logits.detach()[..., 1:].logsumexp(-1) - logits.detach()[..., 0]
+    odds = odds.masked_fill(~mask.flatten(1), -torch.inf)
+    # A stable sort breaks ties the same way however much padding there is.
+    best = odds.argsort(dim=1, descending=True, stable=True)[:, :count]
+    left = best % size
+    proposals = Proposals(take_rows(logits, best), left, left + best // size)
+    return take_rows(spans.flatten(1, 2), best), proposals

@@ -1,0 +1,57 @@
+"""Equation 2: a feature for every span of up to L tokens."""
+
+import torch
+from torch import Tensor, nn
+
+from .types import WindowBatch
+
+
+def span_mask(batch: WindowBatch, depth: int) -> Tensor:
+    """Returns [B, L, N]: the spans that start in the window and end within its reach."""
+    size = batch.mask.shape[1]
+    reach_mask = nn.functional.pad(batch.reach_mask, (0, depth))[:, : size + depth - 1]
+    return batch.mask[:, None] & reach_mask.unfold(1, size, 1)
+
+
+class Pyramid(nn.Module):
+    """The paper's: h[l, i] = Linear([h[l - 1, i]; h[l - 1, i + 1]]), and h[1, i] = x[i]."""
+
+    def __init__(self, width: int, depth: int):
+        super().__init__()
+        self.depth = depth
+        self.merge = nn.Linear(2 * width, width)
+        # PyTorch's default would shrink the signal at every level.
+        nn.init.normal_(self.merge.weight, std=(2 * width) ** -0.5)
+        self.activation: nn.Module = nn.Identity()
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        """tokens: [B, N + L - 1, d]. Returns [B, L, N, d]."""
+        size = tokens.shape[1] - self.depth + 1
+        levels = [tokens]
+        for _ in range(1, self.depth):
+            pairs = torch.cat([levels[-1][:, :-1], levels[-1][:, 1:]], dim=-1)
+            levels.append(self.activation(self.merge(pairs)))
+        return torch.stack([level[:, :size] for level in levels], dim=1)
+
+
+class EndpointPyramid(Pyramid):
+    """The anchored form's: a non-linear pyramid, plus each span's two ends and its length."""
+
+    def __init__(self, width: int, depth: int):
+        super().__init__(width, depth)
+        self.activation = nn.Sequential(nn.GELU(), nn.LayerNorm(width))
+        self.token_norm = nn.LayerNorm(width)
+        self.first = nn.Linear(width, width)
+        self.last = nn.Linear(width, width)
+        self.lengths = nn.Parameter(0.1 * torch.randn(depth, 1, width))
+        self.output = nn.Sequential(nn.GELU(), nn.LayerNorm(width))
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        """tokens: [B, N + L - 1, d]. Returns [B, L, N, d]."""
+        tokens = self.token_norm(tokens)
+        spans = super().forward(tokens)
+        size = spans.shape[2]
+        first = self.first(tokens[:, None, :size])
+        ends = self.last(tokens)
+        last = torch.stack([ends[:, level : level + size] for level in range(self.depth)], dim=1)
+        return self.output(spans + first + last + first * last + self.lengths)

@@ -1,0 +1,91 @@
+"""What decides the network's shape and its loss."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from ..errors import InputError, require_at_least
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkSettings:
+    """Chosen in the config. docs/settings.md describes each."""
+
+    form: Literal["anchored", "paper"]
+    static_vectors: bool
+    pos_width: int
+    char_width: int
+    shape_width: int
+    width: int
+    lstm_depth: int
+    pyramid_depth: int
+    queries: Literal["proposals", "learned"]
+    base_queries: int
+    queries_per_token: float
+    keys: Literal["spans", "tokens"]
+    decoder_depth: int
+    attention_heads: int
+    feed_forward_width: int
+    dropout: float
+    class_weight: float
+    boundary_weight: float
+    max_window_length: int
+    max_mention_length: int
+
+    def __post_init__(self) -> None:
+        require_at_least(
+            0,
+            pos_width=self.pos_width,
+            char_width=self.char_width,
+            shape_width=self.shape_width,
+            queries_per_token=self.queries_per_token,
+            decoder_depth=self.decoder_depth,
+            class_weight=self.class_weight,
+            boundary_weight=self.boundary_weight,
+        )
+        require_at_least(
+            1,
+            width=self.width,
+            lstm_depth=self.lstm_depth,
+            pyramid_depth=self.pyramid_depth,
+            base_queries=self.base_queries,
+            attention_heads=self.attention_heads,
+            feed_forward_width=self.feed_forward_width,
+            max_window_length=self.max_window_length,
+        )
+        require_at_least(self.pyramid_depth, max_mention_length=self.max_mention_length)
+        if not 0 <= self.dropout < 1:
+            raise InputError(f"The setting `dropout` must be in [0, 1), not {self.dropout}.")
+        if self.width % 2 or self.width % self.attention_heads:
+            raise InputError(
+                f"The setting `width` ({self.width}) must be even and a multiple of "
+                f"`attention_heads` ({self.attention_heads})."
+            )
+        if self.queries == "learned" and not self.decoder_depth:
+            raise InputError('`queries = "learned"` needs a `decoder_depth` of at least 1.')
+
+    @property
+    def anchored(self) -> bool:
+        return self.form == "anchored"
+
+    @property
+    def proposes_prefixes(self) -> bool:
+        """Whether a mention too long for the pyramid is proposed by its first L tokens."""
+        return self.anchored and self.decoder_depth > 0
+
+    @property
+    def longest_mention(self) -> int:
+        return self.max_mention_length if self.decoder_depth else self.pyramid_depth
+
+    def query_count(self, window_length: int) -> int:
+        """K for a window of this many tokens."""
+        return self.base_queries + math.ceil(self.queries_per_token * window_length)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataSizes:
+    """Known only once there is data, so saved with the weights. A width of 0 means no such input."""
+
+    contextual_width: int
+    vector_width: int
+    labels: int

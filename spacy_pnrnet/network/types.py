@@ -1,0 +1,114 @@
+"""The tensors that go into the network and come out of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import torch
+from torch import Tensor
+
+
+def length_mask(lengths: Tensor, size: int) -> Tensor:
+    """lengths: [B]. Returns [B, size], True in each row's first `lengths` places."""
+    return torch.arange(size, device=lengths.device) < lengths[:, None]
+
+
+def take_rows(values: Tensor, index: Tensor) -> Tensor:
+    """values: [B, X, d], index: [B, Y]. Returns [B, Y, d]."""
+    return values.gather(1, index[..., None].expand(-1, -1, values.shape[-1]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class TokenInputs:
+    """The tokens of all texts, end to end. An input that is switched off is None."""
+
+    count: int
+    contextual: Tensor | None = None  # [T, contextual width]
+    vectors: Tensor | None = None  # [T, vector width]
+    pos_hashes: Tensor | None = None  # [T]
+    shape_hashes: Tensor | None = None  # [T]
+    spelling_ids: Tensor | None = None  # [T], rows of `spellings`
+    spellings: Tensor | None = None  # [distinct words, bytes], each byte plus 1, padded with 0
+
+
+class Window(NamedTuple):
+    """The tokens in which a mention may start, and how far on it may end."""
+
+    start: int  # among the T tokens
+    length: int
+    reach: int  # tokens from `start`; at least `length`, and never into another text
+
+
+@dataclass(frozen=True)
+class WindowBatch:
+    windows: Sequence[Window]
+    starts: Tensor  # [B]
+    mask: Tensor  # [B, N]
+    reach_mask: Tensor  # [B, R]
+
+    @classmethod
+    def of(cls, windows: Sequence[Window], device: torch.device) -> Self:
+        starts, lengths, reaches = torch.tensor(windows, device=device).unbind(1)
+        mask = length_mask(lengths, max(window.length for window in windows))
+        reach_mask = length_mask(reaches, max(window.reach for window in windows))
+        return cls(windows, starts, mask, reach_mask)
+
+    def take(self, values: Tensor, size: int) -> Tensor:
+        """values: [T, ...]. Returns [B, size, ...] from each window's start, unmasked."""
+        index = self.starts[:, None] + torch.arange(size, device=self.starts.device)
+        rows = values.index_select(0, index.flatten().clamp(max=len(values) - 1))
+        return rows.unflatten(0, index.shape)
+
+
+class Proposals(NamedTuple):
+    """The top K spans, best first. Positions count from the window's start and are inclusive."""
+
+    class_logits: Tensor  # [B, K, C]
+    left: Tensor  # [B, K]
+    right: Tensor  # [B, K]
+
+
+class SetPrediction(NamedTuple):
+    """What the heads make of one decoder layer's queries."""
+
+    class_logits: Tensor  # [B, K, C]
+    left_logits: Tensor  # [B, K, N]
+    right_logits: Tensor  # [B, K, R]
+
+
+@dataclass(frozen=True)
+class NetworkOutput:
+    """Both stages' results for a batch of windows."""
+
+    batch: WindowBatch
+    span_logits: Tensor  # [B, L, N, C], by length less 1 and first token
+    span_mask: Tensor  # [B, L, N]
+    query_mask: Tensor  # [B, K]
+    proposals: Proposals | None  # None with learned queries
+    layers: Sequence[SetPrediction]  # the last one is final; empty with no refinement
+
+    def trained_logits(self) -> list[Tensor]:
+        """The tensors that the loss may read."""
+        return [self.span_logits, *(logits for layer in self.layers for logits in layer)]
+
+
+@dataclass(frozen=True)
+class Gold:
+    """The mentions that start in each window, with positions as in `Proposals`."""
+
+    classes: Tensor  # [B, G], padded with 0
+    left: Tensor  # [B, G]
+    right: Tensor  # [B, G]
+    annotated: Tensor  # [B], False where the mentions are unknown
+
+    @classmethod
+    def of(
+        cls, mentions: Sequence[Sequence[tuple[int, int, int]] | None], device: torch.device
+    ) -> Self:
+        """From each window's (class, left, right) triples, or None if it is not annotated."""
+        rows = [list(row or ()) for row in mentions]
+        size = max(1, *map(len, rows))
+        padded = torch.tensor([row + [(0, 0, 0)] * (size - len(row)) for row in rows])
+        classes, left, right = padded.to(device).unbind(2)
+        annotated = torch.tensor([row is not None for row in mentions], device=device)
+        return cls(classes, left, right, annotated)

@@ -1,0 +1,225 @@
+"""The trainable pipeline component."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy
+import torch
+from spacy.language import Language
+from spacy.pipeline import TrainablePipe
+from spacy.tokens import Doc, Span, SpanGroup
+from spacy.training import Example, validate_examples, validate_get_examples
+from spacy.util import filter_spans, logger
+from spacy.vocab import Vocab
+from thinc.api import Optimizer, set_dropout_rate
+
+from ..errors import InputError
+from ..evaluation.scorer import describe_annotations
+from ..network.decode import decode
+from ..network.loss import total_loss
+from ..network.types import Gold
+from .gold import GoldReport, Target, align_gold
+from .layout import Layout
+from .model import Gradients, PnRNetModel, Scores, get_shim
+
+
+class ScoredSpan(NamedTuple):
+    start: int
+    end: int
+    label: str
+    score: float
+
+
+class NestedEntityRecognizer(TrainablePipe):
+    """Learns from `doc.spans[spans_key]`, and writes spans and their scores there."""
+
+    def __init__(
+        self,
+        vocab: Vocab,
+        model: PnRNetModel,
+        name: str = "pnrnet",
+        *,
+        spans_key: str,
+        threshold: float,
+        set_ents: bool,
+        scorer: Callable | None,
+    ):
+        if not 0 <= threshold <= 1:
+            raise InputError(f"The setting `threshold` must be in [0, 1], not {threshold}.")
+        self.vocab = vocab
+        self.model = model
+        self.name = name
+        self.scorer = scorer
+        self.spans_key = spans_key
+        self.threshold = threshold
+        self.set_ents = set_ents
+        # Loading overwrites `cfg`, so it holds only what was learned. Settings are the config's.
+        self.cfg: dict[str, Any] = {"labels": []}
+        self.gold_report = GoldReport()
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(self.cfg["labels"])
+
+    @property
+    def label_data(self) -> list[str]:
+        """What `spacy init labels` saves for `initialize`."""
+        return list(self.labels)
+
+    def add_label(self, label: str) -> int:
+        """Returns 1 if the label is new, and 0 if not."""
+        if not isinstance(label, str) or not label:
+            raise InputError(f"A label must be a non-empty string, not {label!r}.")
+        if label in self.labels:
+            return 0
+        if get_shim(self.model).is_built:
+            raise InputError(f"Cannot add the label {label!r}: {self.name} is initialized.")
+        self.cfg["labels"].append(label)
+        self.vocab.strings.add(label)
+        return 1
+
+    def initialize(
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+        labels: list[str] | None = None,
+    ) -> None:
+        """Collect the labels, report gold that cannot be used, and make fresh weights."""
+        validate_get_examples(get_examples, "NestedEntityRecognizer.initialize")
+        settings = get_shim(self.model).settings
+        report = GoldReport()
+        found: set[str] = set()
+        sample = None
+        for example in get_examples():
+            layout = Layout([example.predicted], settings)
+            targets = align_gold([example], layout, self.spans_key, settings, report)
+            found.update(label for window in targets.values() for label, _, _ in window)
+            if sample is None and layout.word_count:
+                first = int(layout.token_indices[0][0])
+                sample = example.predicted[first : first + 16].as_doc()
+        self.gold_report = report
+        if report.unusable:
+            logger.warning("%s: %s", self.name, report)
+
+        for label in [*(labels or ()), *sorted(found)]:
+            self.add_label(label)
+        # Without examples, `nlp.initialize` passes on this stand-in.
+        stand_in = sample is not None and sample.text == "x y z "
+        if sample is None or not (found or (stand_in and self.labels)):
+            raise InputError(
+                f"{self.name} found no gold to learn from in doc.spans[{self.spans_key!r}]. "
+                f"{describe_annotations(example.reference for example in get_examples())} "
+                "Set `spans_key` to the key that holds the gold, or put the gold under this one."
+            )
+        if nlp is not None:
+            self._check_score_weights(nlp)
+        self.model.set_dim("nO", len(self.labels), force=True)
+        self.model.initialize(X=[sample])
+
+    def predict(self, docs: Iterable[Doc]) -> list[list[ScoredSpan]]:
+        """Each Doc's spans, by start and then longest first. The Docs are not changed."""
+        scores = self.model.predict(list(docs))
+        layout, labels = scores.layout, self.labels
+        longest = get_shim(self.model).settings.longest_mention
+        found: list[list[ScoredSpan]] = [[] for _ in layout.docs]
+        for output in scores.outputs:
+            stage = output.layers[-1] if output.layers else output.proposals
+            mentions = decode(output, stage, threshold=self.threshold, max_length=longest)
+            columns = (column.tolist() for column in mentions)
+            for label, left, right, score in zip(*columns, strict=True):
+                doc = bisect_right(layout.offsets, left) - 1
+                indices, offset = layout.token_indices[doc], layout.offsets[doc]
+                start, last = int(indices[left - offset]), int(indices[right - offset])
+                found[doc].append(ScoredSpan(start, last + 1, labels[label - 1], score))
+        return [sorted(spans, key=lambda s: (s.start, -s.end, s.label)) for spans in found]
+
+    def set_annotations(
+        self, docs: Iterable[Doc], predictions: Sequence[Sequence[ScoredSpan]]
+    ) -> None:
+        for doc, found in zip(docs, predictions, strict=True):
+            spans = [Span(doc, span.start, span.end, span.label) for span in found]
+            scores = numpy.array([span.score for span in found], dtype=numpy.float32)
+            doc.spans[self.spans_key] = SpanGroup(
+                doc, name=self.spans_key, spans=spans, attrs={"scores": scores}
+            )
+            if self.set_ents:
+                _add_flat_view(doc, [spans[i] for i in numpy.argsort(-scores, kind="stable")])
+
+    def update(
+        self,
+        examples: Iterable[Example],
+        *,
+        drop: float = 0.0,
+        sgd: Optimizer | None = None,
+        losses: dict[str, float] | None = None,
+    ) -> dict[str, float]:
+        """Learn from a batch. `drop` reaches only Thinc layers, such as a CNN encoder's."""
+        examples = list(examples)
+        validate_examples(examples, "NestedEntityRecognizer.update")
+        losses = {} if losses is None else losses
+        set_dropout_rate(self.model, drop)
+        scores, backprop = self.model.begin_update([example.predicted for example in examples])
+        loss, gradients = self.get_loss(examples, scores)
+        # Even with no gold: an encoder's other listeners learn only once all have reported.
+        backprop(gradients)
+        if sgd:
+            self.finish_update(sgd)
+        losses[self.name] = losses.get(self.name, 0.0) + loss
+        return losses
+
+    def get_loss(self, examples: Iterable[Example], scores: Scores) -> tuple[float, Gradients]:
+        """The loss, and its gradient for the logits that `model.begin_update` returned."""
+        shim = get_shim(self.model)
+        report = GoldReport()
+        targets = align_gold(list(examples), scores.layout, self.spans_key, shim.settings, report)
+        self._report_new_reasons(report)
+        loss = 0.0
+        gradients: list[torch.Tensor | None] = []
+        for output in scores.outputs:
+            rows = [self._number_labels(targets.get(window)) for window in output.batch.windows]
+            batch_loss = total_loss(output, Gold.of(rows, shim.device), shim.settings)
+            gradients += torch.autograd.grad(batch_loss, output.trained_logits(), allow_unused=True)
+            loss += batch_loss.item()
+        return loss, gradients
+
+    def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
+        if self.scorer is None:
+            return {}
+        return self.scorer(examples, **{"spans_key": self.spans_key, **kwargs})
+
+    def _number_labels(self, targets: list[Target] | None) -> list[tuple[int, int, int]] | None:
+        if targets is None:
+            return None
+        labels = self.labels
+        for label, _, _ in targets:
+            if label not in labels:
+                raise InputError(
+                    f"The gold label {label!r} is not among those that {self.name} was "
+                    f"initialized with: {', '.join(labels)}."
+                )
+        return [(labels.index(label) + 1, left, right) for label, left, right in targets]
+
+    def _report_new_reasons(self, report: GoldReport) -> None:
+        """Warn of what `initialize` did not see, as when training resumes or data is streamed."""
+        if report.unusable.keys() - self.gold_report.first_cases.keys():
+            logger.warning("%s, in one batch: %s", self.name, report)
+            self.gold_report.first_cases.update(report.first_cases)
+
+    def _check_score_weights(self, nlp: Language) -> None:
+        weights = nlp.config["training"]["score_weights"]
+        prefix = f"spans_{self.spans_key}_"
+        if not any(weights.get(prefix + measure) for measure in "prf"):
+            logger.warning(
+                "%s: [training.score_weights] gives no weight to its scores, so they will not "
+                "choose model-best. Add `%sf = 1.0` there.",
+                self.name,
+                prefix,
+            )
+
+
+def _add_flat_view(doc: Doc, spans_by_score: list[Span]) -> None:
+    """Add the longest spans that overlap neither each other nor an entity already there."""
+    free = [span for span in spans_by_score if not any(token.ent_type for token in span)]
+    doc.set_ents(filter_spans(free), default="outside" if not doc.ents else "unmodified")

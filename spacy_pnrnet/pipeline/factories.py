@@ -1,0 +1,73 @@
+"""The `pnrnet` factory. Every spaCy pipeline in the environment imports this module."""
+
+from collections.abc import Callable
+
+from spacy.language import Language
+from thinc.api import Config, Model
+
+from .component import NestedEntityRecognizer
+
+_DEFAULT_MODEL = """
+[model]
+@architectures = "spacy_pnrnet.PnRNet.v1"
+
+[model.tok2vec]
+@architectures = "spacy_pnrnet.PiecewiseEncoder.v1"
+
+[model.tok2vec.encoder]
+@architectures = "spacy.HashEmbedCNN.v2"
+width = 96
+depth = 4
+embed_size = 2000
+window_size = 1
+maxout_pieces = 3
+subword_features = true
+pretrained_vectors = null
+"""
+
+
+def make_pnrnet(
+    nlp: Language,
+    name: str,
+    model: Model,
+    spans_key: str,
+    threshold: float,
+    set_ents: bool,
+    scorer: Callable | None,
+) -> NestedEntityRecognizer:
+    return NestedEntityRecognizer(
+        nlp.vocab,
+        model,
+        name,
+        spans_key=spans_key,
+        threshold=threshold,
+        set_ents=set_ents,
+        scorer=scorer,
+    )
+
+
+def _register(name: str) -> None:
+    Language.factory(
+        name,
+        assigns=["doc.spans"],
+        default_config={
+            "model": Config().from_str(_DEFAULT_MODEL)["model"],
+            "spans_key": "sc",
+            "threshold": 0.4,
+            "set_ents": False,
+            "scorer": {"@scorers": "spacy_pnrnet.scorer.v1"},
+        },
+        default_score_weights={
+            "spans_sc_f": 1.0,
+            "spans_sc_p": 0.0,
+            "spans_sc_r": 0.0,
+            "spans_sc_per_type": None,
+        },
+        func=make_pnrnet,
+    )
+
+
+_register("pnrnet")
+# EDS-NLP has a factory of this name too. Our own entry point does not count as taking it.
+if "nested_ner" not in Language._factory_meta:
+    _register("nested_ner")

@@ -1,0 +1,44 @@
+"""Where each Doc's words and windows lie among the network's tokens."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+
+import numpy
+from numpy.typing import NDArray
+from spacy.tokens import Doc
+
+from ..network.settings import NetworkSettings
+from ..network.types import Window
+from ..windows import cut_windows
+
+
+def find_words(doc: Doc) -> tuple[NDArray[numpy.int64], list[str]]:
+    """The indices and texts of the tokens that are not whitespace."""
+    texts = [token.text for token in doc]
+    indices = [i for i, text in enumerate(texts) if not text.isspace()]
+    return numpy.array(indices, dtype=numpy.int64), [texts[i] for i in indices]
+
+
+class Layout:
+    """The network sees the words of all Docs end to end, and no whitespace."""
+
+    def __init__(self, docs: Sequence[Doc], settings: NetworkSettings):
+        self.docs = docs
+        self.token_indices: list[NDArray[numpy.int64]] = []  # for each Doc, of its words
+        self.windows: list[list[Window]] = []  # for each Doc
+        offset = 0
+        for doc in docs:
+            indices, words = find_words(doc)
+            windows = []
+            for cut in cut_windows(words, settings.max_window_length):
+                farthest = min(cut.stop + settings.longest_mention - 1, len(words))
+                windows.append(Window(offset + cut.start, len(cut), farthest - cut.start))
+            self.token_indices.append(indices)
+            self.windows.append(windows)
+            offset += len(words)
+        # Each Doc's first word, and then the total.
+        self.offsets = [0, *accumulate(map(len, self.token_indices))]
+
+    @property
+    def word_count(self) -> int:
+        return self.offsets[-1]

@@ -1,0 +1,144 @@
+"""The Thinc model: Docs in, the network's logits out."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import torch
+from spacy.tokens import Doc
+from thinc.api import Model, torch2xp
+from thinc.types import Floats2d
+from torch import Tensor
+
+from ..errors import InputError
+from ..network.settings import DataSizes
+from ..network.types import NetworkOutput, SetPrediction, TokenInputs, WindowBatch
+from ..windows import group_by_length
+from .features import read_inputs, vector_width
+from .layout import Layout
+from .shim import NetworkShim
+
+
+@dataclass(frozen=True)
+class Scores:
+    """The network's output for each batch of windows.
+
+    In training, a list whose logits are leaves of the autograd graph. In prediction, an iterator
+    that computes a batch at a time, so that a long text's logits are never all in memory.
+    """
+
+    layout: Layout
+    outputs: Iterable[NetworkOutput]
+
+
+# One for each of the outputs' `trained_logits`, in order; None where the loss did not read it.
+Gradients = Sequence[Tensor | None]
+PnRNetModel = Model[list[Doc], Scores]
+
+
+def create_model(tok2vec: Model | None, shim: NetworkShim) -> PnRNetModel:
+    return Model(
+        "pnrnet",
+        _forward,
+        init=_initialize,
+        layers=[] if tok2vec is None else [tok2vec],
+        refs={"tok2vec": tok2vec},
+        shims=[shim],
+        dims={"nO": None},
+    )
+
+
+def get_shim(model: PnRNetModel) -> NetworkShim:
+    return cast(NetworkShim, model.shims[0])
+
+
+def _initialize(model: PnRNetModel, X: list[Doc] | None = None, Y: Any = None) -> None:
+    if not X or not model.has_dim("nO"):
+        raise InputError("The pnrnet model needs sample Docs and labels. Call `nlp.initialize`.")
+    shim = get_shim(model)
+    contextual_width = 0
+    for tok2vec in model.layers:
+        tok2vec.initialize(X=X)
+        # A listener chain does not always know its width.
+        contextual_width = max(rows.shape[1] for rows in tok2vec.predict(X))
+    shim.build(
+        DataSizes(
+            contextual_width=contextual_width,
+            vector_width=vector_width(X[0].vocab) if shim.settings.static_vectors else 0,
+            labels=model.get_dim("nO"),
+        )
+    )
+
+
+def _forward(model: PnRNetModel, docs: list[Doc], is_train: bool) -> tuple[Scores, Callable]:
+    shim = get_shim(model)
+    device = shim.device
+    layout = Layout(docs, shim.settings)
+    if not layout.word_count:
+        return Scores(layout, []), lambda gradients: []
+    # Looked up at each call, since `replace_listeners` swaps it. A listener must be called once,
+    # on the whole batch.
+    contextual, backprop_contextual = model.layers[0](docs, is_train) if model.layers else (None,) * 2
+    inputs = read_inputs(layout, contextual, shim.settings, device)
+    if not is_train:
+        return Scores(layout, _predict(shim, layout, inputs)), lambda gradients: []
+
+    if inputs.contextual is not None:
+        inputs.contextual.requires_grad_()
+    outputs = _begin_update(shim, layout, inputs)
+
+    def backprop(gradients: Gradients) -> list[Doc]:
+        logits = [tensor for output in outputs for tensor in output.trained_logits()]
+        pairs = [pair for pair in zip(logits, gradients, strict=True) if pair[1] is not None]
+        torch.autograd.backward(*zip(*pairs, strict=True))
+        if backprop_contextual is not None:
+            backprop_contextual(_token_gradients(model, layout, inputs, contextual))
+        return []
+
+    return Scores(layout, [_as_leaves(output) for output in outputs]), backprop
+
+
+def _batch_windows(shim: NetworkShim, layout: Layout) -> list[WindowBatch]:
+    windows = [window for windows in layout.windows for window in windows]
+    groups = group_by_length([window.length for window in windows], shim.batch_tokens)
+    return [WindowBatch.of([windows[i] for i in group], shim.device) for group in groups]
+
+
+@torch.no_grad()
+def _predict(shim: NetworkShim, layout: Layout, inputs: TokenInputs) -> Iterator[NetworkOutput]:
+    batches = _batch_windows(shim, layout)
+    tokens = shim.network.encoder(inputs, batches)
+    for batch in batches:
+        yield shim.network(tokens, batch, every_layer=False)
+
+
+def _begin_update(shim: NetworkShim, layout: Layout, inputs: TokenInputs) -> list[NetworkOutput]:
+    batches = _batch_windows(shim, layout)
+    network = shim.network.train()
+    try:
+        tokens = network.encoder(inputs, batches)
+        return [network(tokens, batch, every_layer=True) for batch in batches]
+    finally:
+        network.eval()
+
+
+def _as_leaves(output: NetworkOutput) -> NetworkOutput:
+    """Cut the graph at the logits, so that the loss's backward pass stops there."""
+
+    def leaf(logits: Tensor) -> Tensor:
+        return logits.detach().requires_grad_()
+
+    layers = [SetPrediction(*map(leaf, layer)) for layer in output.layers]
+    return replace(output, span_logits=leaf(output.span_logits), layers=layers)
+
+
+def _token_gradients(
+    model: PnRNetModel, layout: Layout, inputs: TokenInputs, contextual: Sequence[Floats2d]
+) -> list[Floats2d]:
+    """Give each word's gradient back to its token. Whitespace gets zeros."""
+    words: Any = torch2xp(cast(Any, inputs.contextual).grad, ops=model.ops)
+    gradients: list[Any] = [model.ops.alloc2f(*rows.shape) for rows in contextual]
+    for rows, indices, start in zip(gradients, layout.token_indices, layout.offsets, strict=False):
+        if len(indices):
+            rows[indices] = words[start : start + len(indices)]
+    return gradients

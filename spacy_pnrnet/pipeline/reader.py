@@ -1,0 +1,74 @@
+"""A training corpus of pieces, so that batches stay small and mixed however long the Docs are."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+
+from spacy.language import Language
+from spacy.tokens import Doc, Span
+from spacy.training import Corpus, Example
+from spacy.util import registry
+
+from ..errors import InputError, require_at_least
+from ..windows import cut_pieces
+from .layout import find_words
+
+
+@registry.readers("spacy_pnrnet.PieceCorpus.v1")
+def create_piece_corpus(
+    path: Path | None, piece_words: int = 96, limit: int = 0
+) -> Callable[[Language], Iterable[Example]]:
+    """Read DocBins as `spacy.Corpus.v1` does, and cut each Doc where the encoder would.
+
+    spaCy's own `max_length` erases `doc.spans`. `limit` counts Docs; 0 reads them all.
+    """
+    if path is None:
+        raise InputError("The training corpus has no path. Pass `--paths.train FILE.spacy`.")
+    require_at_least(1, piece_words=piece_words)
+    return partial(_read_pieces, Corpus(path, limit=limit), piece_words)
+
+
+def _read_pieces(corpus: Corpus, piece_words: int, nlp: Language) -> Iterator[Example]:
+    for example in corpus(nlp):
+        yield from cut_example(example, piece_words)
+
+
+def cut_example(example: Example, piece_words: int) -> list[Example]:
+    """Cut between pieces, except inside a gold token, span or entity."""
+    predicted, reference = example.predicted, example.reference
+    indices, words = find_words(predicted)
+    inside_gold = {
+        i
+        for spans in (*reference.spans.values(), reference.ents)
+        for span in spans
+        for i in range(span.start + 1, span.end)
+    }
+    reference_at = {token.idx: token.i for token in reference if token.i not in inside_gold}
+    starts = [predicted[int(indices[cut.start])] for cut in cut_pieces(words, piece_words)[1:]]
+    starts = [token for token in starts if token.idx in reference_at]
+    if not starts or predicted.text != reference.text:
+        return [example]
+    pieces = zip(
+        _cut_doc(predicted, [token.i for token in starts]),
+        _cut_doc(reference, [reference_at[token.idx] for token in starts]),
+        strict=True,
+    )
+    return [Example(*pair) for pair in pieces]
+
+
+def _cut_doc(doc: Doc, cuts: list[int]) -> list[Doc]:
+    # Without these, `as_doc` exports the whole Doc again for every piece.
+    columns = doc._get_array_attrs()  # type: ignore[attr-defined]
+    array = doc.to_array(columns)
+    edges = [0, *cuts, len(doc)]
+    pieces = [doc[a:b].as_doc(array_head=columns, array=array) for a, b in pairwise(edges)]
+    for key, spans in doc.spans.items():
+        for piece in pieces:
+            piece.spans[key] = []
+        for span in spans:
+            place = bisect_right(cuts, span.start)
+            piece, origin = pieces[place], edges[place]
+            piece.spans[key].append(Span(piece, span.start - origin, span.end - origin, span.label))
+    return pieces

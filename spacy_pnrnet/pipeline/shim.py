@@ -1,0 +1,92 @@
+"""The network as Thinc holds, trains and saves it."""
+
+from dataclasses import asdict
+from typing import Any, Self
+
+import safetensors.torch
+import srsly
+import torch
+from thinc.api import Optimizer, Shim, get_torch_default_device, torch2xp, xp2torch
+
+from ..errors import InputError
+from ..network.pnrnet import PnRNet
+from ..network.settings import DataSizes, NetworkSettings
+
+FORMAT_VERSION = 1
+
+
+class NetworkShim(Shim):
+    """Starts empty, since the network's sizes come from the data or from saved bytes."""
+
+    def __init__(self, settings: NetworkSettings, *, learn_rate_scale: float, batch_tokens: int):
+        super().__init__(None)
+        self.settings = settings
+        self.learn_rate_scale = learn_rate_scale
+        self.batch_tokens = batch_tokens
+
+    @property
+    def is_built(self) -> bool:
+        return self._model is not None
+
+    @property
+    def network(self) -> PnRNet:
+        if self._model is None:
+            raise InputError(
+                "This pnrnet component is untrained. Load a trained pipeline, train one with "
+                "`spacy train`, or call `nlp.initialize` with examples and then `nlp.update`."
+            )
+        return self._model
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.network.parameters()).device
+
+    def build(self, sizes: DataSizes) -> None:
+        # It rests in evaluation mode, so that concurrent predictions never switch modes.
+        self._model = PnRNet(self.settings, sizes).to(get_torch_default_device()).eval()
+
+    def finish_update(self, optimizer: Optimizer) -> None:
+        for name, parameter in self._model.named_parameters() if self.is_built else ():
+            if parameter.grad is None:
+                continue
+            weights: Any = torch2xp(parameter.data)
+            gradient: Any = torch2xp(parameter.grad)
+            # Scaling the gradient would do nothing under Adam.
+            weights, _ = optimizer(
+                (self.id, name), weights, gradient, lr_scale=self.learn_rate_scale
+            )
+            # In place, which keeps cuDNN's LSTM weights in their one block.
+            parameter.data.copy_(xp2torch(weights))
+            parameter.grad = None
+
+    def to_device(self, device_type: str, device_id: int) -> None:
+        if self.is_built:
+            self.network.to("cpu" if device_type == "cpu" else f"cuda:{device_id}")
+
+    def to_bytes(self) -> bytes:
+        message: dict[str, Any] = {"format_version": FORMAT_VERSION}
+        if self.is_built:
+            # Copied, since safetensors refuses tensors that share a block.
+            state = {k: v.to("cpu", copy=True) for k, v in self.network.state_dict().items()}
+            message["sizes"] = asdict(self.network.sizes)
+            message["safetensors"] = safetensors.torch.save(state)
+        return srsly.msgpack_dumps(message)
+
+    def from_bytes(self, data: bytes) -> Self:
+        message = srsly.msgpack_loads(data)
+        if message["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"These pnrnet weights have format version {message['format_version']}, and this "
+                f"release reads up to {FORMAT_VERSION}. Upgrade spacy-pnrnet."
+            )
+        self._model = None
+        if "sizes" in message:
+            self.build(DataSizes(**message["sizes"]))
+            try:
+                self.network.load_state_dict(safetensors.torch.load(message["safetensors"]))
+            except RuntimeError as error:
+                self._model = None
+                raise InputError(
+                    f"The saved pnrnet weights do not fit the model's settings. {error}"
+                ) from None
+        return self

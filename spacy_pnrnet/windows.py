@@ -1,0 +1,82 @@
+"""How a text is cut into windows and pieces, and how those are batched.
+
+Cuts depend only on the words, the texts of the tokens that are not whitespace. So they are the
+same in training and prediction, and the words between two cuts are cut the same way on their own.
+"""
+
+import re
+from collections.abc import Sequence
+
+MAX_WINDOW_WORDS = 80
+# List markers and the like join the sentence after them.
+_MIN_WINDOW_WORDS = 4
+
+_CLOSERS = ")]}”’»」』）"
+_ENDS_IN_STOP = re.compile(rf"[.!?。！？।؟][{re.escape(_CLOSERS)}\"']*$")
+_ABBREVIATION = re.compile(r"[A-Z][a-z]{0,3}\.|(\w{1,2}\.){2,}|vs?\.")
+_CLAUSE_MARKS = (";；:：", ",，、")
+
+
+def cut_windows(words: Sequence[str], max_words: int = MAX_WINDOW_WORDS) -> list[range]:
+    """Cut at likely sentence ends, and inside any sentence longer than `max_words`."""
+    windows = []
+    start = 0
+    while start < len(words):
+        end = _window_end(words, start, max_words)
+        windows.append(range(start, end))
+        start = end
+    return windows
+
+
+def cut_pieces(words: Sequence[str], max_words: int) -> list[range]:
+    """Join consecutive windows while they fit in `max_words`. A window is never divided."""
+    pieces: list[range] = []
+    for window in cut_windows(words):
+        if pieces and window.stop - pieces[-1].start <= max_words:
+            pieces[-1] = range(pieces[-1].start, window.stop)
+        else:
+            pieces.append(window)
+    return pieces
+
+
+def group_by_length(lengths: Sequence[int], budget: int) -> list[list[int]]:
+    """Group indices, longest first, so that a group padded to its longest fits in `budget`.
+
+    A group also ends once its padding would cost more than starting another, which we put at a
+    sixteenth of the budget. An item over the budget gets a group to itself.
+    """
+    groups: list[list[int]] = []
+    longest = padding = 0
+    for index in sorted(range(len(lengths)), key=lambda i: -lengths[i]):
+        padding += longest - lengths[index]
+        if groups and longest * (len(groups[-1]) + 1) <= budget and padding <= budget // 16:
+            groups[-1].append(index)
+        else:
+            groups.append([index])
+            longest, padding = lengths[index], 0
+    return groups
+
+
+def _window_end(words: Sequence[str], start: int, max_words: int) -> int:
+    limit = min(start + max_words, len(words))
+    for end in range(start + _MIN_WINDOW_WORDS, limit + 1):
+        if end < len(words) and _ends_sentence(words[end - 1], words[end]):
+            while end < limit and not words[end].strip(_CLOSERS):
+                end += 1
+            return end
+    if limit == len(words):
+        return limit
+    for marks in _CLAUSE_MARKS:
+        for end in range(limit, start + max_words // 2, -1):
+            if words[end - 1][-1] in marks:
+                return end
+    return limit
+
+
+def _ends_sentence(word: str, next_word: str) -> bool:
+    if not _ENDS_IN_STOP.search(word[-8:]):
+        return False
+    if not any(map(str.isalnum, word)):
+        return True
+    # Some tokenizers leave the stop on the word.
+    return next_word[0].isupper() and not _ABBREVIATION.fullmatch(word)

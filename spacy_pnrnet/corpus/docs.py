@@ -109,7 +109,9 @@ def _split_tokens(tokens: Sequence[tuple[int, int]], cuts: list[int]) -> list[tu
     return [
         part
         for start, end in tokens
-        for part in pairwise([start, *cuts[bisect_right(cuts, start) : bisect_left(cuts, end)], end])
+        for part in pairwise(
+            [start, *cuts[bisect_right(cuts, start) : bisect_left(cuts, end)], end]
+        )
     ]
 
 

@@ -3,7 +3,7 @@
 spaCy's span scorer drops predictions that do not fit the gold tokens, which inflates precision.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
@@ -37,7 +37,7 @@ def score_spans(
 ) -> dict[str, Any]:
     """`spans_{key}_p`, `_r`, `_f` and `_per_type`, over the examples whose gold has the key.
 
-    A prediction made twice is wrong the second time. With no such example, the scores are None.
+    With no such example, the scores are None.
     """
     examples = list(examples)
     annotated = [example for example in examples if spans_key in example.reference.spans]
@@ -47,21 +47,37 @@ def score_spans(
         logger.warning("There is no gold in doc.spans[%r] to score against. %s", spans_key, found)
         return {prefix + measure: None for measure in ("p", "r", "f", "per_type")}
 
-    by_label: defaultdict[str, PRFScore] = defaultdict(PRFScore)
+    by_label: dict[str, PRFScore] = {}
     for example in annotated:
-        missed = set(map(Mention.of, example.reference.spans[spans_key]))
-        for mention in map(Mention.of, example.predicted.spans.get(spans_key, ())):
-            if mention in missed:
-                missed.remove(mention)
-                by_label[mention.label].tp += 1
-            else:
-                by_label[mention.label].fp += 1
-        for mention in missed:
-            by_label[mention.label].fn += 1
-    overall = sum(by_label.values(), PRFScore())
+        gold = map(Mention.of, example.reference.spans[spans_key])
+        predicted = map(Mention.of, example.predicted.spans.get(spans_key, ()))
+        tally(gold, predicted, lambda mention: mention.label, by_label)
     per_type = {label: by_label[label].to_dict() for label in sorted(by_label)}
-    scores = {**overall.to_dict(), "per_type": per_type}
+    scores = {**total(by_label).to_dict(), "per_type": per_type}
     return {prefix + measure: value for measure, value in scores.items()}
+
+
+def tally(
+    gold: Iterable[Mention],
+    predicted: Iterable[Mention],
+    group_of: Callable[[Mention], str],
+    scores: dict[str, PRFScore],
+) -> None:
+    """Add one Doc to each group's score. A prediction made twice is wrong the second time."""
+    missed = set(gold)
+    for mention in predicted:
+        score = scores.setdefault(group_of(mention), PRFScore())
+        if mention in missed:
+            missed.remove(mention)
+            score.tp += 1
+        else:
+            score.fp += 1
+    for mention in missed:
+        scores.setdefault(group_of(mention), PRFScore()).fn += 1
+
+
+def total(scores: dict[str, PRFScore]) -> PRFScore:
+    return sum(scores.values(), PRFScore())
 
 
 def describe_annotations(docs: Iterable[Doc]) -> str:

@@ -84,7 +84,7 @@ class NetworkSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class DataSizes:
-    """Known only once there is data, so saved with the weights. A width of 0 means no such input."""
+    """Known only from the data, so saved with the weights. A width of 0 means no such input."""
 
     contextual_width: int
     vector_width: int

@@ -67,6 +67,10 @@ class NestedEntityRecognizer(TrainablePipe):
         """What `spacy init labels` saves for `initialize`."""
         return list(self.labels)
 
+    @property
+    def makes_proposals(self) -> bool:
+        return get_shim(self.model).settings.queries == "proposals"
+
     def add_label(self, label: str) -> int:
         """Returns 1 if the label is new, and 0 if not."""
         if not isinstance(label, str) or not label:
@@ -120,12 +124,19 @@ class NestedEntityRecognizer(TrainablePipe):
 
     def predict(self, docs: Iterable[Doc]) -> list[list[ScoredSpan]]:
         """Each Doc's spans, by start and then longest first. The Docs are not changed."""
+        return self._decode(docs, refined=True)
+
+    def propose(self, docs: Iterable[Doc]) -> list[list[ScoredSpan]]:
+        """What `predict` would return with no refinement."""
+        return self._decode(docs, refined=False) if self.makes_proposals else [[] for _ in docs]
+
+    def _decode(self, docs: Iterable[Doc], *, refined: bool) -> list[list[ScoredSpan]]:
         scores = self.model.predict(list(docs))
         layout, labels = scores.layout, self.labels
         longest = get_shim(self.model).settings.longest_mention
         found: list[list[ScoredSpan]] = [[] for _ in layout.docs]
         for output in scores.outputs:
-            stage = output.layers[-1] if output.layers else output.proposals
+            stage = output.layers[-1] if refined and output.layers else output.proposals
             mentions = decode(output, stage, threshold=self.threshold, max_length=longest)
             columns = (column.tolist() for column in mentions)
             for label, left, right, score in zip(*columns, strict=True):

@@ -78,7 +78,9 @@ def _forward(model: PnRNetModel, docs: list[Doc], is_train: bool) -> tuple[Score
         return Scores(layout, []), lambda gradients: []
     # Looked up at each call, since `replace_listeners` swaps it. A listener must be called once,
     # on the whole batch.
-    contextual, backprop_contextual = model.layers[0](docs, is_train) if model.layers else (None,) * 2
+    contextual, backprop_contextual = (
+        model.layers[0](docs, is_train) if model.layers else (None,) * 2
+    )
     inputs = read_inputs(layout, contextual, shim.settings, device)
     if not is_train:
         return Scores(layout, _predict(shim, layout, inputs)), lambda gradients: []

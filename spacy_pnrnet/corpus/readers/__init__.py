@@ -18,7 +18,13 @@ READERS: dict[str, Callable[..., Iterable[Record]]] = {
     "genia": partial(read_genia, own_tokens=False),
     "genia-tokens": partial(read_genia, own_tokens=True),
 }
-_FORMAT_OF_SUFFIX = {".jsonl": "jsonl", ".tsv": "columns", ".conllu": "conllu", ".xml": "genia", ".tgz": "genia"}
+_FORMAT_OF_SUFFIX = {
+    ".jsonl": "jsonl",
+    ".tsv": "columns",
+    ".conllu": "conllu",
+    ".xml": "genia",
+    ".tgz": "genia",
+}
 
 
 def read(path: Path, format_name: str | None = None, part: str | None = None) -> Iterable[Record]:

@@ -17,7 +17,9 @@ def read_jsonl(path: Path) -> Iterator[Record]:
         try:
             fields = json.loads(line)
         except json.JSONDecodeError as error:
-            raise RecordError(path, name, f"not JSON ({error.msg}, column {error.colno}).") from None
+            raise RecordError(
+                path, name, f"not JSON ({error.msg}, column {error.colno})."
+            ) from None
         if not isinstance(fields, dict) or not isinstance(fields.get("text"), str):
             raise RecordError(path, name, 'expected an object with a string under "text".')
         spans = fields.get("spans")

@@ -1,0 +1,31 @@
+"""From a bare clone to a packaged pipeline that tags a sentence."""
+
+import tempfile
+
+from environment import ROOT, install, run
+
+SENTENCE = "The governor of the Bank of England visited a hospital in Glasgow on Monday."
+
+_TAG = """
+import sys
+sys.path.insert(0, sys.argv[1])
+import spacy
+spans = spacy.load(sys.argv[2])(sys.argv[3]).spans["sc"]
+print("\\n" + sys.argv[3])
+for span, score in zip(spans, spans.attrs["scores"]):
+    depth = sum(o.start <= span.start and span.end <= o.end and len(o) > len(span) for o in spans)
+    print(f"  {span.label_:<4}{score:.2f}  {'  ' * depth}{span.text}")
+"""
+
+
+def main() -> None:
+    python = install("workflow")
+    run(python, "-m", "spacy", "project", "run", "all")
+    wheel = max((ROOT / "packages").glob("*_pnrnet_sample_*.whl"), key=lambda p: p.stat().st_mtime)
+    with tempfile.TemporaryDirectory() as folder:
+        run(python, "-m", "pip", "install", "--quiet", "--no-deps", "--target", folder, wheel)
+        run(python, "-c", _TAG, folder, wheel.name.partition("-")[0], SENTENCE)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,19 @@
+"""From a bare clone: install, then lint, type-check and test. Arguments go to pytest."""
+
+import sys
+from pathlib import Path
+
+from environment import install, run
+
+
+def main() -> None:
+    python = install("workflow,dev")
+    run(python, "-m", "ruff", "check")
+    run(python, "-m", "ruff", "format", "--check")
+    run(python, "-m", "mypy")
+    run(Path(python).with_name("lint-imports"))
+    run(python, "-m", "pytest", *sys.argv[1:])
+
+
+if __name__ == "__main__":
+    main()

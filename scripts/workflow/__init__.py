@@ -1,0 +1,1 @@
+"""The steps of project.yml. Paths are relative to the project, where Weasel runs them."""

@@ -1,0 +1,51 @@
+"""Build the pipeline's wheel and the plugin's, which it requires."""
+
+import re
+import shutil
+import subprocess
+import sys
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from spacy.cli.package import package as spacy_package
+from wasabi import msg
+
+from spacy_pnrnet.errors import InputError
+
+from .job import Job, require
+
+_PACKAGES = Path("packages")
+_PLUGIN_FILES = ("setup.cfg", "pyproject.toml", "README.md", "LICENSE")
+
+
+def package(job: Job) -> None:
+    model = require(job.model, made_by="train")
+    if find_spec("pyproject_hooks") is None:  # a folder named build/ would pass for `build`
+        raise InputError(f"Packaging needs `build`. Run: {sys.executable} -m pip install build")
+    _PACKAGES.mkdir(exist_ok=True)
+    with TemporaryDirectory(dir=_PACKAGES) as temporary:
+        pipelines, plugin = Path(temporary, "pipelines"), Path(temporary, "plugin")
+        pipelines.mkdir()
+        name = re.sub(r"\W+", "_", f"pnrnet_{job.name}", flags=re.ASCII)
+        spacy_package(
+            model, pipelines, name=name, version=version("spacy-pnrnet"), create_sdist=False
+        )
+        # From a copy, since setuptools would ship files left in build/ by an earlier run.
+        shutil.copytree("spacy_pnrnet", plugin / "spacy_pnrnet")
+        for file in _PLUGIN_FILES:
+            shutil.copy(file, plugin)
+        wheels = [_build_wheel(source) for source in (plugin, *pipelines.iterdir())]
+    msg.good(f"Built two wheels in {_PACKAGES}. Install both with:")
+    print("pip install", *(wheel.as_posix() for wheel in wheels))
+    print(f'and then: nlp = spacy.load("{wheels[1].name.partition("-")[0]}")')
+
+
+def _build_wheel(source: Path) -> Path:
+    command = [sys.executable, "-m", "build", "--wheel", "--no-isolation", str(source)]
+    result = subprocess.run(command, capture_output=True, text=True)
+    if result.returncode:
+        raise InputError(f"Building {source.name} failed:\n{result.stdout}{result.stderr}")
+    wheel = next(source.glob("dist/*.whl"))
+    return wheel.replace(_PACKAGES / wheel.name)

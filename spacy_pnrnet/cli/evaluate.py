@@ -1,0 +1,81 @@
+"""Score a pipeline on a DocBin, and lay the scores out as tables."""
+
+import zlib
+from pathlib import Path
+from typing import Any
+
+import spacy
+from spacy.language import Language
+from spacy.tokens import Span
+from spacy.training import Corpus, Example
+from spacy.util import minibatch
+from tqdm import tqdm
+from wasabi import table
+
+from ..errors import InputError
+from ..evaluation.breakdown import Breakdown
+from ..evaluation.scorer import Mention, describe_annotations
+from ..pipeline.component import NestedEntityRecognizer
+
+
+def read_examples(path: Path, nlp: Language) -> list[Example]:
+    if not path.exists():
+        raise InputError(f"{path}: there is no such file.")
+    try:
+        return list(Corpus(path)(nlp))
+    except (ValueError, zlib.error) as error:
+        raise InputError(f"{path}: cannot be read as a DocBin. {error}") from None
+
+
+def evaluate(model: str | Path, data: Path, spans_key: str | None = None) -> dict[str, Any]:
+    """Any pipeline that writes to `doc.spans` will do. A pnrnet's proposals are scored too."""
+    nlp = spacy.load(model)
+    ours = {p.spans_key: p for _, p in nlp.pipeline if isinstance(p, NestedEntityRecognizer)}
+    spans_key = spans_key or next(iter(ours), "sc")
+    pipe = ours.get(spans_key)
+    everything = read_examples(data, nlp)
+    examples = [example for example in everything if spans_key in example.reference.spans]
+    if not examples:
+        found = describe_annotations(example.reference for example in everything)
+        raise InputError(f"{data}: there is no gold in doc.spans[{spans_key!r}]. {found}")
+
+    final, proposed = Breakdown(), Breakdown()
+    for batch in minibatch(tqdm(examples, unit=" docs", leave=False, disable=None), nlp.batch_size):
+        docs = list(nlp.pipe(example.predicted for example in batch))
+        if spans_key not in docs[0].spans:
+            raise InputError(f"{model}: the pipeline writes nothing to doc.spans[{spans_key!r}].")
+        proposals = pipe.propose(docs) if pipe else [[]] * len(docs)
+        for example, doc, found_first in zip(batch, docs, proposals, strict=True):
+            gold = [Mention.of(span) for span in example.reference.spans[spans_key]]
+            final.add(example.reference, gold, [Mention.of(span) for span in doc.spans[spans_key]])
+            spans = (Span(doc, span.start, span.end, span.label) for span in found_first)
+            proposed.add(example.reference, gold, [Mention.of(span) for span in spans])
+    return {
+        "documents": len(examples),
+        "unannotated_documents": len(everything) - len(examples),
+        **final.to_dict(),
+        "proposals": proposed.to_dict() if pipe and pipe.makes_proposals else None,
+    }
+
+
+def format_scores(scores: dict[str, Any]) -> str:
+    def rows(stage: dict[str, Any], group: str) -> dict[str, Any]:
+        totals = ("overall", "localisation", "classification")
+        return stage[f"by_{group}"] if group else {name: stage[name] for name in totals}
+
+    proposals = scores["proposals"]
+    parts = [f"Scored {scores['documents']:,} documents.\n"]
+    if scores["unannotated_documents"]:
+        parts.append(f"Left out {scores['unannotated_documents']:,} that are unannotated.\n")
+    for group in ("", "label", "length", "nesting"):
+        header = [group.capitalize(), "Gold", "P", "R", "F1"]
+        lines = []
+        for name, row in rows(scores, group).items():
+            figures = [row["p"], row["r"], row["f"]]
+            if proposals:
+                figures.append(rows(proposals, group).get(name, {"f": 0.0})["f"])
+            lines.append([name, row["gold"], *(f"{100 * figure:.2f}" for figure in figures)])
+        header += ["Proposals F1"] if proposals else []
+        aligns: Any = ["l"] + ["r"] * (len(header) - 1)
+        parts.append(table(lines, header=header, divider=True, aligns=aligns))
+    return "".join(parts)

@@ -1,0 +1,76 @@
+import os
+import string
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import settings
+from spacy.cli import app
+from typer.testing import CliRunner
+
+import spacy_pnrnet.cli  # noqa: F401
+
+from .helpers import TEXTS, fit, initialized
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+# The test networks are too small to gain from threads. Subprocesses inherit this.
+os.environ["OMP_NUM_THREADS"] = "1"
+torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="session")
+def trained():
+    """A pipeline that knows helpers.MARKED by heart. Tests must not change it."""
+    return fit(initialized())
+
+
+@pytest.fixture(scope="session")
+def trained_path(trained, tmp_path_factory):
+    path = tmp_path_factory.mktemp("trained")
+    trained.to_disk(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory):
+    """The folder of a random BERT that reads 48 wordpieces at most."""
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    folder = tmp_path_factory.mktemp("tiny bert")
+    words = sorted({word.strip(".").lower() for text in TEXTS for word in text.split()})
+    letters = [prefix + letter for prefix in ("", "##") for letter in string.ascii_lowercase]
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", ".", *letters, *words]
+    vocabulary = {piece: i for i, piece in enumerate(pieces)}
+    BertTokenizer(vocab=vocabulary, model_max_length=48).save_pretrained(folder)
+    torch.manual_seed(0)
+    config = BertConfig(
+        vocab_size=len(pieces),
+        hidden_size=32,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        intermediate_size=32,
+        max_position_embeddings=48,
+    )
+    BertModel(config).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture
+def spacy_cli():
+    """Runs a `spacy` command in this process, and checks how it ended."""
+
+    def run(*arguments, fails=False):
+        result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+        assert bool(result.exit_code) == fails, result.output
+        return result.output
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def corpora():
+    if not (folder := os.environ.get("PNRNET_CORPORA")):
+        pytest.skip("PNRNET_CORPORA does not name a folder of the real corpora")
+    return Path(folder)

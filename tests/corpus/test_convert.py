@@ -1,0 +1,204 @@
+import json
+from pathlib import Path
+
+import pytest
+import spacy
+import srsly
+from hypothesis import given
+from hypothesis import strategies as st
+from spacy.training import Corpus
+
+from spacy_pnrnet.corpus.docs import Misaligned, make_doc
+from spacy_pnrnet.corpus.record import Annotation, Record
+
+NLP = spacy.blank("en")
+
+
+def line(text, *spans):
+    spans = [dict(zip(("start", "end", "label"), span, strict=True)) for span in spans]
+    return json.dumps({"text": text, "spans": spans}, ensure_ascii=False)
+
+
+GOOD = line("Bank of Perú", (0, 12, "ORG"), (8, 12, "GPE"))
+
+
+@pytest.fixture
+def convert(spacy_cli, tmp_path):
+    """Returns what was printed, and the examples that spaCy's reader makes of the output."""
+
+    def run(content, *options, name="input.jsonl", fails=False):
+        source, output = tmp_path / name, tmp_path / "out/gold.spacy"
+        source.write_bytes(content.encode() if isinstance(content, str) else content)
+        printed = spacy_cli("pnrnet", "convert", source, output, *options, fails=fails)
+        assert output.exists() != fails
+        return printed, None if fails else list(Corpus(output)(NLP))
+
+    return run
+
+
+def gold(example):
+    return [(span.text, span.label_) for span in example.reference.spans["sc"]]
+
+
+@pytest.mark.parametrize("content", [GOOD, f"\ufeff{GOOD}\r\n\r\n", f"\n{GOOD}\t\n \n"])
+def test_jsonl_as_people_save_it(convert, content):
+    printed, (example,) = convert(content)
+    assert gold(example) == [("Bank of Perú", "ORG"), ("Perú", "GPE")]
+    assert "1 documents, 2 entities" in printed
+
+
+def test_a_line_separator_inside_a_text_is_text(convert):
+    _, (example,) = convert(line("a\u2028b\x85Lima", (4, 8, "GPE")))
+    assert gold(example) == [("Lima", "GPE")]
+
+
+def test_no_spans_key_is_unannotated_and_an_empty_list_is_not(convert):
+    printed, examples = convert("\n".join([GOOD, line("Nothing"), '{"text": "Unread"}']))
+    assert ["sc" in example.reference.spans for example in examples] == [True, True, False]
+    assert "1 documents are unannotated" in printed
+
+
+def test_each_repair_is_counted_and_listed(convert, tmp_path):
+    spans = [(3, 9, "GPE"), (3, 6, "GPE"), (2, 3, "GPE")]
+    printed, examples = convert(GOOD + "\n" + line("In Paris now", *spans))
+    assert gold(examples[1]) == [("Paris", "GPE")]
+    changes = srsly.read_json(tmp_path / "out/gold.report.json")["changes"]
+    assert [(c["record"], c["start"], c["end"], c["change"]) for c in changes] == [
+        ("line 2", 3, 9, "trimmed: whitespace at an edge"),
+        ("line 2", 2, 3, "dropped: empty or all whitespace"),
+        ("line 2", 3, 6, "widened: an edge inside a token"),
+        ("line 2", 3, 6, "dropped: a duplicate"),
+    ]
+    assert all(f"1 {change['change']}" in printed for change in changes)
+
+
+@pytest.mark.parametrize(
+    ("policy", "expected"), [("widen", ["In", "Paris"]), ("split", ["In", "Par"]), ("drop", ["In"])]
+)
+def test_an_edge_inside_a_token(convert, policy, expected):
+    _, (example,) = convert(line("In Paris", (0, 2, "X"), (3, 6, "X")), "--misaligned", policy)
+    assert [text for text, _ in gold(example)] == expected
+    assert [token.text for token in example.predicted] == ["In", "Paris"]
+
+
+@pytest.mark.parametrize(
+    ("second_line", "cause"),
+    [
+        ("{broken", "not JSON"),
+        ('{"body": "a"}', 'a string under "text"'),
+        ('{"text": "a", "spans": 3}', "must be a list"),
+        ('{"text": "a", "spans": [{"start": 0}]}', "a span needs"),
+        ('{"text": "\\ud800", "spans": []}', "surrogates"),
+        (line("abc", (2, 1, "X")), "ends before it starts"),
+        (line("abc", (0, 4, "X")), "outside the text"),
+        (line("abc", (0, 3, "")), "no label"),
+        (line("abc", (0, 2, "X")), "inside a token"),
+        (line("a " * 500_001), "exceeds maximum"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_bad_record_is_named_and_nothing_is_written(convert, second_line, cause):
+    printed, _ = convert(f"{GOOD}\n{second_line}", "--misaligned", "fail", fails=True)
+    assert "input.jsonl, line 2: " in printed and cause in printed
+
+
+def test_bad_files_and_options_are_named(convert):
+    def failure(*arguments, **options):
+        return convert(*arguments, **options, fails=True)[0]
+
+    assert "line 2: not UTF-8" in failure(f"\n{GOOD}".encode("cp1252"))
+    assert "no usable spans in 1 records" in failure(line("Nothing"))
+    assert "unknown format" in failure(GOOD, name="input.dat")
+    assert "only GENIA" in failure(GOOD, "--part", "dev")
+    assert "language 'zz'" in failure(GOOD, "--lang", "zz")
+
+
+def test_columns_hold_a_layer_each_and_keep_their_tokens(convert):
+    rows = ["IL-2-like\tB-P\tB-DNA\t", "gene\tO\tI-DNA\t", "", "x\tI-P\tI-DNA", "y\tB-P\tI-RNA"]
+    _, (example,) = convert("\r\n".join(rows), name="input.tsv")
+    assert [token.text for token in example.predicted] == ["IL-2-like", "gene", "x", "y"]
+    assert [len(sentence) for sentence in example.reference.sents] == [2, 2]
+    assert gold(example) == [
+        *[("IL-2-like gene", "DNA"), ("IL-2-like", "P")],
+        *[("x", "DNA"), ("x", "P"), ("y", "P"), ("y", "RNA")],
+    ]
+
+
+def conllu(*rows):
+    return "\n".join(
+        row if isinstance(row, str) else "\t".join([*row[:2], *"_" * 7, row[2]]) for row in rows
+    )
+
+
+def test_conllu_brackets_nest_even_within_one_entity(convert):
+    content = conllu(
+        "# newdoc id = a",
+        ("1-2", "Ana's", "_"),
+        ("1", "Ana", "Entity=(1-place-new(1-place-giv(2-person-new)"),
+        ("2", "'s", "SpaceAfter=No|Entity=1)"),
+        ("2.1", "is", "_"),
+        ("3", "town", "Entity=1)|MSeg=town"),
+        "",
+        "# newdoc id = b",
+        ("1", "Bo", "Entity=(1-person-new)"),
+    )
+    _, examples = convert(content, name="input.conllu")
+    assert list(map(gold, examples)) == [
+        [("Ana 's town", "place"), ("Ana 's", "place"), ("Ana", "person")],
+        [("Bo", "person")],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.tsv", "a\tO\nb\tPER", "line 2: 'PER' is not a BIO tag"),
+        ("a.tsv", "a O", "line 1: expected a token, a tab"),
+        ("a.conllu", conllu(("1", "a", "Entity=(1-person")), "line 1: entity 1 never closes"),
+        ("a.conllu", conllu(("1", "a", "Entity=1)")), "line 1: entity 1 closes without"),
+        ("a.conllu", conllu(("1", "a", "Entity=(1[1/2]-x)")), "discontinuous"),
+        ("a.conllu", conllu(("1.1", "a", "Entity=(1-x)")), "not a word"),
+        ("a.conllu", "1\ta", "line 1: expected 10 columns"),
+        ("a.xml", "<set><article>", "cannot be read as GENIA"),
+        ("a.xml", "<html/>", "not GENIA's XML"),
+        ("a.xml", '<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>', "EntitiesForbidden"),
+        ("a.tgz", "not an archive", "cannot be read as GENIA"),
+    ],
+)
+def test_broken_files_of_each_format(convert, name, content, message):
+    printed, _ = convert(content, name=name, fails=True)
+    assert name in printed and message in printed
+
+
+GENIA = """<set><article><title>
+<sentence><cons sem="G#other_name"><cons sem="G#protein_molecule">AB1</cons>-led growth</cons>.</sentence>
+</title><abstract>
+<sentence><cons sem="(AND G#cell_type G#cell_type)"><cons sem="G#cell_type">T</cons> and B</cons>.</sentence>
+<sentence><cons sem="G#protein_complex"><cons sem="G#DNA_family">x</cons></cons> (<cons
+sem="G#RNA_molecule"><cons sem="G#cell_line">y</cons></cons>z)</sentence>
+</abstract></article></set>"""  # noqa: E501
+GENIA_GOLD = [("AB1", "protein"), ("T", "cell_type"), ("x", "protein"), ("y", "cell_line")]
+
+
+def test_genia_tokens_end_at_whitespace_and_terms(convert):
+    _, (example,) = convert(GENIA, "--format", "genia-tokens", name="a.xml")
+    assert " ".join(token.text for token in example.x) == "AB1 -led growth . T and B . x ( y z)"
+    assert gold(example) == GENIA_GOLD and len(list(example.reference.sents)) == 3
+
+
+def test_genia_as_written(convert):
+    _, (example,) = convert(GENIA, "--misaligned", "split", name="a.xml")
+    assert example.predicted.text == "AB1-led growth.\nT and B. x (yz)"
+    assert "yz" in [token.text for token in example.predicted] and gold(example) == GENIA_GOLD
+
+
+@given(st.text(st.characters(codec="utf-8") | st.sampled_from(" \n.-a"), max_size=40), st.data())
+def test_split_keeps_any_text_and_any_span_exactly(text, data):
+    edges = st.integers(0, len(text))
+    extents = data.draw(st.lists(st.tuples(edges, edges).map(sorted), max_size=6))
+    annotations = [Annotation(start, end, f"L{i}") for i, (start, end) in enumerate(extents)]
+    record = Record(path=Path("a"), name="b", text=text, annotations=annotations)
+    doc, _ = make_doc(record, NLP, spans_key="sc", misaligned=Misaligned.SPLIT)
+    expected = {label: text[start:end].strip() for start, end, label in annotations}
+    assert doc.text == text
+    assert {s.label_: s.text for s in doc.spans["sc"]} == {k: v for k, v in expected.items() if v}

@@ -1,0 +1,126 @@
+"""Small data and small pipelines that train in seconds."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import spacy
+from spacy.tokens import DocBin
+from spacy.training import Example
+from thinc.api import Adam, fix_random_seed
+
+ROOT = Path(__file__).resolve().parent.parent
+
+MARKED = [
+    "[PER The [ORG Bank of [GPE England]] governor] spoke.",
+    "[PER Ana] met [PER the mayor of [GPE Lima]] today.",
+    "They toured [FAC the old mill that stands by the river in the north of [GPE Peru]] twice.",
+    "[ORG [GPE Washington]] replied.",
+    "Nothing much happened.",
+]
+SMALL_MODEL = {
+    "width": 32,
+    "feed_forward_width": 64,
+    "decoder_depth": 2,
+    "pyramid_depth": 4,
+    "shape_width": 8,
+    "dropout": 0.0,
+}
+SMALL_CNN = {
+    "@architectures": "spacy.HashEmbedCNN.v2",
+    "width": 32,
+    "depth": 1,
+    "embed_size": 300,
+    "window_size": 1,
+    "maxout_pieces": 2,
+    "subword_features": True,
+    "pretrained_vectors": None,
+}
+
+
+def parse(marked):
+    """The text, and the (start, end, label) of each "[LABEL ...]" in it."""
+    text, spans, opened = "", set(), []
+    for part in re.split(r"(\[[A-Z]+ |\])", marked):
+        if part.startswith("["):
+            opened.append((len(text), part[1:-1]))
+        elif part == "]":
+            start, label = opened.pop()
+            spans.add((start, len(text), label))
+        else:
+            text += part
+    return text, spans
+
+
+TEXTS = [parse(marked)[0] for marked in MARKED]
+GOLD = [parse(marked)[1] for marked in MARKED]
+
+
+def make_example(nlp, marked, key="sc"):
+    text, spans = parse(marked)
+    reference = nlp.make_doc(text)
+    reference.spans[key] = [reference.char_span(*span) for span in sorted(spans)]
+    return Example(nlp.make_doc(text), reference)
+
+
+def make_examples(nlp, key="sc"):
+    return [make_example(nlp, marked, key) for marked in MARKED]
+
+
+def write_corpus(path, key="sc"):
+    examples = make_examples(spacy.blank("en"), key)
+    DocBin(docs=[example.reference for example in examples]).to_disk(path)
+    return path
+
+
+def piecewise(encoder, **settings):
+    return {"@architectures": "spacy_pnrnet.PiecewiseEncoder.v1", "encoder": encoder, **settings}
+
+
+def transformer(folder):
+    return {
+        "@architectures": "spacy-transformers.Tok2VecTransformer.v3",
+        "name": str(folder),
+        "get_spans": {"@span_getters": "spacy-transformers.doc_spans.v1"},
+        "pooling": {"@layers": "reduce_mean.v1"},
+        "tokenizer_config": {"use_fast": True},
+    }
+
+
+def add_pnrnet(nlp, model=(), **settings):
+    fix_random_seed(0)
+    model = {"tok2vec": piecewise(SMALL_CNN), **SMALL_MODEL, **dict(model)}
+    return nlp.add_pipe("pnrnet", config={"model": model, **settings})
+
+
+def initialized(model=(), **settings):
+    nlp = spacy.blank("en")
+    add_pnrnet(nlp, model, **settings)
+    nlp.initialize(lambda: make_examples(nlp, settings.get("spans_key", "sc")))
+    return nlp
+
+
+def fit(nlp, examples=None, steps=100, rate=0.005):
+    examples = examples or make_examples(nlp)
+    optimizer = Adam(rate, use_averages=False)
+    for _ in range(steps):
+        nlp.update(examples, sgd=optimizer)
+    return nlp
+
+
+def found(doc, key="sc"):
+    return {(span.start_char, span.end_char, span.label_) for span in doc.spans[key]}
+
+
+def scored(doc):
+    spans = doc.spans["sc"]
+    scores = spans.attrs["scores"].tolist()
+    return {(s.start, s.end, s.label_): score for s, score in zip(spans, scores, strict=True)}
+
+
+def run_python(*arguments, check=True, **options):
+    command = [sys.executable, *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, text=True, **options)
+    assert not (check and result.returncode), result.stdout + result.stderr
+    return result

@@ -12,7 +12,7 @@ from typing import Any
 import spacy
 from spacy.cli._util import parse_config_overrides, show_validation_error
 from spacy.cli.train import train as spacy_train
-from spacy.util import load_config, registry
+from spacy.util import import_file, load_config, registry
 from thinc.api import Config
 from wasabi import msg
 
@@ -29,6 +29,8 @@ _WARMUP_SHARE = 0.08
 
 def train(job: Job, overrides: Mapping[str, Any], epochs: int | None = None) -> None:
     """Does nothing if model-best already came from these inputs."""
+    if (code := job.config_path.with_suffix(".py")).exists():
+        import_file(code.stem, code)  # as `spacy train --code` would
     config = _load_config(job, overrides)
     epochs = epochs or job.corpus.epochs * config["vars"]["epoch_factor"]
     stamp, digest = job.folder / "inputs.sha256", _hash_inputs(job, config, epochs)

@@ -127,16 +127,18 @@ class NestedEntityRecognizer(TrainablePipe):
         return self._decode(docs, refined=True)
 
     def propose(self, docs: Iterable[Doc]) -> list[list[ScoredSpan]]:
-        """What `predict` would return with no refinement."""
-        return self._decode(docs, refined=False) if self.makes_proposals else [[] for _ in docs]
+        """What `predict` would return with no refinement: nothing, with learned queries."""
+        return self._decode(docs, refined=False)
 
     def _decode(self, docs: Iterable[Doc], *, refined: bool) -> list[list[ScoredSpan]]:
-        scores = self.model.predict(list(docs))
+        scores: Scores = self.model.predict(list(docs))
         layout, labels = scores.layout, self.labels
         longest = get_shim(self.model).settings.longest_mention
         found: list[list[ScoredSpan]] = [[] for _ in layout.docs]
         for output in scores.outputs:
             stage = output.layers[-1] if refined and output.layers else output.proposals
+            if stage is None:
+                continue
             mentions = decode(output, stage, threshold=self.threshold, max_length=longest)
             columns = (column.tolist() for column in mentions)
             for label, left, right, score in zip(*columns, strict=True):
@@ -187,11 +189,12 @@ class NestedEntityRecognizer(TrainablePipe):
         targets = align_gold(list(examples), scores.layout, self.spans_key, shim.settings, report)
         self._report_new_reasons(report)
         loss = 0.0
-        gradients: list[torch.Tensor | None] = []
+        gradients: list[torch.Tensor] = []
         for output in scores.outputs:
             rows = [self._number_labels(targets.get(window)) for window in output.batch.windows]
             batch_loss = total_loss(output, Gold.of(rows, shim.device), shim.settings)
-            gradients += torch.autograd.grad(batch_loss, output.trained_logits(), allow_unused=True)
+            logits = output.trained_logits()
+            gradients += torch.autograd.grad(batch_loss, logits, materialize_grads=True)
             loss += batch_loss.item()
         return loss, gradients
 

@@ -31,9 +31,9 @@ class Scores:
     outputs: Iterable[NetworkOutput]
 
 
-# One for each of the outputs' `trained_logits`, in order; None where the loss did not read it.
-Gradients = Sequence[Tensor | None]
-PnRNetModel = Model[list[Doc], Scores]
+# One for each of the outputs' `trained_logits`, in order.
+Gradients = Sequence[Tensor]
+PnRNetModel = Model[list[Doc], Any]  # Scores forward and Gradients back
 
 
 def create_model(tok2vec: Model | None, shim: NetworkShim) -> PnRNetModel:
@@ -78,9 +78,9 @@ def _forward(model: PnRNetModel, docs: list[Doc], is_train: bool) -> tuple[Score
         return Scores(layout, []), lambda gradients: []
     # Looked up at each call, since `replace_listeners` swaps it. A listener must be called once,
     # on the whole batch.
-    contextual, backprop_contextual = (
-        model.layers[0](docs, is_train) if model.layers else (None,) * 2
-    )
+    contextual = None
+    if model.layers:
+        contextual, backprop_contextual = model.layers[0](docs, is_train)
     inputs = read_inputs(layout, contextual, shim.settings, device)
     if not is_train:
         return Scores(layout, _predict(shim, layout, inputs)), lambda gradients: []
@@ -91,9 +91,8 @@ def _forward(model: PnRNetModel, docs: list[Doc], is_train: bool) -> tuple[Score
 
     def backprop(gradients: Gradients) -> list[Doc]:
         logits = [tensor for output in outputs for tensor in output.trained_logits()]
-        pairs = [pair for pair in zip(logits, gradients, strict=True) if pair[1] is not None]
-        torch.autograd.backward(*zip(*pairs, strict=True))
-        if backprop_contextual is not None:
+        torch.autograd.backward(logits, gradients)
+        if contextual is not None:
             backprop_contextual(_token_gradients(model, layout, inputs, contextual))
         return []
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
@@ -60,10 +61,10 @@ def cut_example(example: Example, piece_words: int) -> list[Example]:
 
 def _cut_doc(doc: Doc, cuts: list[int]) -> list[Doc]:
     # Without these, `as_doc` exports the whole Doc again for every piece.
-    columns = doc._get_array_attrs()  # type: ignore[attr-defined]
-    array = doc.to_array(columns)
+    columns: Any = doc._get_array_attrs()
+    exported: dict[str, Any] = {"array_head": columns, "array": doc.to_array(columns)}
     edges = [0, *cuts, len(doc)]
-    pieces = [doc[a:b].as_doc(array_head=columns, array=array) for a, b in pairwise(edges)]
+    pieces = [doc[a:b].as_doc(**exported) for a, b in pairwise(edges)]
     for key, spans in doc.spans.items():
         for piece in pieces:
             piece.spans[key] = []

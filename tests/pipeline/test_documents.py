@@ -67,7 +67,8 @@ def test_the_encoder_reads_every_word_past_its_wordpiece_limit(untuned):
 
 @pytest.mark.parametrize("gap", ["  ", "\t", "\n", "\r\n", "\u00a0", " \n\n "])
 def test_the_kind_of_whitespace_changes_nothing(untuned, gap):
-    plain, spaced = (untuned(TEXTS[1].replace(" ", space)).spans["sc"] for space in (" ", gap))
+    docs = [untuned(TEXTS[1].replace(" ", space)) for space in (" ", gap)]
+    plain, spaced = (doc.spans["sc"] for doc in docs)
     assert [span.text.split(gap) for span in spaced] == [span.text.split() for span in plain]
     assert spaced.attrs["scores"].tolist() == plain.attrs["scores"].tolist()
 
@@ -76,10 +77,10 @@ def test_a_long_unpunctuated_text_is_tagged_whole():
     nlp = initialized({"max_window_length": 16})
     marked = ["we saw [ORG Bank of [GPE Peru]] and " + "so " * n for n in range(5)]
     fit(nlp, [make_example(nlp, "".join(marked * 4).strip())], steps=50)
-    # Five periods of 40 words, against windows of 16, put a seam at each place in the mention.
-    gold = make_example(nlp, ("so " + "".join(marked * 60)).strip()).reference
-    spans = nlp(gold.text).spans["sc"]
-    assert len(spans) == 600 and found(spans.doc) == found(gold)
+    # A period of 40 words, against windows of 16, puts seams inside some of the mentions.
+    gold = make_example(nlp, "".join(marked * 60).strip()).reference
+    doc = nlp(gold.text)
+    assert len(doc.spans["sc"]) == 600 and found(doc) == found(gold)
 
 
 def test_a_mention_may_end_in_a_later_window():

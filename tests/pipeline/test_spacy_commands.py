@@ -49,12 +49,14 @@ def test_the_cnn_config_overfits(spacy_cli, corpus, tmp_path):
     assert [found(doc) for doc in spacy.load(tmp_path / "model-best").pipe(TEXTS)] == GOLD
 
 
-@pytest.mark.parametrize("name", ["cpu", "gpu", "paper"])
-def test_each_transformer_config_trains(
+@pytest.mark.parametrize("name", ["cnn", "cpu", "gpu", "paper"])
+def test_each_config_is_valid_and_trains(
     name, spacy_cli, corpus, tiny_bert, tagger_and_vectors, tmp_path
 ):
-    options = [*paths(corpus), "--vars.encoder", tiny_bert]
-    if name != "cpu":
+    options = paths(corpus)
+    if name != "cnn":
+        options += ["--vars.encoder", tiny_bert]
+    if name in ("gpu", "paper"):
         options += ["--vars.mixed_precision", "false"]
     if name == "paper":
         options += ["--paths.vectors", tagger_and_vectors, "--paths.tagger", tagger_and_vectors]

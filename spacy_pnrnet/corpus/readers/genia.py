@@ -67,7 +67,7 @@ def _read_article(
     path: Path, article: Element, sentences: list[Element], own_tokens: bool
 ) -> Record:
     text = ""
-    term_edges = set()
+    term_edges: set[int] = set()
     labels: dict[tuple[int, int], str] = {}
 
     def read(element: Element) -> None:
@@ -87,9 +87,9 @@ def _read_article(
 
     title = article.findall("title/sentence")
     sentence_starts = []
-    for previous, sentence in pairwise([None, *sentences]):
-        if previous is not None:
-            text += "\n" if previous in title else " "
+    for i, sentence in enumerate(sentences):
+        if i:
+            text += "\n" if sentences[i - 1] in title else " "
         sentence_starts.append(len(text))
         read(sentence)
 

@@ -1,0 +1,204 @@
+"""The paper's equations, written literally: one window at a time, with loops and no padding.
+
+It shares only the weights with the network under test.
+"""
+
+import itertools
+import math
+
+import torch
+from torch.nn import functional
+
+
+def lstm_pass(lstm, inputs):
+    hidden = cell = torch.zeros(lstm.hidden_size)
+    states = []
+    for x in inputs:
+        gates = (
+            lstm.weight_ih_l0 @ x + lstm.bias_ih_l0 + lstm.weight_hh_l0 @ hidden + lstm.bias_hh_l0
+        )
+        i, f, g, o = gates.chunk(4)
+        cell = f.sigmoid() * cell + i.sigmoid() * g.tanh()
+        hidden = o.sigmoid() * cell.tanh()
+        states.append(hidden)
+    return states
+
+
+def bilstm(module, states):
+    for forwards, backwards in zip(module.forwards, module.backwards, strict=True):
+        pairs = zip(
+            lstm_pass(forwards, states), lstm_pass(backwards, states[::-1])[::-1], strict=True
+        )
+        states = [torch.cat(pair) for pair in pairs]
+    return states
+
+
+def encode(encoder, inputs, window):
+    """Equation 1."""
+
+    def hashed(embedding, value):
+        table = embedding.table.weight
+        return table[int(value) % len(table)] + table[(int(value) >> 32) % len(table)]
+
+    embedded = []
+    for i in range(window.start, window.start + window.length):
+        spelling = inputs.spellings[inputs.spelling_ids[i]].tolist()
+        characters = [encoder.characters.table.weight[c] for c in spelling if c]
+        parts = [
+            inputs.contextual[i],
+            inputs.vectors[i],
+            hashed(encoder.pos, inputs.pos_hashes[i]),
+            torch.stack(bilstm(encoder.characters.lstm, characters)).mean(0),
+            hashed(encoder.shapes, inputs.shape_hashes[i]),
+        ]
+        embedded.append(torch.cat(parts))
+    return bilstm(encoder.lstm, embedded)
+
+
+def span_features(network, tokens, window):
+    """Equation 2, by (first, last) token. `tokens` are those of the window's reach."""
+    pyramid, anchored = network.pyramid, network.settings.anchored
+    if anchored:
+        tokens = [pyramid.token_norm(token) for token in tokens]
+
+    def h(length, i):
+        if length == 1:
+            return tokens[i]
+        merged = pyramid.merge(torch.cat([h(length - 1, i), h(length - 1, i + 1)]))
+        return pyramid.activation[1](functional.gelu(merged)) if anchored else merged
+
+    features = {}
+    for length in range(1, network.settings.pyramid_depth + 1):
+        for i in range(min(window.length, window.reach - length + 1)):
+            feature = h(length, i)
+            if anchored:
+                first, last = pyramid.first(tokens[i]), pyramid.last(tokens[i + length - 1])
+                feature = feature + first + last + first * last + pyramid.lengths[length - 1, 0]
+                feature = pyramid.output[1](functional.gelu(feature))
+            features[i, i + length - 1] = feature
+    return features
+
+
+def attention(module, queries, keys):
+    weights, biases = module.in_proj_weight.chunk(3), module.in_proj_bias.chunk(3)
+
+    def project(role, vector, head):
+        return (weights[role] @ vector + biases[role]).chunk(module.num_heads)[head]
+
+    results = []
+    for query in queries:
+        heads = []
+        for head in range(module.num_heads):
+            probe = project(0, query, head)
+            logits = torch.stack([probe @ project(1, key, head) for key in keys])
+            shares = (logits / math.sqrt(module.head_dim)).softmax(0)
+            heads.append(
+                sum(s * project(2, key, head) for s, key in zip(shares, keys, strict=True))
+            )
+        results.append(module.out_proj(torch.cat(heads)))
+    return torch.stack(results)
+
+
+def decoder_layer(layer, queries, keys, norm_first):
+    """Equations 5, 6 and 8, with the transformer's residuals and norms."""
+    blocks = [
+        (layer.norm1, lambda u: attention(layer.self_attn, u, u)),
+        (layer.norm2, lambda u: attention(layer.multihead_attn, u, keys)),
+        (layer.norm3, lambda u: layer.linear2(layer.linear1(u).relu())),
+    ]
+    for norm, block in blocks:
+        queries = queries + block(norm(queries)) if norm_first else norm(queries + block(queries))
+    return queries
+
+
+def boundary(head, query, tokens, anchor, anchored):
+    """Equations 10 and 11, or the anchored form's in their place."""
+    logits = []
+    for j, token in enumerate(tokens):
+        if not anchored:
+            weight = torch.cat([head.query.weight, head.token.weight], dim=1)
+            hidden = (weight @ torch.cat([query, token]) + head.query.bias).tanh()
+            logits.append(head.output(hidden)[0])
+            continue
+        logit = head.query(query) @ head.token(token) / math.sqrt(len(query))
+        if anchor is not None:
+            bucket = sum(abs(j - anchor) >= distance for distance in head.DISTANCES)
+            logit += head.offsets(query)[len(head.DISTANCES) + (bucket if j > anchor else -bucket)]
+        logits.append(logit)
+    return torch.stack(logits).softmax(0)
+
+
+def run(network, tokens, window):
+    """Returns each span's class probabilities, the proposed spans, and for each layer and query
+    its (class, left, right) probabilities."""
+    settings, anchored = network.settings, network.settings.anchored
+    tokens = list(tokens[window.start : window.start + window.reach])
+    features = span_features(network, tokens, window)
+    logits = {span: network.span_classifier(feature) for span, feature in features.items()}
+    classes = {span: logit.softmax(0) for span, logit in logits.items()}  # equation 3
+    count = settings.base_queries + math.ceil(settings.queries_per_token * window.length)
+    if settings.queries == "learned":
+        proposed, queries = [None] * count, network.learned_queries[:count]
+    else:
+        proposed = sorted(classes, key=lambda span: -classes[span][1:].sum())[:count]  # equation 4
+        queries = torch.stack([features[span] for span in proposed])
+
+    # Equation 7
+    keys = [f for (first, last), f in features.items() if settings.keys == "spans" or first == last]
+    heads = network.heads
+    ends = [heads.token_norm(token) for token in tokens] if anchored else tokens
+    layers = []
+    for layer in network.refiner.layers:
+        queries = decoder_layer(layer, queries, keys, norm_first=anchored)
+        predictions = []
+        for span, query in zip(proposed, queries, strict=True):
+            query = network.refiner.norm(query) if anchored else query
+            left, right = span or (None, None)
+            prior = logits[span] if anchored and span else 0
+            predictions.append(
+                (
+                    (heads.classifier(query) + prior).softmax(0),  # equation 9
+                    boundary(heads.left, query, ends[: window.length], left, anchored),
+                    boundary(heads.right, query, ends, right, anchored),
+                )
+            )
+        layers.append(predictions)
+    return classes, proposed, layers
+
+
+def assignment_cost(predictions, mentions, queries):
+    """Equation 13, summed over the gold."""
+    return -sum(
+        float(predictions[query][part][target])
+        for query, mention in zip(queries, mentions, strict=True)
+        for part, target in enumerate(mention)
+    )
+
+
+def best_assignment(predictions, mentions):
+    """Equation 14, by trying every one. Returns a query for each mention."""
+    options = itertools.permutations(range(len(predictions)), len(mentions))
+    return min(options, key=lambda queries: assignment_cost(predictions, mentions, queries))
+
+
+def loss(settings, classes, layers, mentions):
+    """Equations 12 and 15."""
+    proposal = 0
+    for (first, last), probabilities in classes.items() if settings.queries == "proposals" else ():
+        is_prefix = settings.anchored and last - first + 1 == settings.pyramid_depth
+        labels = [
+            label
+            for label, left, right in mentions
+            if left == first and (right == last or (is_prefix and right > last))
+        ]
+        proposal -= probabilities[labels or [0]].log().mean()
+
+    refine = 0
+    for predictions in layers:
+        matched = dict(zip(best_assignment(predictions, mentions), mentions, strict=True))
+        for query, (p_class, p_left, p_right) in enumerate(predictions):
+            label, left, right = matched.get(query, (0, None, None))
+            refine -= settings.class_weight * p_class[label].log()
+            if label:
+                refine -= settings.boundary_weight * (p_left[left].log() + p_right[right].log())
+    return proposal + refine / (len(layers) if settings.anchored else 1)

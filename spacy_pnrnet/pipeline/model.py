@@ -1,5 +1,6 @@
 """The Thinc model: Docs in, the network's logits out."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
@@ -55,6 +56,7 @@ def get_shim(model: PnRNetModel) -> NetworkShim:
 def _initialize(model: PnRNetModel, X: list[Doc] | None = None, Y: Any = None) -> None:
     if not X or not model.has_dim("nO"):
         raise InputError("The pnrnet model needs sample Docs and labels. Call `nlp.initialize`.")
+    _limit_kernel_caches()
     shim = get_shim(model)
     contextual_width = 0
     for tok2vec in model.layers:
@@ -68,6 +70,16 @@ def _initialize(model: PnRNetModel, X: list[Doc] | None = None, Y: Any = None) -
             labels=model.get_dim("nO"),
         )
     )
+
+
+def _limit_kernel_caches() -> None:
+    """Keep the process from growing all through training on a CPU.
+
+    PyTorch's oneDNN keeps a kernel for every shape that it meets, and those fragment the heap.
+    It reads these variables at its first use.
+    """
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "0")
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "1")
 
 
 def _forward(model: PnRNetModel, docs: list[Doc], is_train: bool) -> tuple[Scores, Callable]:

@@ -4,7 +4,7 @@ import tempfile
 
 from environment import ROOT, install, run
 
-SENTENCE = "The governor of the Bank of England visited a hospital in Glasgow on Monday."
+SENTENCE = "The president of the University of Toronto met the mayor of Oslo."
 
 _TAG = """
 import sys

@@ -86,7 +86,7 @@ def _gum_part(files: list[Path], part: str) -> Iterable[Record]:
 _genia = partial(
     NamedCorpus,
     folder="genia",
-    epochs=3,
+    epochs=2,
     title="GENIA 3.02",
     credit="Kim, Ohta, Tateisi and Tsujii 2003. Corpus annotations (c) GENIA Project",
     licence="Annotations CC BY 3.0; the abstracts may be under their publishers' copyright",

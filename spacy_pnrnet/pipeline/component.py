@@ -107,11 +107,9 @@ class NestedEntityRecognizer(TrainablePipe):
         if report.unusable:
             logger.warning("%s: %s", self.name, report)
 
-        for label in [*(labels or ()), *sorted(found)]:
-            self.add_label(label)
         # Without examples, `nlp.initialize` passes on this stand-in.
         stand_in = sample is not None and sample.text == "x y z "
-        if sample is None or not (found or (stand_in and self.labels)):
+        if sample is None or not (found or (stand_in and (labels or self.labels))):
             raise InputError(
                 f"{self.name} found no gold to learn from in doc.spans[{self.spans_key!r}]. "
                 f"{describe_annotations(example.reference for example in get_examples())} "
@@ -119,6 +117,9 @@ class NestedEntityRecognizer(TrainablePipe):
             )
         if nlp is not None:
             self._check_score_weights(nlp)
+        get_shim(self.model).clear()
+        for label in [*(labels or ()), *sorted(found)]:
+            self.add_label(label)
         self.model.set_dim("nO", len(self.labels), force=True)
         self.model.initialize(X=[sample])
 

@@ -45,6 +45,9 @@ class NetworkShim(Shim):
         # It rests in evaluation mode, so that concurrent predictions never switch modes.
         self._model = PnRNet(self.settings, sizes).to(get_torch_default_device()).eval()
 
+    def clear(self) -> None:
+        self._model = None
+
     def finish_update(self, optimizer: Optimizer) -> None:
         for name, parameter in self._model.named_parameters() if self.is_built else ():
             if parameter.grad is None:
@@ -79,13 +82,13 @@ class NetworkShim(Shim):
                 f"These pnrnet weights have format version {message['format_version']}, and this "
                 f"release reads up to {FORMAT_VERSION}. Upgrade spacy-pnrnet."
             )
-        self._model = None
+        self.clear()
         if "sizes" in message:
             self.build(DataSizes(**message["sizes"]))
             try:
                 self.network.load_state_dict(safetensors.torch.load(message["safetensors"]))
             except RuntimeError as error:
-                self._model = None
+                self.clear()
                 raise InputError(
                     f"The saved pnrnet weights do not fit the model's settings. {error}"
                 ) from None

@@ -121,6 +121,13 @@ def test_an_unknown_label_is_an_error():
         nlp.get_pipe("pnrnet").add_label("VEH")
 
 
+def test_initializing_again_starts_afresh_with_new_labels():
+    nlp = initialized()
+    example = make_example(nlp, "[VEH A bus] left.")
+    nlp.initialize(lambda: [example])
+    assert found(fit(nlp, [example], steps=30)(example.text)) == {(0, 5, "VEH")}
+
+
 def test_an_unannotated_doc_adds_no_loss_but_an_empty_group_does():
     nlp = initialized()
     unannotated = Example(nlp.make_doc(TEXTS[0]), nlp.make_doc(TEXTS[0]))

@@ -2,15 +2,18 @@ import os
 import string
 from pathlib import Path
 
+import numpy
 import pytest
+import spacy
 import torch
 from hypothesis import settings
 from spacy.cli import app
+from spacy.training import Example
 from typer.testing import CliRunner
 
 import spacy_pnrnet.cli  # noqa: F401
 
-from .helpers import TEXTS, fit, initialized
+from .helpers import SMALL_CNN, TEXTS, fit, initialized
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -55,6 +58,20 @@ def tiny_bert(tmp_path_factory):
     )
     BertModel(config).save_pretrained(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def tagger_and_vectors(tmp_path_factory):
+    """Like spaCy's trained pipelines: vectors, and a tagger that listens to a tok2vec."""
+    nlp = spacy.blank("en")
+    nlp.vocab.set_vector("england", numpy.ones(6, dtype="float32"))
+    nlp.add_pipe("tok2vec", config={"model": SMALL_CNN})
+    listener = {"@architectures": "spacy.Tok2VecListener.v1", "width": 32}
+    nlp.add_pipe("tagger", config={"model": {"tok2vec": listener}})
+    nlp.initialize(lambda: [Example.from_dict(nlp.make_doc("a b"), {"tags": ["DT", "NN"]})])
+    path = tmp_path_factory.mktemp("tagger")
+    nlp.to_disk(path)
+    return path
 
 
 @pytest.fixture

@@ -54,8 +54,7 @@ def align_gold(
     ):
         if spans_key not in example.reference.spans:
             continue
-        if example.predicted.text.split() != example.reference.text.split():
-            _require_same_characters(example)
+        _require_same_characters(example)
         targets.update({window: [] for window in windows})
         words = [example.predicted[i].text for i in indices.tolist()]
         word_edges = _visible_offsets(words)

@@ -14,10 +14,12 @@ def results(nlp):
     return [scored(doc) for doc in nlp.pipe(TEXTS)]
 
 
-@pytest.fixture(params=["cnn", "bert"])
+@pytest.fixture(params=["cnn", "bert", "no tok2vec"])
 def nlp(request, trained, tiny_bert):
     if request.param == "cnn":
         return trained
+    if request.param == "no tok2vec":
+        return initialized({"tok2vec": None, "char_width": 4}, threshold=0.0)
     return initialized({"tok2vec": piecewise(transformer(tiny_bert))}, threshold=0.0)
 
 

@@ -1,15 +1,13 @@
 """The shipped configs under spaCy's own commands."""
 
-import numpy
 import pytest
 import spacy
 import srsly
 from spacy.tokens import DocBin
-from spacy.training import Example
 
 from spacy_pnrnet.errors import InputError
 
-from ..helpers import GOLD, ROOT, SMALL_CNN, TEXTS, found, scored, write_corpus
+from ..helpers import GOLD, ROOT, TEXTS, found, scored, write_corpus
 
 CNN = ROOT / "configs/cnn.cfg"
 
@@ -28,20 +26,6 @@ def steps(count):
 @pytest.fixture
 def corpus(tmp_path):
     return write_corpus(tmp_path / "gold.spacy")
-
-
-@pytest.fixture(scope="module")
-def tagger_and_vectors(tmp_path_factory):
-    """Like spaCy's trained pipelines: vectors, and a tagger that listens to a tok2vec."""
-    nlp = spacy.blank("en")
-    nlp.vocab.set_vector("england", numpy.ones(6, dtype="float32"))
-    nlp.add_pipe("tok2vec", config={"model": SMALL_CNN})
-    listener = {"@architectures": "spacy.Tok2VecListener.v1", "width": 32}
-    nlp.add_pipe("tagger", config={"model": {"tok2vec": listener}})
-    nlp.initialize(lambda: [Example.from_dict(nlp.make_doc("a b"), {"tags": ["DT", "NN"]})])
-    path = tmp_path_factory.mktemp("tagger")
-    nlp.to_disk(path)
-    return path
 
 
 def test_the_cnn_config_overfits(spacy_cli, corpus, tmp_path):

@@ -89,3 +89,23 @@ def test_the_spancat_baseline_goes_through_the_same_steps(step, project, tiny_be
     step("evaluate", *config)
     f1 = srsly.read_json(project / "metrics/sample-spancat.json")["overall"]["f"]
     assert 0 < f1 == nlp.meta["performance"]["spans_sc_f"]
+
+
+def test_the_paper_config_tags_raw_text(step, project, tiny_bert, tagger_and_vectors, monkeypatch):
+    monkeypatch.setenv("SPACY_CONFIG_OVERRIDES", "--components.pnrnet.model.width 32")
+    inputs = (
+        "--encoder",
+        tiny_bert,
+        "--vectors",
+        tagger_and_vectors,
+        "--tagger",
+        tagger_and_vectors,
+    )
+    assert "Mixed precision needs a GPU" in step(
+        "train", "--config", "paper", *inputs, "--epochs", 1
+    )
+    no_threshold = {"components.pnrnet.threshold": 0.0}
+    doc = spacy.load(project / "training/sample-paper/model-best", config=no_threshold)(
+        "In England"
+    )
+    assert doc[1].tag_ and doc[1].has_vector and doc.spans["sc"]

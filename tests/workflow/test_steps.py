@@ -93,19 +93,10 @@ def test_the_spancat_baseline_goes_through_the_same_steps(step, project, tiny_be
 
 def test_the_paper_config_tags_raw_text(step, project, tiny_bert, tagger_and_vectors, monkeypatch):
     monkeypatch.setenv("SPACY_CONFIG_OVERRIDES", "--components.pnrnet.model.width 32")
-    inputs = (
-        "--encoder",
-        tiny_bert,
-        "--vectors",
-        tagger_and_vectors,
-        "--tagger",
-        tagger_and_vectors,
-    )
-    assert "Mixed precision needs a GPU" in step(
-        "train", "--config", "paper", *inputs, "--epochs", 1
-    )
+    options = ["--config", "paper", "--epochs", 1, "--encoder", tiny_bert]
+    options += ["--vectors", tagger_and_vectors, "--tagger", tagger_and_vectors]
+    assert "Mixed precision needs a GPU" in step("train", *options)
     no_threshold = {"components.pnrnet.threshold": 0.0}
-    doc = spacy.load(project / "training/sample-paper/model-best", config=no_threshold)(
-        "In England"
-    )
-    assert doc[1].tag_ and doc[1].has_vector and doc.spans["sc"]
+    nlp = spacy.load(project / "training/sample-paper/model-best", config=no_threshold)
+    doc = nlp("In England")
+    assert doc[1].tag_ and nlp.vocab.has_vector("england") and doc.spans["sc"]

@@ -48,6 +48,8 @@ def make_doc(
             continue
         if (start, end) != annotation[:2]:
             note(annotation, "trimmed: whitespace at an edge")
+        if annotation.label != annotation.label.strip():
+            note(annotation, "trimmed: whitespace around the label")
         trimmed.append((annotation, start, end))
 
     tokens = list(record.tokens or _tokenize(record, nlp))
@@ -66,7 +68,7 @@ def make_doc(
             note(annotation, f"{action}: an edge inside a token")
             if misaligned is Misaligned.DROP:
                 continue
-        span = (bisect_right(ends, start), bisect_left(starts, end), annotation.label)
+        span = (bisect_right(ends, start), bisect_left(starts, end), annotation.label.strip())
         if span in spans:
             note(annotation, "dropped: a duplicate")
         spans.add(span)

@@ -47,6 +47,11 @@ def test_jsonl_as_people_save_it(convert, content):
     assert "1 documents, 2 entities" in printed
 
 
+def test_spaces_around_a_label_make_no_new_label(convert):
+    printed, (example,) = convert(line("Lima", (0, 4, " GPE ")))
+    assert gold(example) == [("Lima", "GPE")] and "1 trimmed" in printed
+
+
 def test_a_line_separator_inside_a_text_is_text(convert):
     _, (example,) = convert(line("a\u2028b\x85Lima", (4, 8, "GPE")))
     assert gold(example) == [("Lima", "GPE")]
@@ -114,7 +119,7 @@ def test_bad_files_and_options_are_named(convert):
 
 
 def test_columns_hold_a_layer_each_and_keep_their_tokens(convert):
-    rows = ["IL-2-like\tB-P\tB-DNA\t", "gene\tO\tI-DNA\t", "", "x\tI-P\tI-DNA", "y\tB-P\tI-RNA"]
+    rows = ["IL-2-like\tB-P\tB-DNA\t", " gene \tO \tI-DNA\t", "", "x\tI-P\tI-DNA", "y\tB-P\tI-RNA"]
     _, (example,) = convert("\r\n".join(rows), name="input.tsv")
     assert [token.text for token in example.predicted] == ["IL-2-like", "gene", "x", "y"]
     assert [len(sentence) for sentence in example.reference.sents] == [2, 2]

@@ -21,8 +21,8 @@ def read_columns(path: Path) -> Iterator[Record]:
         if not in_sentence:
             sentence_starts.append(len(words))
             in_sentence = True
-        word, *tags = line.rstrip().split("\t")
-        if not word.strip() or not tags:
+        word, *tags = (cell.strip() for cell in line.rstrip().split("\t"))
+        if not word or not tags:
             raise RecordError(path, f"line {number}", "expected a token, a tab and its tags.")
         previous, open_spans = open_spans, {}
         for layer, tag in enumerate(tags):

@@ -81,13 +81,17 @@ class TokenEncoder(nn.Module):
             + settings.shape_width
         )
         self.lstm = BiLSTM(input_width, settings.width, settings.lstm_depth, settings.dropout)
+        self.shortcut = nn.Linear(input_width, settings.width) if settings.anchored else None
 
     def forward(self, inputs: TokenInputs, batches: Sequence[WindowBatch]) -> Tensor:
         """Encode each window on its own. The windows must cover the tokens. Returns [T, d]."""
         positions = torch.arange(inputs.count, device=batches[0].mask.device)
         tokens = torch.zeros(inputs.count, self.width, device=positions.device)
         for batch in batches:
-            states = self.lstm(self.embed(inputs, batch), batch.mask)
+            embedded = self.embed(inputs, batch)
+            states = self.lstm(embedded, batch.mask)
+            if self.shortcut is not None:
+                states = states + self.shortcut(embedded)
             places = batch.take(positions, batch.mask.shape[1])
             tokens[places[batch.mask]] = states[batch.mask]
         return tokens
@@ -100,7 +104,11 @@ class TokenEncoder(nn.Module):
                 raise ValueError("An input that the network was built with is missing.")
             return batch.take(values, batch.mask.shape[1])
 
-        parts = [take(dense) for dense in (inputs.contextual, inputs.vectors) if dense is not None]
+        parts = []
+        if inputs.contextual is not None:
+            parts.append(nn.functional.embedding(take(inputs.contextual_rows), inputs.contextual))
+        if inputs.vectors is not None:
+            parts.append(take(inputs.vectors))
         if self.pos is not None:
             parts.append(self.pos(take(inputs.pos_hashes)))
         if self.characters is not None:

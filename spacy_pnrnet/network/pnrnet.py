@@ -1,11 +1,13 @@
 """The two stages, joined."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor, nn
 
 from .encoder import TokenEncoder
 from .heads import Heads
-from .proposer import make_classifier, propose
+from .proposer import add_classes, make_classifier, propose
 from .pyramid import EndpointPyramid, Pyramid, span_mask
 from .refiner import Refiner
 from .settings import DataSizes, NetworkSettings
@@ -31,6 +33,12 @@ class PnRNet(nn.Module):
         if settings.decoder_depth:
             self.refiner = Refiner(settings)
             self.heads = Heads(settings, classes)
+
+    def add_labels(self, count: int) -> None:
+        self.sizes = replace(self.sizes, labels=self.sizes.labels + count)
+        add_classes(self.span_classifier, count)
+        if self.settings.decoder_depth:
+            add_classes(self.heads.classifier, count, is_correction=self.heads.corrects_proposals)
 
     def forward(self, tokens: Tensor, batch: WindowBatch, *, every_layer: bool) -> NetworkOutput:
         """tokens: [T, d], from `encoder`. Without `every_layer`, only the last layer predicts."""

@@ -16,6 +16,16 @@ def make_classifier(width: int, classes: int) -> nn.Linear:
     return classifier
 
 
+@torch.no_grad()
+def add_classes(classifier: nn.Linear, count: int, *, is_correction: bool = False) -> None:
+    """New rows copy the empty class's, less its head start, so the old classes barely change."""
+    drop = 0.0 if is_correction else _EMPTY_CLASS_BIAS
+    weight, bias = classifier.weight, classifier.bias
+    classifier.weight = nn.Parameter(torch.cat([weight, weight[:1].expand(count, -1)]))
+    classifier.bias = nn.Parameter(torch.cat([bias, (bias[:1] - drop).expand(count)]))
+    classifier.out_features += count
+
+
 def propose(spans: Tensor, logits: Tensor, mask: Tensor, count: int) -> tuple[Tensor, Proposals]:
     """Pick each window's `count` best spans, or all of them, with masked ones last.
 

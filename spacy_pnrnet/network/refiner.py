@@ -1,34 +1,81 @@
 """Equations 5 to 8: the transformer decoder over the proposals."""
 
+from collections.abc import Callable
+from itertools import cycle
+
 from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention
 
 from .settings import NetworkSettings
 
 
-class DecoderLayer(nn.TransformerDecoderLayer):
+class Attention(nn.Module):
+    """Multi-head attention over keys and values that are already projected."""
+
+    def __init__(self, width: int, heads: int):
+        super().__init__()
+        self.heads = heads
+        self.query = nn.Linear(width, width)
+        self.output = nn.Linear(width, width)
+
+    def forward(self, queries: Tensor, memory: Tensor, mask: Tensor) -> Tensor:
+        """queries: [B, K, d], memory: [B, X, 2d], keys then values, mask: [B, X]."""
+        keys, values = map(self._by_head, memory.chunk(2, dim=-1))
+        probes = self._by_head(self.query(queries))
+        mixed = scaled_dot_product_attention(probes, keys, values, mask[:, None, None])
+        return self.output(mixed.transpose(1, 2).flatten(2))
+
+    def _by_head(self, states: Tensor) -> Tensor:
+        """states: [B, X, d]. Returns [B, heads, X, d / heads]."""
+        return states.unflatten(-1, (self.heads, -1)).transpose(1, 2)
+
+
+class DecoderLayer(nn.Module):
     """Self-attention, cross-attention and a feed-forward block, each with a residual and a norm.
 
     The norm follows each block in the paper's form, and precedes it in the anchored form.
     """
 
     def __init__(self, settings: NetworkSettings):
-        super().__init__(
-            settings.width,
-            settings.attention_heads,
-            settings.feed_forward_width,
-            settings.dropout,
-            batch_first=True,
-            norm_first=settings.anchored,
+        super().__init__()
+        width, hidden = settings.width, settings.feed_forward_width
+        self.norm_first = settings.anchored
+        self.self_memory = nn.Linear(width, 2 * width)
+        self.self_attention = Attention(width, settings.attention_heads)
+        self.cross_attention = Attention(width, settings.attention_heads)
+        self.feed_forward = nn.Sequential(
+            nn.Linear(width, hidden), nn.ReLU(), nn.Linear(hidden, width)
         )
-        # Dropping attention weights would rule out the fused kernel on a CPU.
-        self.self_attn.dropout = self.multihead_attn.dropout = 0.0
+        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(3))
+        self.dropout = nn.Dropout(settings.dropout)
+
+    def forward(
+        self, queries: Tensor, query_mask: Tensor, memory: Tensor, key_mask: Tensor
+    ) -> Tensor:
+        """queries: [B, K, d], query_mask: [B, K], memory: [B, keys, 2d], key_mask: [B, keys]."""
+        blocks: list[Callable[[Tensor], Tensor]] = [
+            lambda states: self.self_attention(states, self.self_memory(states), query_mask),
+            lambda states: self.cross_attention(states, memory, key_mask),
+            self.feed_forward,
+        ]
+        for block, norm in zip(blocks, self.norms, strict=True):
+            if self.norm_first:
+                queries = queries + self.dropout(block(norm(queries)))
+            else:
+                queries = norm(queries + self.dropout(block(queries)))
+        return queries
 
 
 class Refiner(nn.Module):
     def __init__(self, settings: NetworkSettings):
         super().__init__()
-        self.layers = nn.ModuleList(DecoderLayer(settings) for _ in range(settings.decoder_depth))
-        self.norm = nn.LayerNorm(settings.width) if settings.anchored else nn.Identity()
+        width, depth = settings.width, settings.decoder_depth
+        self.layers = nn.ModuleList(DecoderLayer(settings) for _ in range(depth))
+        # Projecting the L x N spans is the decoder's main cost, so anchored layers share it.
+        self.memories = nn.ModuleList(
+            nn.Linear(width, 2 * width) for _ in range(1 if settings.anchored else depth)
+        )
+        self.norm = nn.LayerNorm(width) if settings.anchored else nn.Identity()
 
     def forward(
         self, queries: Tensor, query_mask: Tensor, keys: Tensor, key_mask: Tensor
@@ -38,9 +85,8 @@ class Refiner(nn.Module):
         Returns the queries after each layer.
         """
         states = []
-        for layer in self.layers:
-            queries = layer(
-                queries, keys, tgt_key_padding_mask=~query_mask, memory_key_padding_mask=~key_mask
-            )
+        memories = cycle(project(keys) for project in self.memories)
+        for layer, memory in zip(self.layers, memories, strict=False):
+            queries = layer(queries, query_mask, memory, key_mask)
             states.append(self.norm(queries))
         return states

@@ -23,7 +23,8 @@ class TokenInputs:
     """The tokens of all texts, end to end. An input that is switched off is None."""
 
     count: int
-    contextual: Tensor | None = None  # [T, contextual width]
+    contextual: Tensor | None = None  # [T or more, contextual width]
+    contextual_rows: Tensor | None = None  # [T], of `contextual`, which is too large to copy
     vectors: Tensor | None = None  # [T, vector width]
     pos_hashes: Tensor | None = None  # [T]
     shape_hashes: Tensor | None = None  # [T]

@@ -45,14 +45,17 @@ def encode(encoder, inputs, window):
         spelling = inputs.spellings[inputs.spelling_ids[i]].tolist()
         characters = [encoder.characters.table.weight[c] for c in spelling if c]
         parts = [
-            inputs.contextual[i],
+            inputs.contextual[inputs.contextual_rows[i]],
             inputs.vectors[i],
             hashed(encoder.pos, inputs.pos_hashes[i]),
             torch.stack(bilstm(encoder.characters.lstm, characters)).mean(0),
             hashed(encoder.shapes, inputs.shape_hashes[i]),
         ]
         embedded.append(torch.cat(parts))
-    return bilstm(encoder.lstm, embedded)
+    states = bilstm(encoder.lstm, embedded)
+    if encoder.shortcut is None:
+        return states
+    return [state + encoder.shortcut(x) for state, x in zip(states, embedded, strict=True)]
 
 
 def span_features(network, tokens, window):
@@ -79,34 +82,31 @@ def span_features(network, tokens, window):
     return features
 
 
-def attention(module, queries, keys):
-    weights, biases = module.in_proj_weight.chunk(3), module.in_proj_bias.chunk(3)
+def attention(module, memory, queries, keys):
+    def part(vector, head):
+        return vector.chunk(module.heads)[head]
 
-    def project(role, vector, head):
-        return (weights[role] @ vector + biases[role]).chunk(module.num_heads)[head]
-
+    pairs = [memory(key).chunk(2) for key in keys]
     results = []
     for query in queries:
         heads = []
-        for head in range(module.num_heads):
-            probe = project(0, query, head)
-            logits = torch.stack([probe @ project(1, key, head) for key in keys])
-            shares = (logits / math.sqrt(module.head_dim)).softmax(0)
-            heads.append(
-                sum(s * project(2, key, head) for s, key in zip(shares, keys, strict=True))
-            )
-        results.append(module.out_proj(torch.cat(heads)))
+        for head in range(module.heads):
+            probe = part(module.query(query), head)
+            logits = torch.stack([probe @ part(key, head) for key, _ in pairs])
+            shares = (logits / math.sqrt(len(probe))).softmax(0)
+            heads.append(sum(s * part(v, head) for s, (_, v) in zip(shares, pairs, strict=True)))
+        results.append(module.output(torch.cat(heads)))
     return torch.stack(results)
 
 
-def decoder_layer(layer, queries, keys, norm_first):
+def decoder_layer(layer, memory, queries, keys, norm_first):
     """Equations 5, 6 and 8, with the transformer's residuals and norms."""
     blocks = [
-        (layer.norm1, lambda u: attention(layer.self_attn, u, u)),
-        (layer.norm2, lambda u: attention(layer.multihead_attn, u, keys)),
-        (layer.norm3, lambda u: layer.linear2(layer.linear1(u).relu())),
+        lambda u: attention(layer.self_attention, layer.self_memory, u, u),
+        lambda u: attention(layer.cross_attention, memory, u, keys),
+        lambda u: layer.feed_forward[2](layer.feed_forward[0](u).relu()),
     ]
-    for norm, block in blocks:
+    for norm, block in zip(layer.norms, blocks, strict=True):
         queries = queries + block(norm(queries)) if norm_first else norm(queries + block(queries))
     return queries
 
@@ -148,8 +148,9 @@ def run(network, tokens, window):
     heads = network.heads
     ends = [heads.token_norm(token) for token in tokens] if anchored else tokens
     layers = []
-    for layer in network.refiner.layers:
-        queries = decoder_layer(layer, queries, keys, norm_first=anchored)
+    for depth, layer in enumerate(network.refiner.layers):
+        memory = network.refiner.memories[0 if anchored else depth]
+        queries = decoder_layer(layer, memory, queries, keys, norm_first=anchored)
         predictions = []
         for span, query in zip(proposed, queries, strict=True):
             query = network.refiner.norm(query) if anchored else query

@@ -70,7 +70,8 @@ def forward(network, tokens, windows=WINDOWS):
 def test_token_encoder(network):
     inputs = TokenInputs(
         count=12,
-        contextual=torch.randn(12, 5),
+        contextual=torch.randn(14, 5),
+        contextual_rows=torch.randperm(14)[:12],
         vectors=torch.randn(12, 4),
         pos_hashes=torch.randint(-(2**62), 2**62, (12,)),
         shape_hashes=torch.randint(-(2**62), 2**62, (12,)),

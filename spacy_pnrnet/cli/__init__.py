@@ -5,7 +5,7 @@ from pathlib import Path
 import typer
 from spacy.cli import app
 
-from ..corpus.docs import Misaligned
+from ..corpus.options import Empty, Misaligned, Options, Unit
 from ..errors import InputError
 from .failure import plain_errors
 
@@ -15,36 +15,61 @@ app.add_typer(pnrnet_cli)
 
 @pnrnet_cli.command("convert")
 def convert_command(
-    source: Path = typer.Argument(..., metavar="INPUT", help="The annotations."),
+    source: Path = typer.Argument(..., metavar="INPUT", help="A file, folder or archive."),
     output: Path = typer.Argument(..., metavar="OUTPUT", help="The .spacy file to write."),
-    format_name: str | None = typer.Option(
-        None,
-        "--format",
-        help="jsonl, columns, conllu, genia or genia-tokens. Detected if not given.",
-    ),
+    format_name: str | None = typer.Option(None, "--format", help="Detected if not given."),
     lang: str = typer.Option("en", help="The language, whose tokenizer cuts the text."),
+    encoding: str = typer.Option("utf-8", help="Of the text files."),
+    offsets: Unit | None = typer.Option(None, help="What offsets count, if the file cannot say."),
+    annotators: str | None = typer.Option(None, help="union, majority, or one person's name."),
+    layer: str | None = typer.Option(None, help="Which spans, in a file that has several kinds."),
+    text_field: str | None = typer.Option(None, help="The JSON key that holds the text."),
+    empty: Empty = typer.Option(Empty.GOLD, help="What a text with no spans is."),
+    misaligned: Misaligned | None = typer.Option(
+        None, help="What to do with a span whose edge is inside a token. By default, widen it."
+    ),
     part: str | None = typer.Option(None, help="GENIA's train, dev or test part."),
     spans_key: str = typer.Option("sc", help="Where in doc.spans the gold goes."),
-    misaligned: Misaligned = typer.Option(
-        Misaligned.WIDEN, help="What to do with a span whose edge is inside a token."
-    ),
 ) -> None:
     """Convert annotations to a DocBin for training."""
-    from ..corpus.convert import convert
-    from ..corpus.readers import read
+    from ..corpus.convert import convert, load_records
+
+    options = Options(
+        format=format_name,
+        lang=lang,
+        encoding=encoding,
+        offsets=offsets,
+        annotators=annotators,
+        layer=layer,
+        text_field=text_field,
+        empty=empty,
+        misaligned=misaligned,
+        part=part,
+        spans_key=spans_key,
+    )
+    with plain_errors():
+        if output.suffix != ".spacy":
+            raise InputError(f"{output}: spaCy reads a corpus only if its name ends in .spacy.")
+        if output.exists() and source.exists() and output.samefile(source):
+            raise InputError(f"{output}: the output would replace the input. Name another file.")
+        print(*convert({output: load_records([source], options)}, options, source=source))
+
+
+@pnrnet_cli.command("check")
+def check_command(
+    data: list[Path] = typer.Argument(..., help="The .spacy files, training data first."),
+    config: Path | None = typer.Option(None, help="The config whose L and K to check against."),
+    corpus: str | None = typer.Option(None, help="Print the paper's counts for this corpus too."),
+    lang: str | None = typer.Option(None, help="By default the one converted for, or else en."),
+    spans_key: str = typer.Option("sc", help="Where in doc.spans the gold is."),
+) -> None:
+    """Show what is in the data, and what would go wrong in training."""
+    from .check import check
 
     with plain_errors():
-        records = read(source, format_name, part)
-        print(
-            convert(
-                records,
-                output,
-                source=source,
-                lang=lang,
-                spans_key=spans_key,
-                misaligned=misaligned,
-            )
-        )
+        tables, problems = check(data, config=config, corpus=corpus, lang=lang, spans_key=spans_key)
+    print(tables)
+    print("\n".join(f"Warning: {problem}" for problem in problems) or "No problems found.")
 
 
 @pnrnet_cli.command("evaluate")

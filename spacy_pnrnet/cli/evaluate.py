@@ -28,7 +28,7 @@ def read_examples(path: Path, nlp: Language) -> list[Example]:
 
 
 def evaluate(model: str | Path, data: Path, spans_key: str | None = None) -> dict[str, Any]:
-    """Any pipeline that writes to `doc.spans` will do. A pnrnet's proposals are scored too."""
+    """Any pipeline that writes spans or `doc.ents` will do. Proposals are scored too."""
     nlp = spacy.load(model)
     ours = {p.spans_key: p for _, p in nlp.pipeline if isinstance(p, NestedEntityRecognizer)}
     spans_key = spans_key or next(iter(ours), "sc")
@@ -39,15 +39,18 @@ def evaluate(model: str | Path, data: Path, spans_key: str | None = None) -> dic
         found = describe_annotations(example.reference for example in everything)
         raise InputError(f"{data}: there is no gold in doc.spans[{spans_key!r}]. {found}")
 
+    sets_ents = any("doc.ents" in nlp.get_pipe_meta(name).assigns for name in nlp.pipe_names)
     final, proposed = Breakdown(), Breakdown()
     for batch in minibatch(tqdm(examples, unit=" docs", leave=False, disable=None), nlp.batch_size):
         docs = list(nlp.pipe(example.predicted for example in batch))
-        if spans_key not in docs[0].spans:
+        if spans_key not in docs[0].spans and not sets_ents:
             raise InputError(f"{model}: the pipeline writes nothing to doc.spans[{spans_key!r}].")
         proposals = pipe.propose(docs) if pipe else [[]] * len(docs)
         for example, doc, found_first in zip(batch, docs, proposals, strict=True):
             gold = [Mention.of(span) for span in example.reference.spans[spans_key]]
-            final.add(example.reference, gold, [Mention.of(span) for span in doc.spans[spans_key]])
+            final.add(
+                example.reference, gold, list(map(Mention.of, doc.spans.get(spans_key, doc.ents)))
+            )
             spans = (Span(doc, span.start, span.end, span.label) for span in found_first)
             proposed.add(example.reference, gold, [Mention.of(span) for span in spans])
     return {

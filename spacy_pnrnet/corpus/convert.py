@@ -1,19 +1,24 @@
-"""Records to a DocBin on disk, with an account of what changed on the way."""
+"""Records to DocBins on disk, with an account of what changed on the way."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import spacy
 import srsly
+from spacy.language import Language
 from spacy.tokens import DocBin
 from tqdm import tqdm
 
 from ..errors import InputError
-from .docs import Change, Misaligned, make_doc
-from .record import Record
+from .annotators import merge_annotators
+from .docs import make_doc
+from .offsets import resolve_offsets
+from .options import Options
+from .readers import read
+from .record import Change, Record
 
 
 @dataclass
@@ -22,61 +27,99 @@ class Summary:
     documents: int = 0
     sentences: int = 0  # where the source marks them
     entities: int = 0
+    empty: int = 0
     unannotated: int = 0
     changes: list[Change] = field(default_factory=list)
-
-    @property
-    def report_path(self) -> Path:
-        return self.output.with_suffix(".report.json")
 
     def __str__(self) -> str:
         sentences = f"{self.sentences:,} sentences, " if self.sentences else ""
         lines = [
             f"{self.output}: {self.documents:,} documents, {sentences}{self.entities:,} entities"
         ]
+        if self.empty:
+            lines.append(f"  {self.empty:,} documents have no entities, and will train as such")
         if self.unannotated:
             lines.append(f"  {self.unannotated:,} documents are unannotated, and will not train")
         counts = Counter(change.change for change in self.changes)
         lines += [f"  {count:,} {change}" for change, count in counts.most_common()]
         if counts:
-            lines.append(f"  Each is listed in {self.report_path}")
+            lines.append(f"  Each is listed in {report_path(self.output)}")
         return "\n".join(lines)
 
 
-def convert(
-    records: Iterable[Record],
-    output: Path,
-    *,
-    source: Path,
-    lang: str = "en",
-    spans_key: str = "sc",
-    misaligned: Misaligned = Misaligned.WIDEN,
-) -> Summary:
-    """Write the DocBin and its report, or on an error neither. `source` is named in errors."""
-    if output.suffix != ".spacy":
-        raise InputError(f"{output}: spaCy reads a corpus only if its name ends in .spacy.")
+def report_path(corpus: Path) -> Path:
+    return corpus.with_suffix(".report.json")
+
+
+def recorded_language(corpus: Path) -> str | None:
+    """The language that this DocBin was converted for, if its report is beside it."""
+    report = report_path(corpus)
+    return srsly.read_json(report)["lang"] if report.is_file() else None
+
+
+def blank(lang: str) -> Language:
     try:
-        nlp = spacy.blank(lang)
+        return spacy.blank(lang)
     except ImportError as error:
         raise InputError(f"Cannot tokenize the language {lang!r}. {error}") from None
+
+
+def load_records(paths: Sequence[Path], options: Options) -> list[Record]:
+    """The records in these files and folders, with offsets resolved and annotators merged."""
+    records = tqdm(read(paths, options), "Reading", unit=" records", leave=False, disable=None)
+    resolved = [resolve_offsets(record, options.offsets) for record in records]
+    return list(merge_annotators(resolved, options.annotators))
+
+
+def convert(
+    outputs: Mapping[Path, Sequence[Record]], options: Options, *, source: Path
+) -> list[Summary]:
+    """Write each DocBin and its report, or on an error none. `source` is named in errors."""
+    nlp = blank(options.lang)
+    summaries, files = [], {}
+    for output, records in outputs.items():
+        summary, files[output] = _convert_one(records, output, nlp, options)
+        if not summary.entities:
+            causes = Counter(change.change for change in summary.changes).most_common(3)
+            raise InputError(
+                f"{source}: found no usable spans in {summary.documents} records for {output.name}."
+                + "".join(f" {count:,} {cause}." for cause, count in causes)
+            )
+        report = {"lang": options.lang, "changes": [c._asdict() for c in summary.changes]}
+        files[report_path(output)] = srsly.json_dumps(report, indent=2).encode()
+        summaries.append(summary)
+
+    folder = next(iter(outputs)).parent
+    folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=folder) as temporary:
+        for path, data in files.items():
+            Path(temporary, path.name).write_bytes(data)
+        for path in files:
+            Path(temporary, path.name).replace(path)
+    return summaries
+
+
+def _convert_one(
+    records: Sequence[Record], output: Path, nlp: Language, options: Options
+) -> tuple[Summary, bytes]:
     docs = DocBin(attrs=["ORTH", "SENT_START"])
     summary = Summary(output)
     for record in tqdm(records, desc=output.name, unit=" records", leave=False, disable=None):
-        doc, changes = make_doc(record, nlp, spans_key=spans_key, misaligned=misaligned)
+        summary.changes += record.changes
+        if record.skipped:
+            summary.changes.append(record.change(f"skipped: {record.skipped}"))
+            continue
+        try:
+            doc, changes = make_doc(record, nlp, options)
+        except UnicodeEncodeError as error:
+            raise record.error(str(error)) from None
         docs.add(doc)
+        spans = doc.spans.get(options.spans_key)
         summary.documents += 1
-        summary.sentences += len(record.sentence_starts or ())
-        summary.entities += len(doc.spans.get(spans_key, ()))
-        summary.unannotated += record.annotations is None
+        if record.sentence_starts or record.find_sentences:
+            summary.sentences += sum(1 for _ in doc.sents)
+        summary.entities += len(spans or ())
+        summary.empty += spans is not None and not spans
+        summary.unannotated += spans is None
         summary.changes += changes
-    if not summary.entities:
-        raise InputError(f"{source}: found no usable spans in {summary.documents} records.")
-
-    output.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=output.parent) as folder:
-        data, report = Path(folder, "data"), Path(folder, "report")
-        docs.to_disk(data)
-        srsly.write_json(report, {"lang": lang, "changes": [c._asdict() for c in summary.changes]})
-        data.replace(output)
-        report.replace(summary.report_path)
-    return summary
+    return summary, docs.to_bytes()

@@ -1,57 +1,29 @@
 """A record as a Doc: offsets checked, spans put on tokens, and every change noted."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
-from enum import StrEnum
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 from spacy.language import Language
+from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc, Span
 
-from .record import Annotation, Record, RecordError
+from .offsets import trim
+from .options import Empty, Misaligned, Options
+from .record import Annotation, Change, Record
+
+_ACTIONS = {
+    Misaligned.WIDEN: "widened",
+    Misaligned.SPLIT: "token split",
+    Misaligned.DROP: "dropped",
+}
 
 
-class Misaligned(StrEnum):
-    """What to do with a span whose edge falls inside a token."""
-
-    WIDEN = "widen"
-    SPLIT = "split"  # the gold Doc's token, so the span stays exact and a tokenizer can miss it
-    DROP = "drop"
-    FAIL = "fail"
-
-
-class Change(NamedTuple):
-    """A repair or a drop."""
-
-    file: str
-    record: str
-    start: int
-    end: int
-    label: str
-    change: str
-
-
-def make_doc(
-    record: Record, nlp: Language, *, spans_key: str, misaligned: Misaligned
-) -> tuple[Doc, list[Change]]:
-    changes = []
-
-    def note(annotation: Annotation, change: str) -> None:
-        changes.append(Change(str(record.path), record.name, *annotation, change))
-
-    trimmed = []
-    for annotation in record.annotations or ():
-        start, end = _trim(record, annotation)
-        if start == end:
-            note(annotation, "dropped: empty or all whitespace")
-            continue
-        if (start, end) != annotation[:2]:
-            note(annotation, "trimmed: whitespace at an edge")
-        if annotation.label != annotation.label.strip():
-            note(annotation, "trimmed: whitespace around the label")
-        trimmed.append((annotation, start, end))
-
+def make_doc(record: Record, nlp: Language, options: Options) -> tuple[Doc, list[Change]]:
+    """The record's offsets must have been resolved."""
+    changes: list[Change] = []
+    misaligned = options.misaligned or (Misaligned.SPLIT if record.benchmark else Misaligned.WIDEN)
+    trimmed = list(_clean(record, changes))
     tokens = list(record.tokens or _tokenize(record, nlp))
     uncut = {edge for token in tokens for edge in token}
     if misaligned is Misaligned.SPLIT:
@@ -63,47 +35,64 @@ def make_doc(
     for annotation, start, end in trimmed:
         if start not in uncut or end not in uncut:
             if misaligned is Misaligned.FAIL:
-                raise _span_error(record, annotation, "has an edge inside a token")
-            action = {"widen": "widened", "split": "token split", "drop": "dropped"}[misaligned]
-            note(annotation, f"{action}: an edge inside a token")
+                raise record.error(f"{annotation} has an edge inside a token.")
+            action = _ACTIONS[misaligned]
+            changes.append(record.change(f"{action}: an edge inside a token", annotation))
             if misaligned is Misaligned.DROP:
                 continue
         span = (bisect_right(ends, start), bisect_left(starts, end), annotation.label.strip())
         if span in spans:
-            note(annotation, "dropped: a duplicate")
+            changes.append(record.change("dropped: a duplicate", annotation))
         spans.add(span)
-    if record.annotations is not None:
+    if record.annotations or (record.annotations is not None and options.empty is Empty.GOLD):
         ordered = sorted(spans, key=lambda span: (span[0], -span[1], span[2]))
-        doc.spans[spans_key] = [Span(doc, *span) for span in ordered]
+        doc.spans[options.spans_key] = [Span(doc, *span) for span in ordered]
+    if record.find_sentences:
+        _mark_sentences(doc, spans)
     return doc, changes
 
 
-def _span_error(record: Record, annotation: Annotation, cause: str) -> RecordError:
-    start, end, label = annotation
-    return RecordError(record.path, record.name, f"the span {start}-{end} {label!r} {cause}.")
+def _clean(record: Record, changes: list[Change]) -> Iterator[tuple[Annotation, int, int]]:
+    """The annotations that can be gold, each with its trimmed extent."""
+    for annotation in record.annotations or ():
+        notes = [f"repaired: {annotation.repaired}"] if annotation.repaired else []
+        start, end = trim(record.text, annotation)
+        dropped = annotation.dropped
+        if not dropped:
+            _check(record, annotation)
+            if any(record.text[a:b].strip() for a, b in annotation.gaps):
+                dropped = "discontinuous"
+            elif start == end:
+                dropped = "empty or all whitespace"
+        if dropped:
+            changes.append(record.change(f"dropped: {dropped}", annotation))
+            continue
+        if annotation.gaps:
+            notes.append("joined: fragments with only whitespace between")
+        if (start, end) != annotation[:2]:
+            notes.append("trimmed: whitespace at an edge")
+        if annotation.label != annotation.label.strip():
+            notes.append("trimmed: whitespace around the label")
+        changes += [record.change(note, annotation) for note in notes]
+        yield annotation, start, end
 
 
-def _trim(record: Record, annotation: Annotation) -> tuple[int, int]:
-    start, end, label = annotation
-    if not label.strip():
-        raise _span_error(record, annotation, "has no label")
-    if start > end:
-        raise _span_error(record, annotation, "ends before it starts")
-    if start < 0 or end > len(record.text):
-        size = len(record.text)
-        raise _span_error(record, annotation, f"lies outside the text's {size} characters")
-    text = record.text[start:end]
-    start += len(text) - len(text.lstrip())
-    return start, start + len(text.strip())
+def _check(record: Record, annotation: Annotation) -> None:
+    if not annotation.label.strip():
+        raise record.error(f"{annotation} has no label.")
+    if annotation.start > annotation.end:
+        raise record.error(f"{annotation} ends before it starts.")
+    if annotation.start < 0 or annotation.end > len(record.text):
+        raise record.error(f"{annotation} lies outside the text's {len(record.text)} characters.")
 
 
 def _tokenize(record: Record, nlp: Language) -> list[tuple[int, int]]:
     try:
         doc = nlp.make_doc(record.text)
     except ValueError as error:  # longer than `nlp.max_length`, or not valid Unicode
-        raise RecordError(record.path, record.name, str(error)) from None
+        raise record.error(str(error)) from None
     if doc.text != record.text:
-        raise RecordError(record.path, record.name, "the tokenizer changed the text.")
+        raise record.error("the tokenizer changed the text.")
     return [(token.idx, token.idx + len(token)) for token in doc]
 
 
@@ -127,6 +116,20 @@ def _doc_of_tokens(record: Record, tokens: Sequence[tuple[int, int]], nlp: Langu
     sentence_starts: list[bool | int | None] | None = None
     if record.sentence_starts is not None:
         starts = [start for start, _ in tokens]
-        firsts = {bisect_left(starts, start) for start in record.sentence_starts}
+        firsts = {0, *(bisect_left(starts, start) for start in record.sentence_starts)}
         sentence_starts = [i in firsts for i in range(len(tokens))]
     return Doc(nlp.vocab, words=words, spaces=spaces, sent_starts=sentence_starts)
+
+
+def _mark_sentences(doc: Doc, spans: set[tuple[int, int, str]]) -> None:
+    """Split after stops and at blank lines, but never inside a mention."""
+    inside = {i for start, end, _ in spans for i in range(start + 1, end)}
+    after_stops = Sentencizer(punct_chars=None).predict([doc])[0]
+    started = due = False
+    for token, after_stop in zip(doc, after_stops, strict=True):
+        due = due or after_stop or token.text.count("\n") > 1
+        token.is_sent_start = not token.i or (
+            due and started and not token.is_space and token.i not in inside
+        )
+        if not token.is_space:
+            started, due = True, False

@@ -16,7 +16,7 @@ LOCAL_COPY_VARIABLE = "PNRNET_CORPORA"
 class Download(NamedTuple):
     file: str  # relative to the folder of corpora
     url: str
-    sha256: str
+    sha256: str | None  # None where the caller checks the content
 
 
 def list_downloads(folder: str) -> list[Download]:
@@ -24,6 +24,11 @@ def list_downloads(folder: str) -> list[Download]:
     with Path(__file__).with_name("downloads.tsv").open(encoding="utf-8") as table:
         rows = [Download(**row) for row in csv.DictReader(table, delimiter="\t")]
     return [row for row in rows if row.file.startswith(folder + "/")]
+
+
+def local_folders(cache: Path) -> list[Path]:
+    """Where the user may have put a file that cannot be downloaded."""
+    return [Path(folder) for folder in (os.environ.get(LOCAL_COPY_VARIABLE), cache) if folder]
 
 
 def fetch(download: Download, cache: Path) -> Path:
@@ -34,7 +39,7 @@ def fetch(download: Download, cache: Path) -> Path:
             _check(local.read_bytes(), download, str(local))
             return local
     path = cache / download.file
-    if path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == download.sha256:
+    if path.is_file() and download.sha256 in (None, hashlib.sha256(path.read_bytes()).hexdigest()):
         return path
     try:
         with urlopen(download.url, timeout=60) as response:
@@ -52,5 +57,5 @@ def fetch(download: Download, cache: Path) -> Path:
 
 def _check(data: bytes, download: Download, source: str) -> None:
     found = hashlib.sha256(data).hexdigest()
-    if found != download.sha256:
+    if download.sha256 not in (None, found):
         raise InputError(f"{source}: its SHA-256 is {found}, and should be {download.sha256}.")

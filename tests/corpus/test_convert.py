@@ -6,10 +6,12 @@ import spacy
 import srsly
 from hypothesis import given
 from hypothesis import strategies as st
-from spacy.training import Corpus
 
-from spacy_pnrnet.corpus.docs import Misaligned, make_doc
+from spacy_pnrnet.corpus.docs import make_doc
+from spacy_pnrnet.corpus.options import Misaligned, Options
 from spacy_pnrnet.corpus.record import Annotation, Record
+
+from .conftest import gold
 
 NLP = spacy.blank("en")
 
@@ -20,24 +22,6 @@ def line(text, *spans):
 
 
 GOOD = line("Bank of Perú", (0, 12, "ORG"), (8, 12, "GPE"))
-
-
-@pytest.fixture
-def convert(spacy_cli, tmp_path):
-    """Returns what was printed, and the examples that spaCy's reader makes of the output."""
-
-    def run(content, *options, name="input.jsonl", fails=False):
-        source, output = tmp_path / name, tmp_path / "out/gold.spacy"
-        source.write_bytes(content.encode() if isinstance(content, str) else content)
-        printed = spacy_cli("pnrnet", "convert", source, output, *options, fails=fails)
-        assert output.exists() != fails
-        return printed, None if fails else list(Corpus(output)(NLP))
-
-    return run
-
-
-def gold(example):
-    return [(span.text, span.label_) for span in example.reference.spans["sc"]]
 
 
 @pytest.mark.parametrize("content", [GOOD, f"\ufeff{GOOD}\r\n\r\n", f"\n{GOOD}\t\n \n"])
@@ -113,88 +97,9 @@ def test_bad_files_and_options_are_named(convert):
 
     assert "line 2: not UTF-8" in failure(f"\n{GOOD}".encode("cp1252"))
     assert "no usable spans in 1 records" in failure(line("Nothing"))
-    assert "unknown format" in failure(GOOD, name="input.dat")
+    assert "unknown format" in failure("Some notes.", name="input.dat")
     assert "only GENIA" in failure(GOOD, "--part", "dev")
     assert "language 'zz'" in failure(GOOD, "--lang", "zz")
-
-
-def test_columns_hold_a_layer_each_and_keep_their_tokens(convert):
-    rows = ["IL-2-like\tB-P\tB-DNA\t", " gene \tO \tI-DNA\t", "", "x\tI-P\tI-DNA", "y\tB-P\tI-RNA"]
-    _, (example,) = convert("\r\n".join(rows), name="input.tsv")
-    assert [token.text for token in example.predicted] == ["IL-2-like", "gene", "x", "y"]
-    assert [len(sentence) for sentence in example.reference.sents] == [2, 2]
-    assert gold(example) == [
-        *[("IL-2-like gene", "DNA"), ("IL-2-like", "P")],
-        *[("x", "DNA"), ("x", "P"), ("y", "P"), ("y", "RNA")],
-    ]
-
-
-def conllu(*rows):
-    return "\n".join(
-        row if isinstance(row, str) else "\t".join([*row[:2], *"_" * 7, row[2]]) for row in rows
-    )
-
-
-def test_conllu_brackets_nest_even_within_one_entity(convert):
-    content = conllu(
-        "# newdoc id = a",
-        ("1-2", "Ana's", "_"),
-        ("1", "Ana", "Entity=(1-place-new(1-place-giv(2-person-new)"),
-        ("2", "'s", "SpaceAfter=No|Entity=1)"),
-        ("2.1", "is", "_"),
-        ("3", "town", "Entity=1)|MSeg=town"),
-        "",
-        "# newdoc id = b",
-        ("1", "Bo", "Entity=(1-person-new)"),
-    )
-    _, examples = convert(content, name="input.conllu")
-    assert list(map(gold, examples)) == [
-        [("Ana 's town", "place"), ("Ana 's", "place"), ("Ana", "person")],
-        [("Bo", "person")],
-    ]
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "message"),
-    [
-        ("a.tsv", "a\tO\nb\tPER", "line 2: 'PER' is not a BIO tag"),
-        ("a.tsv", "a O", "line 1: expected a token, a tab"),
-        ("a.conllu", conllu(("1", "a", "Entity=(1-person")), "line 1: entity 1 never closes"),
-        ("a.conllu", conllu(("1", "a", "Entity=1)")), "line 1: entity 1 closes without"),
-        ("a.conllu", conllu(("1", "a", "Entity=(1[1/2]-x)")), "discontinuous"),
-        ("a.conllu", conllu(("1.1", "a", "Entity=(1-x)")), "not a word"),
-        ("a.conllu", "1\ta", "line 1: expected 10 columns"),
-        ("a.xml", "<set><article>", "cannot be read as GENIA"),
-        ("a.xml", "<html/>", "not GENIA's XML"),
-        ("a.xml", '<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>', "EntitiesForbidden"),
-        ("a.tgz", "not an archive", "cannot be read as GENIA"),
-    ],
-)
-def test_broken_files_of_each_format(convert, name, content, message):
-    printed, _ = convert(content, name=name, fails=True)
-    assert name in printed and message in printed
-
-
-GENIA = """<set><article><title>
-<sentence><cons sem="G#other_name"><cons sem="G#protein_molecule">AB1</cons>-led growth</cons>.</sentence>
-</title><abstract>
-<sentence><cons sem="(AND G#cell_type G#cell_type)"><cons sem="G#cell_type">T</cons> and B</cons>.</sentence>
-<sentence><cons sem="G#protein_complex"><cons sem="G#DNA_family">x</cons></cons> (<cons
-sem="G#RNA_molecule"><cons sem="G#cell_line">y</cons></cons>z)</sentence>
-</abstract></article></set>"""  # noqa: E501
-GENIA_GOLD = [("AB1", "protein"), ("T", "cell_type"), ("x", "protein"), ("y", "cell_line")]
-
-
-def test_genia_tokens_end_at_whitespace_and_terms(convert):
-    _, (example,) = convert(GENIA, "--format", "genia-tokens", name="a.xml")
-    assert " ".join(token.text for token in example.x) == "AB1 -led growth . T and B . x ( y z)"
-    assert gold(example) == GENIA_GOLD and len(list(example.reference.sents)) == 3
-
-
-def test_genia_as_written(convert):
-    _, (example,) = convert(GENIA, "--misaligned", "split", name="a.xml")
-    assert example.predicted.text == "AB1-led growth.\nT and B. x (yz)"
-    assert "yz" in [token.text for token in example.predicted] and gold(example) == GENIA_GOLD
 
 
 @given(st.text(st.characters(codec="utf-8") | st.sampled_from(" \n.-a"), max_size=40), st.data())
@@ -203,7 +108,7 @@ def test_split_keeps_any_text_and_any_span_exactly(text, data):
     extents = data.draw(st.lists(st.tuples(edges, edges).map(sorted), max_size=6))
     annotations = [Annotation(start, end, f"L{i}") for i, (start, end) in enumerate(extents)]
     record = Record(path=Path("a"), name="b", text=text, annotations=annotations)
-    doc, _ = make_doc(record, NLP, spans_key="sc", misaligned=Misaligned.SPLIT)
-    expected = {label: text[start:end].strip() for start, end, label in annotations}
+    doc, _ = make_doc(record, NLP, Options(misaligned=Misaligned.SPLIT))
+    expected = {label: text[start:end].strip() for start, end, label, *_ in annotations}
     assert doc.text == text
     assert {s.label_: s.text for s in doc.spans["sc"]} == {k: v for k, v in expected.items() if v}

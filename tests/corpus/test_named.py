@@ -4,8 +4,9 @@ import pytest
 import spacy
 from spacy.training import Corpus
 
+from spacy_pnrnet.corpus.convert import convert, load_records
 from spacy_pnrnet.corpus.named import CORPORA, PARTS
-from spacy_pnrnet.corpus.readers import read
+from spacy_pnrnet.corpus.options import Options
 
 from ..helpers import ROOT
 
@@ -21,10 +22,35 @@ def counts(name, tmp_path):
         ("genia-tokens", [(15018, 46130), (1674, 4379), (1854, 5506)]),
         ("litbank", [(6829, 11155), (789, 1444), (944, 1313)]),
         ("gum", [(3707, 22330), (438, 2993), (491, 3142)]),
+        ("germeval", [(24000, 31545), (2200, 2886), (5100, 6693)]),
+        ("wnut17", [(3394, 1975), (1009, 836), (1287, 1079)]),
     ],
 )
 def test_real_corpora_have_their_reference_counts(name, expected, corpora, tmp_path):
     assert counts(name, tmp_path) == expected
+
+
+@pytest.mark.parametrize(
+    ("path", "sentences", "entities"),
+    [
+        ("format-samples/NER-de-test.tsv", 5100, 6693),
+        ("format-samples/genia_cnn_test.jsonlines", 1732, 5119),
+        ("format-samples/genia_layered_test.iob2", 1854, 5474),
+        ("format-samples/genia_lu_test.data", 1855, 5596),
+        ("format-samples/genia_test_context.json", 1854, 5506),
+        ("format-samples/genia_w2ner_test.json", 1854, 5506),
+        ("format-samples/wikigold.conll.txt", 1696, 3558),
+        ("genia", 18546, 56015),
+        ("gum", 4636, 28465),
+        ("litbank", 0, 13912),  # brat, which marks no sentences, and the same texts as TSV
+    ],
+)
+def test_real_files_are_recognised(path, sentences, entities, corpora, tmp_path):
+    if not (source := corpora / path).exists():
+        pytest.skip(f"{source} is absent")
+    records = load_records([source], Options())
+    (summary,) = convert({tmp_path / "a.spacy": records}, Options(), source=source)
+    assert (summary.sentences, summary.entities) == (sentences, entities)
 
 
 def test_genia_tokens_is_the_published_test_set(corpora):
@@ -38,10 +64,13 @@ def test_genia_tokens_is_the_published_test_set(corpora):
         words += sentence["tokens"]
 
     our_words, our_spans = [], set()
-    for record in read(corpora / "genia/GENIAcorpus3.02.tgz", "genia-tokens", "test"):
+    options = Options(format="genia-tokens", part="test")
+    for record in load_records([corpora / "genia/GENIAcorpus3.02.tgz"], options):
+        if record.skipped:
+            continue
         first = {start: len(our_words) + i for i, (start, _) in enumerate(record.tokens)}
         last = {end: len(our_words) + i for i, (_, end) in enumerate(record.tokens)}
-        our_spans |= {(first[a], last[b] + 1, label) for a, b, label in record.annotations}
+        our_spans |= {(first[a], last[b] + 1, label) for a, b, label, *_ in record.annotations}
         our_words += [record.text[start:end] for start, end in record.tokens]
     assert our_words == words and our_spans == spans
 
@@ -58,7 +87,7 @@ def test_raw_genia_keeps_gold_that_the_tokenizer_cannot_express(corpora, tmp_pat
 
 def test_the_sample_is_clean_varied_and_deep(tmp_path):
     assert not any(s.changes for s in CORPORA["sample"].convert(ROOT / "assets", tmp_path))
-    records = [r for part in PARTS for r in read(ROOT / f"assets/sample/{part}.jsonl")]
+    records = load_records([ROOT / f"assets/sample/{part}.jsonl" for part in PARTS], Options())
     assert len({record.text for record in records}) == len(records) >= 500
     depths = [
         sum(b.start <= a.start and a.end <= b.end for b in record.annotations)

@@ -1,28 +1,27 @@
 """The GENIA term corpus's XML, as the nested NER literature reads it."""
 
 import re
-import tarfile
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 from operator import itemgetter
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from defusedxml import DefusedXmlException, ElementTree
-
 from ...errors import InputError
+from ..options import Options
 from ..record import Annotation, Record
+from ..sources import Source
 
 _LABEL = re.compile(r"G#(DNA|RNA|protein|cell_line|cell_type)")
-_XML_IN_ARCHIVE = "GENIA_term_3.02/GENIAcorpus3.02.xml"
 _TEST_SENTENCES = 1854
 
 
-def read_genia(path: Path, *, own_tokens: bool, part: str | None = None) -> Iterator[Record]:
-    """A record an abstract. With `own_tokens`, tokens end at whitespace and at every term."""
+def read_genia(source: Source, options: Options) -> Iterator[Record]:
+    """A record an abstract. As `genia-tokens`, tokens end at whitespace and at every term."""
+    path, part, own_tokens = source.path, options.part, options.format == "genia-tokens"
     sentences = [
         (article, sentence)
-        for article in _parse(path).iter("article")
+        for article in source.xml().iter("article")
         for sentence in article.iter("sentence")
     ]
     if not sentences:
@@ -31,17 +30,6 @@ def read_genia(path: Path, *, own_tokens: bool, part: str | None = None) -> Iter
         sentences = sentences[_part_slice(path, [article for article, _ in sentences], part)]
     for article, pairs in groupby(sentences, key=itemgetter(0)):
         yield _read_article(path, article, [sentence for _, sentence in pairs], own_tokens)
-
-
-def _parse(path: Path) -> Element:
-    try:
-        if path.suffix.lower() != ".tgz":
-            return ElementTree.fromstring(path.read_bytes())
-        with tarfile.open(path) as archive:
-            member = archive.extractfile(_XML_IN_ARCHIVE)
-            return ElementTree.fromstring(member.read() if member else b"")
-    except (ElementTree.ParseError, DefusedXmlException, tarfile.TarError, KeyError, EOFError) as e:
-        raise InputError(f"{path}: cannot be read as GENIA's XML or its archive: {e}") from None
 
 
 def _part_slice(path: Path, articles: list[Element], part: str) -> slice:
@@ -105,4 +93,5 @@ def _read_article(
         annotations=[Annotation(*extent, label) for extent, label in labels.items()],
         tokens=tokens,
         sentence_starts=sentence_starts,
+        benchmark=True,
     )

@@ -1,0 +1,88 @@
+"""One record for a text that was annotated several times."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from ..errors import InputError
+from .offsets import trim
+from .record import Annotation, Record
+
+UNION, MAJORITY = "union", "majority"
+Key = tuple[int, int, str]
+
+
+def merge_annotators(records: Sequence[Record], choice: str | None) -> Iterator[Record]:
+    """`choice` is UNION, MAJORITY or a name. Without one, a disagreement is an error."""
+    groups: defaultdict[str | int, list[Record]] = defaultdict(list)
+    for place, record in enumerate(records):
+        recurs = record.annotator is not None and not record.skipped
+        groups[record.text if recurs else place].append(record)
+    names = sorted({r.annotator for r in records if r.annotator and r.annotations is not None})
+    choices = f"Pass --annotators with {', '.join([UNION, MAJORITY, *names])}."
+    if choice not in (None, UNION, MAJORITY, *names):
+        raise InputError(f"{records[0].path}: {choice!r} annotated nothing. {choices}")
+    if choice is None:
+        disputed = [group[0] for group in groups.values() if _disagree(group)]
+        if disputed:
+            raise disputed[0].error(
+                f"annotators disagree on this text, and on {len(disputed) - 1} more. {choices}"
+            )
+    for group in groups.values():
+        named = choice in (None, UNION, MAJORITY, group[0].annotator)
+        if group[0].annotator is None or group[0].skipped or (named and _are_copies(group)):
+            yield from group
+        else:
+            yield _merge(group, choice or UNION)
+
+
+def _keyed(record: Record) -> dict[Key, Annotation]:
+    annotations = (a for a in record.annotations or () if not a.dropped)
+    return {(*trim(record.text, a), a.label.strip()): a for a in annotations}
+
+
+def _are_copies(group: list[Record]) -> bool:
+    """One person's identical work on a text that the corpus holds more than once."""
+    return len({(r.annotator, r.annotations is None, frozenset(_keyed(r))) for r in group}) == 1
+
+
+def _opinions(group: list[Record]) -> dict[str | None, set[Key]]:
+    """Each person's spans. Several passes by one person, as over different labels, add up."""
+    anyone_marked = any(record.annotations for record in group)
+    opinions: defaultdict[str | None, set[Key]] = defaultdict(set)
+    for record in group:
+        untouched = record.empty_is_untouched and anyone_marked and not record.annotations
+        if record.annotations is not None and not untouched:
+            opinions[record.annotator].update(_keyed(record))
+    return dict(opinions)
+
+
+def _disagree(group: list[Record]) -> bool:
+    return len(group) > 1 and len(set(map(frozenset, _opinions(group).values()))) > 1
+
+
+def _merge(group: list[Record], choice: str) -> Record:
+    first, opinions = group[0], _opinions(group)
+    votes = Counter(key for keys in opinions.values() for key in keys)
+    least = len(opinions) // 2 + 1 if choice == MAJORITY else 1
+    kept = {key for key, count in votes.items() if count >= least}
+    annotated = bool(opinions)
+    if choice not in (UNION, MAJORITY):
+        kept, annotated = opinions.get(choice, set()), choice in opinions
+
+    changes = [change for record in group[1:] for change in record.changes]
+    changes += [record.change("merged: another record of one text") for record in group[1:]]
+    annotations: dict[Key, Annotation] = {}
+    for record in group:
+        dropped = (a for a in record.annotations or () if a.dropped)
+        changes += [record.change(f"dropped: {a.dropped}", a) for a in dropped]
+        for key, annotation in _keyed(record).items():
+            if key in annotations:
+                continue
+            annotations[key] = annotation
+            if not annotated:
+                changes.append(record.change("dropped: not the chosen annotator's", annotation))
+            elif votes[key] < len(opinions):
+                outcome = "kept" if key in kept else "dropped"
+                changes.append(record.change(f"{outcome}: annotators disagree", annotation))
+    gold = [annotation for key, annotation in annotations.items() if key in kept]
+    return first.changed(changes, annotations=gold if annotated else None)

@@ -1,0 +1,121 @@
+"""The data check: tables of what is in a corpus, and warnings that say what to change."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from wasabi import table
+
+from .published import Figures
+from .statistics import Limits, Statistics
+
+_TABLE_7 = (
+    "Sentences",
+    "Mean sentence length",
+    "Nested entities, %",
+    "Mean entities a sentence",
+    "Most entities in a sentence",
+    "Mean entity length",
+    "Longest entity",
+)
+_FEW_MENTIONS = 20
+# Above this share of mentions, a longer pyramid pays for itself.
+_MANY_BEYOND_PYRAMID = 0.15
+
+
+def format_tables(
+    parts: Mapping[str, Statistics], limits: Limits, published: Mapping[str, Figures]
+) -> str:
+    """`published` is by part, or by parts joined with "+"."""
+    columns: dict[str, Sequence[Any]] = {name: part.figures() for name, part in parts.items()}
+    for name, figures in published.items():
+        members = name.split("+")
+        if set(members) <= parts.keys():
+            columns.pop(name, None)
+            columns[name] = sum((parts[member] for member in members), Statistics()).figures()
+            columns[f"{name}, paper"] = figures
+    each = parts.values()
+    totals: dict[str, Sequence[Any]] = {
+        "Documents": [part.documents for part in each],
+        "Unannotated documents": [part.unannotated for part in each],
+        "Entities": [part.entities for part in each],
+        f"Longer than L = {limits.pyramid_depth}, %": [
+            100 * part.longer_than(limits.pyramid_depth) / max(part.entities, 1) for part in each
+        ],
+        "Windows with more than K": [part.crowded_windows for part in each],
+        "With an edge inside a token": [part.inexpressible for part in each],
+    }
+    everything = sum(each, Statistics())
+    depths = {str(d): [part.depths[d] for part in each] for d in sorted(everything.depths)}
+    labels = {label: [part.labels[label] for part in each] for label in sorted(everything.labels)}
+    table_7 = dict(zip(_TABLE_7, zip(*columns.values(), strict=True), strict=True))
+    return "".join(
+        [
+            _table("", list(columns), table_7),
+            _table("", list(parts), totals),
+            _table("Depth", list(parts), depths),
+            _table("Label", list(parts), labels),
+        ]
+    )
+
+
+def _table(corner: str, names: list[str], rows: Mapping[str, Sequence[Any]]) -> str:
+    def cell(value: float | None) -> str:
+        return "-" if value is None else f"{value:,.{int(isinstance(value, float))}f}"
+
+    aligns: Any = ["l"] + ["r"] * len(names)
+    lines = [[name, *map(cell, values)] for name, values in rows.items()]
+    return table(lines, header=[corner, *names], divider=True, aligns=aligns, max_col=60)
+
+
+def find_problems(parts: Mapping[str, Statistics], limits: Limits) -> Iterator[str]:
+    """The first part is the one that trains."""
+    (train_name, train), *others = parts.items()
+    for name, part in parts.items():
+        yield from (f"{name}: {problem}" for problem in _problems_of_part(part, limits))
+    beyond = train.longer_than(limits.pyramid_depth) / max(train.entities, 1)
+    if beyond > _MANY_BEYOND_PYRAMID:
+        yield (
+            f"{train_name}: {beyond:.0%} of mentions are longer than L = {limits.pyramid_depth}, "
+            "and only refinement can find those. Try a larger `pyramid_depth`."
+        )
+    if rare := sorted(label for label, count in train.labels.items() if count < _FEW_MENTIONS):
+        yield (
+            f"{train_name}: under {_FEW_MENTIONS} mentions each of {', '.join(rare)}. Annotate "
+            "more, or merge them into other labels."
+        )
+    for name, part in others:
+        if missing := sorted(part.labels.keys() - train.labels.keys()):
+            yield (
+                f"{name}: {train_name} lacks its labels {', '.join(missing)}, so they cannot be "
+                f"learned. Correct their spelling, or move examples to {train_name}."
+            )
+        if shared := sum(count for text, count in part.texts.items() if train.texts[text]):
+            yield (
+                f"{name}: {shared:,} of its texts are in {train_name} too, which inflates its "
+                "scores. Remove them from one, or split by document."
+            )
+
+
+def _problems_of_part(part: Statistics, limits: Limits) -> Iterator[str]:
+    if part.unannotated:
+        yield (
+            f"{part.unannotated:,} documents are unannotated, so neither train nor score. If they "
+            "have no entities, give them an empty list of spans."
+        )
+    if too_long := part.longer_than(limits.longest_mention):
+        yield (
+            f"{too_long:,} mentions are over {limits.longest_mention} words, and cannot be found. "
+            "Raise `max_mention_length`, or with `decoder_depth = 0`, `pyramid_depth`."
+        )
+    if part.crowded_windows:
+        yield (
+            f"{part.crowded_windows:,} windows have more mentions than queries, so some are left "
+            "out. Raise `base_queries` or `queries_per_token`."
+        )
+    if part.inexpressible:
+        cases = ", ".join(repr(case[:40]) for case in part.inexpressible_cases)
+        yield (
+            f"{part.inexpressible:,} mentions have an edge inside one of the tokenizer's tokens, "
+            f"such as {cases}, and are scored as missed. Add a tokenizer rule that cuts there, or "
+            "convert with `--misaligned widen`."
+        )

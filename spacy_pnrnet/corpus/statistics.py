@@ -1,0 +1,133 @@
+"""What is in a corpus, counted in words: tokens that are not whitespace."""
+
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, fields
+from itertools import accumulate
+from typing import NamedTuple, Self
+
+from spacy.tokens import Doc
+from spacy.training import Example
+
+from ..windows import cut_windows
+from .published import Figures
+
+
+class Limits(NamedTuple):
+    """The network's, against which the data is checked."""
+
+    pyramid_depth: int
+    longest_mention: int
+    max_window_length: int
+    query_count: Callable[[int], int]
+
+
+@dataclass
+class Statistics:
+    """Each Counter says how often a value occurs."""
+
+    documents: int = 0
+    unannotated: int = 0
+    words: int = 0
+    nested: int = 0  # entities that share a word with another
+    inexpressible: int = 0
+    crowded_windows: int = 0
+    sentence_entities: Counter[int] = field(default_factory=Counter)
+    entity_lengths: Counter[int] = field(default_factory=Counter)
+    depths: Counter[int] = field(default_factory=Counter)
+    labels: Counter[str] = field(default_factory=Counter)
+    texts: Counter[int] = field(default_factory=Counter)  # by hash
+    inexpressible_cases: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, examples: Iterable[Example], spans_key: str, limits: Limits) -> Self:
+        statistics = cls()
+        for example in examples:
+            statistics.documents += 1
+            if spans_key in example.reference.spans:
+                statistics._add(example, spans_key, limits)
+            else:
+                statistics.unannotated += 1
+        return statistics
+
+    def __add__(self, other: Self) -> Self:
+        names = (each.name for each in fields(self))
+        return type(self)(*(getattr(self, name) + getattr(other, name) for name in names))
+
+    @property
+    def entities(self) -> int:
+        return self.labels.total()
+
+    def longer_than(self, limit: int) -> int:
+        return sum(count for length, count in self.entity_lengths.items() if length > limit)
+
+    def figures(self) -> Figures:
+        """A column of the paper's Table 7."""
+        sentences, entities = self.sentence_entities.total(), max(self.entities, 1)
+        return (
+            sentences,
+            self.words / max(sentences, 1),
+            100 * self.nested / entities,
+            self.entities / max(sentences, 1),
+            max(self.sentence_entities, default=0),
+            sum(length * count for length, count in self.entity_lengths.items()) / entities,
+            max(self.entity_lengths, default=0),
+        )
+
+    def _add(self, example: Example, spans_key: str, limits: Limits) -> None:
+        reference = example.reference
+        words = [token for token in reference if not token.is_space]
+        places = [word.i for word in words]
+        spans = list({(s.start, s.end, s.label): s for s in reference.spans[spans_key]}.values())
+        extents = [(bisect_left(places, s.start), bisect_left(places, s.end)) for s in spans]
+        self.words += len(words)
+        self.texts[hash("".join(word.text for word in words))] += bool(words)
+        self.labels.update(span.label_ for span in spans)
+        self.entity_lengths.update(end - start for start, end in extents)
+        self.depths.update(_depths(extents))
+        self.nested += _count_overlapping(extents, len(words))
+
+        windows = cut_windows([word.text for word in words], limits.max_window_length)
+        starts = [window.start for window in windows]
+        counts = _count_in_each(starts, extents)
+        pairs = zip(windows, counts, strict=True)
+        self.crowded_windows += sum(count > limits.query_count(len(w)) for w, count in pairs)
+        if words and reference.has_annotation("SENT_START"):
+            firsts = {bisect_left(places, sentence.start) for sentence in reference.sents}
+            counts = _count_in_each(sorted(firsts - {len(words)}), extents)
+        self.sentence_entities.update(counts)
+
+        edges, gold_edges = set(_visible_edges(example.predicted)), _visible_edges(reference)
+        lost = [s.text for s in spans if not {gold_edges[s.start], gold_edges[s.end]} <= edges]
+        self.inexpressible += len(lost)
+        self.inexpressible_cases = [*self.inexpressible_cases, *lost][:3]
+
+
+def _visible_edges(doc: Doc) -> list[int]:
+    return list(accumulate((len("".join(token.text.split())) for token in doc), initial=0))
+
+
+def _count_in_each(starts: Sequence[int], extents: Sequence[tuple[int, int]]) -> list[int]:
+    counts = Counter(bisect_right(starts, start) - 1 for start, _ in extents)
+    return [counts[place] for place in range(len(starts))]
+
+
+def _count_overlapping(extents: Sequence[tuple[int, int]], size: int) -> int:
+    steps = [0] * (size + 1)
+    for start, end in extents:
+        steps[start] += 1
+        steps[end] -= 1
+    shared_before = list(accumulate((cover > 1 for cover in accumulate(steps)), initial=0))
+    return sum(shared_before[end] > shared_before[start] for start, end in extents)
+
+
+def _depths(extents: Sequence[tuple[int, int]]) -> Iterable[int]:
+    """1 for an entity inside no longer one, and otherwise 1 more than the deepest that it is in."""
+    depths: dict[tuple[int, int], int] = {}
+    still_open: list[tuple[int, int]] = []
+    for start, end in sorted(set(extents), key=lambda extent: (extent[0], -extent[1])):
+        still_open = [extent for extent in still_open if extent[1] > start]
+        depths[start, end] = 1 + max((depths[e] for e in still_open if e[1] >= end), default=0)
+        still_open.append((start, end))
+    return (depths[extent] for extent in extents)

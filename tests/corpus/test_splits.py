@@ -1,0 +1,50 @@
+import json
+
+import pytest
+
+from spacy_pnrnet.corpus.options import Options
+from spacy_pnrnet.corpus.splits import split_data
+from spacy_pnrnet.errors import InputError
+
+from .conftest import write_files
+
+
+def notes(numbers):
+    span = {"start": 0, "end": 4, "label": "X"}
+    records = ({"text": f"Note {n}", "spans": [span], "meta": {"patient": n // 5}} for n in numbers)
+    return "\n".join(map(json.dumps, records))
+
+
+def numbers(tmp_path, files, group_by=None):
+    split = split_data(write_files(tmp_path, files), Options(), group_by)
+    return [[int(r.text.split()[1]) for r in part if not r.skipped] for part in split.values()]
+
+
+def test_a_drawn_split_is_whole_fixed_and_shares_no_text(tmp_path):
+    files = {"all.jsonl": notes([*range(50)] * 2)}
+    train, dev, test = numbers(tmp_path, files)
+    assert (len(train), len(dev), len(test)) == (80, 10, 10)
+    assert sum(len(set(part)) for part in (train, dev, test)) == 50
+    assert numbers(tmp_path, files) == [train, dev, test]
+
+
+def test_a_group_stays_in_one_part(tmp_path):
+    parts = numbers(tmp_path, {"all.jsonl": notes(range(100))}, "patient")
+    assert [len({n // 5 for n in part}) for part in parts] == [16, 2, 2]
+
+
+def test_ready_made_parts_are_kept_and_a_missing_one_drawn(tmp_path):
+    files = {"my_train.jsonl": notes(range(10)), "test/a.jsonl": notes([77]), "x.jsonl": notes([9])}
+    train, dev, test = numbers(tmp_path, files)
+    assert test == [77] and len(dev) == 1 and sorted(train + dev) == list(range(10))
+    skipped = [r.path.name for r in split_data(tmp_path, Options())["train"] if r.skipped]
+    assert skipped == ["x.jsonl"]
+
+
+@pytest.mark.parametrize(
+    ("group_by", "message"),
+    [("ward", "line 1: it has no field 'ward'.*patient"), ("patient", "needs 3 values.*found 2")],
+)
+def test_a_split_that_cannot_be_made(tmp_path, group_by, message):
+    with pytest.raises(InputError, match=message):
+        numbers(tmp_path, {"all.jsonl": notes(range(10))}, group_by)

@@ -5,7 +5,10 @@ same in training and prediction, and the words between two cuts are cut the same
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
+from typing import TypeVar
+
+Item = TypeVar("Item", bound=Sized)
 
 MAX_WINDOW_WORDS = 80
 # List markers and the like join the sentence after them.
@@ -55,6 +58,20 @@ def group_by_length(lengths: Sequence[int], budget: int) -> list[list[int]]:
             groups.append([index])
             longest, padding = lengths[index], 0
     return groups
+
+
+def group_in_order(items: Iterable[Item], budget: int) -> Iterator[list[Item]]:
+    """Consecutive items whose lengths sum to `budget` at most, or one that is longer alone."""
+    group: list[Item] = []
+    size = 0
+    for item in items:
+        if group and size + len(item) > budget:
+            yield group
+            group, size = [], 0
+        group.append(item)
+        size += len(item)
+    if group:
+        yield group
 
 
 def _window_end(words: Sequence[str], start: int, max_words: int) -> int:

@@ -1,6 +1,9 @@
 """The registered architecture, and so the defaults of its settings."""
 
-from typing import Literal
+from collections.abc import Mapping
+from dataclasses import fields
+from inspect import signature
+from typing import Any, Literal
 
 from spacy.tokens import Doc
 from spacy.util import registry
@@ -41,6 +44,7 @@ def build_pnrnet(
     batch_tokens: int = 2048,
 ) -> Model:
     """PnRNet over any spaCy `tok2vec`. docs/settings.md describes each setting."""
+    settings = network_settings(locals())
     require_at_least(0, learn_rate_scale=learn_rate_scale)
     require_at_least(1, batch_tokens=batch_tokens)
     if tok2vec is None and not (static_vectors or pos_width or char_width or shape_width):
@@ -48,27 +52,12 @@ def build_pnrnet(
             "pnrnet has no input. Switch on at least one of `tok2vec`, `static_vectors`, "
             "`pos_width`, `char_width` and `shape_width`."
         )
-    settings = NetworkSettings(
-        form=form,
-        static_vectors=static_vectors,
-        pos_width=pos_width,
-        char_width=char_width,
-        shape_width=shape_width,
-        width=width,
-        lstm_depth=lstm_depth,
-        pyramid_depth=pyramid_depth,
-        queries=queries,
-        base_queries=base_queries,
-        queries_per_token=queries_per_token,
-        keys=keys,
-        decoder_depth=decoder_depth,
-        attention_heads=attention_heads,
-        feed_forward_width=feed_forward_width,
-        dropout=dropout,
-        class_weight=class_weight,
-        boundary_weight=boundary_weight,
-        max_window_length=max_window_length,
-        max_mention_length=max_mention_length,
-    )
     shim = NetworkShim(settings, learn_rate_scale=learn_rate_scale, batch_tokens=batch_tokens)
     return create_model(tok2vec, shim)
+
+
+def network_settings(given: Mapping[str, Any]) -> NetworkSettings:
+    """From a config's model block, with the defaults for what it leaves out."""
+    defaults = signature(build_pnrnet).parameters
+    names = (field.name for field in fields(NetworkSettings))
+    return NetworkSettings(**{name: given.get(name, defaults[name].default) for name in names})

@@ -1,8 +1,11 @@
 """The trainable pipeline component."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 import numpy
 import torch
@@ -19,9 +22,14 @@ from ..evaluation.scorer import describe_annotations
 from ..network.decode import decode
 from ..network.loss import total_loss
 from ..network.types import Gold
+from ..windows import group_in_order
 from .gold import GoldReport, Target, align_gold
 from .layout import Layout
 from .model import Gradients, PnRNetModel, Scores, get_shim
+from .setup_checks import check_dev_corpus, check_score_weights
+
+# Docs are tagged together up to about this many tokens, whatever `batch_size` is.
+_TOKENS_AT_ONCE = 16_384
 
 
 class ScoredSpan(NamedTuple):
@@ -72,16 +80,35 @@ class NestedEntityRecognizer(TrainablePipe):
         return get_shim(self.model).settings.queries == "proposals"
 
     def add_label(self, label: str) -> int:
-        """Returns 1 if the label is new, and 0 if not."""
+        """Returns 1 if the label is new, and 0 if not. Nothing predicts it before an update."""
         if not isinstance(label, str) or not label:
             raise InputError(f"A label must be a non-empty string, not {label!r}.")
         if label in self.labels:
             return 0
-        if get_shim(self.model).is_built:
-            raise InputError(f"Cannot add the label {label!r}: {self.name} is initialized.")
         self.cfg["labels"].append(label)
         self.vocab.strings.add(label)
         return 1
+
+    def add_labels_from(self, get_examples: Callable[[], Iterable[Example]]) -> None:
+        """Add the gold's labels, and report gold that cannot be used. There must be some."""
+        settings = get_shim(self.model).settings
+        report = GoldReport()
+        found: set[str] = set()
+        for example in get_examples():
+            layout = Layout([example.predicted], settings)
+            targets = align_gold([example], layout, self.spans_key, settings, report)
+            found.update(label for window in targets.values() for label, _, _ in window)
+        self.gold_report = report
+        if report.unusable:
+            logger.warning("%s: %s", self.name, report)
+        if not found:
+            raise InputError(
+                f"{self.name} found no gold to learn from in doc.spans[{self.spans_key!r}]. "
+                f"{describe_annotations(example.reference for example in get_examples())} "
+                "Set `spans_key` to the key that holds the gold, or put the gold under this one."
+            )
+        for label in sorted(found):
+            self.add_label(label)
 
     def initialize(
         self,
@@ -90,38 +117,22 @@ class NestedEntityRecognizer(TrainablePipe):
         nlp: Language | None = None,
         labels: list[str] | None = None,
     ) -> None:
-        """Collect the labels, report gold that cannot be used, and make fresh weights."""
+        """Collect the labels, check the data, and make fresh weights."""
         validate_get_examples(get_examples, "NestedEntityRecognizer.initialize")
-        settings = get_shim(self.model).settings
-        report = GoldReport()
-        found: set[str] = set()
-        sample = None
-        for example in get_examples():
-            layout = Layout([example.predicted], settings)
-            targets = align_gold([example], layout, self.spans_key, settings, report)
-            found.update(label for window in targets.values() for label, _, _ in window)
-            if sample is None and layout.word_count:
-                first = int(layout.token_indices[0][0])
-                sample = example.predicted[first : first + 16].as_doc()
-        self.gold_report = report
-        if report.unusable:
-            logger.warning("%s: %s", self.name, report)
-
-        # Without examples, `nlp.initialize` passes on this stand-in.
-        stand_in = sample is not None and sample.text == "x y z "
-        if sample is None or not (found or (stand_in and (labels or self.labels))):
-            raise InputError(
-                f"{self.name} found no gold to learn from in doc.spans[{self.spans_key!r}]. "
-                f"{describe_annotations(example.reference for example in get_examples())} "
-                "Set `spans_key` to the key that holds the gold, or put the gold under this one."
-            )
-        if nlp is not None:
-            self._check_score_weights(nlp)
-        get_shim(self.model).clear()
-        for label in [*(labels or ()), *sorted(found)]:
+        for label in labels or ():
             self.add_label(label)
+        # Without examples, `nlp.initialize` passes on this stand-in.
+        stand_in = [example.text for example in islice(get_examples(), 2)] == ["x y z "]
+        if not (stand_in and self.labels):
+            self.add_labels_from(get_examples)
+        if nlp is not None:
+            check_score_weights(nlp, self.name, self.spans_key)
+            check_dev_corpus(nlp, self.name, self.spans_key)
+        docs = (example.predicted for example in get_examples())
+        word = next(token for doc in docs for token in doc if not token.is_space)
+        get_shim(self.model).clear()
         self.model.set_dim("nO", len(self.labels), force=True)
-        self.model.initialize(X=[sample])
+        self.model.initialize(X=[word.doc[word.i : word.i + 16].as_doc()])
 
     def predict(self, docs: Iterable[Doc]) -> list[list[ScoredSpan]]:
         """Each Doc's spans, by start and then longest first. The Docs are not changed."""
@@ -132,7 +143,11 @@ class NestedEntityRecognizer(TrainablePipe):
         return self._decode(docs, refined=False)
 
     def _decode(self, docs: Iterable[Doc], *, refined: bool) -> list[list[ScoredSpan]]:
-        scores: Scores = self.model.predict(list(docs))
+        groups = group_in_order(docs, _TOKENS_AT_ONCE)
+        return [spans for group in groups for spans in self._decode_group(group, refined)]
+
+    def _decode_group(self, docs: list[Doc], refined: bool) -> list[list[ScoredSpan]]:
+        scores: Scores = self.model.predict(docs)
         layout, labels = scores.layout, self.labels
         longest = get_shim(self.model).settings.longest_mention
         found: list[list[ScoredSpan]] = [[] for _ in layout.docs]
@@ -174,6 +189,8 @@ class NestedEntityRecognizer(TrainablePipe):
         validate_examples(examples, "NestedEntityRecognizer.update")
         losses = {} if losses is None else losses
         set_dropout_rate(self.model, drop)
+        get_shim(self.model).grow(len(self.labels))
+        self.model.set_dim("nO", len(self.labels), force=True)
         scores, backprop = self.model.begin_update([example.predicted for example in examples])
         loss, gradients = self.get_loss(examples, scores)
         # Even with no gold: an encoder's other listeners learn only once all have reported.
@@ -204,6 +221,14 @@ class NestedEntityRecognizer(TrainablePipe):
             return {}
         return self.scorer(examples, **{"spans_key": self.spans_key, **kwargs})
 
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
+        with _naming_damage(str(path)):
+            return super().from_disk(path, exclude=exclude)
+
+    def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        with _naming_damage(self.name):
+            return super().from_bytes(bytes_data, exclude=exclude)
+
     def _number_labels(self, targets: list[Target] | None) -> list[tuple[int, int, int]] | None:
         if targets is None:
             return None
@@ -211,8 +236,9 @@ class NestedEntityRecognizer(TrainablePipe):
         for label, _, _ in targets:
             if label not in labels:
                 raise InputError(
-                    f"The gold label {label!r} is not among those that {self.name} was "
-                    f"initialized with: {', '.join(labels)}."
+                    f"The gold label {label!r} is not among {self.name}'s: {', '.join(labels)}. "
+                    "Call `add_label`, or under `spacy train`, set [initialize.after_init] to "
+                    "spacy_pnrnet.add_labels.v1."
                 )
         return [(labels.index(label) + 1, left, right) for label, left, right in targets]
 
@@ -222,16 +248,18 @@ class NestedEntityRecognizer(TrainablePipe):
             logger.warning("%s, in one batch: %s", self.name, report)
             self.gold_report.first_cases.update(report.first_cases)
 
-    def _check_score_weights(self, nlp: Language) -> None:
-        weights = nlp.config["training"]["score_weights"]
-        prefix = f"spans_{self.spans_key}_"
-        if not any(weights.get(prefix + measure) for measure in "prf"):
-            logger.warning(
-                "%s: [training.score_weights] gives no weight to its scores, so they will not "
-                "choose model-best. Add `%sf = 1.0` there.",
-                self.name,
-                prefix,
-            )
+
+@contextmanager
+def _naming_damage(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+    except ValueError as error:
+        raise InputError(
+            f"{place}: the saved component is cut short or damaged, or its config has been changed "
+            f"to another model ({error}). Copy or install it again."
+        ) from error
 
 
 def _add_flat_view(doc: Doc, spans_by_score: list[Span]) -> None:

@@ -1,6 +1,7 @@
 """The network's inputs, read from Docs."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy
@@ -28,7 +29,7 @@ def read_inputs(
     """`contextual` has a row for every token of each Doc. The layout must hold a word."""
     inputs: dict[str, Tensor] = {}
     if contextual is not None:
-        inputs["contextual"] = _word_rows(layout, contextual)
+        inputs["contextual"], inputs["contextual_rows"] = _contextual(layout, contextual)
     if settings.static_vectors:
         inputs["vectors"] = _static_vectors(layout)
     if settings.pos_width:
@@ -51,10 +52,14 @@ def vector_width(vocab: Vocab) -> int:
     return vocab.vectors.shape[1]
 
 
-def _word_rows(layout: Layout, arrays: Sequence[Any]) -> Tensor:
+def _contextual(layout: Layout, arrays: Sequence[Any]) -> tuple[Tensor, Tensor]:
+    """Every token's row, end to end, and which of them are words'."""
+    starts = accumulate(map(len, arrays), initial=0)
+    rows = [start + words for start, words in zip(starts, layout.token_indices, strict=False)]
     # A listener gives an empty Doc an array of width 0.
-    rows = [a[words] for a, words in zip(arrays, layout.token_indices, strict=True) if len(words)]
-    return xp2torch(get_array_module(rows[0]).concatenate(rows))
+    filled = [array for array in arrays if len(array)]
+    joined = filled[0] if len(filled) == 1 else get_array_module(filled[0]).concatenate(filled)
+    return xp2torch(joined), torch.from_numpy(numpy.concatenate(rows))
 
 
 def _attribute(layout: Layout, name: int | str) -> NDArray[numpy.uint64]:

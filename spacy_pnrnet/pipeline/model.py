@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Any, cast
 
 import torch
@@ -17,6 +18,7 @@ from ..network.types import NetworkOutput, SetPrediction, TokenInputs, WindowBat
 from ..windows import group_by_length
 from .features import read_inputs, vector_width
 from .layout import Layout
+from .setup_checks import check_listener_heard
 from .shim import NetworkShim
 
 
@@ -38,6 +40,7 @@ PnRNetModel = Model[list[Doc], Any]  # Scores forward and Gradients back
 
 
 def create_model(tok2vec: Model | None, shim: NetworkShim) -> PnRNetModel:
+    _limit_kernel_caches()
     return Model(
         "pnrnet",
         _forward,
@@ -56,7 +59,6 @@ def get_shim(model: PnRNetModel) -> NetworkShim:
 def _initialize(model: PnRNetModel, X: list[Doc] | None = None, Y: Any = None) -> None:
     if not X or not model.has_dim("nO"):
         raise InputError("The pnrnet model needs sample Docs and labels. Call `nlp.initialize`.")
-    _limit_kernel_caches()
     shim = get_shim(model)
     contextual_width = 0
     for tok2vec in model.layers:
@@ -73,7 +75,7 @@ def _initialize(model: PnRNetModel, X: list[Doc] | None = None, Y: Any = None) -
 
 
 def _limit_kernel_caches() -> None:
-    """Keep the process from growing all through training on a CPU.
+    """Keep the process from growing for as long as it trains or tags on a CPU.
 
     PyTorch's oneDNN keeps a kernel for every shape that it meets, and those fragment the heap.
     It reads these variables at its first use.
@@ -93,6 +95,7 @@ def _forward(model: PnRNetModel, docs: list[Doc], is_train: bool) -> tuple[Score
     contextual = None
     if model.layers:
         contextual, backprop_contextual = model.layers[0](docs, is_train)
+        check_listener_heard(model.layers[0], docs, contextual)
     inputs = read_inputs(layout, contextual, shim.settings, device)
     if not is_train:
         return Scores(layout, _predict(shim, layout, inputs)), lambda gradients: []
@@ -105,7 +108,7 @@ def _forward(model: PnRNetModel, docs: list[Doc], is_train: bool) -> tuple[Score
         logits = [tensor for output in outputs for tensor in output.trained_logits()]
         torch.autograd.backward(logits, gradients)
         if contextual is not None:
-            backprop_contextual(_token_gradients(model, layout, inputs, contextual))
+            backprop_contextual(_token_gradients(model, inputs, contextual))
         return []
 
     return Scores(layout, [_as_leaves(output) for output in outputs]), backprop
@@ -146,12 +149,10 @@ def _as_leaves(output: NetworkOutput) -> NetworkOutput:
 
 
 def _token_gradients(
-    model: PnRNetModel, layout: Layout, inputs: TokenInputs, contextual: Sequence[Floats2d]
+    model: PnRNetModel, inputs: TokenInputs, contextual: Sequence[Floats2d]
 ) -> list[Floats2d]:
-    """Give each word's gradient back to its token. Whitespace gets zeros."""
-    words: Any = torch2xp(cast(Any, inputs.contextual).grad, ops=model.ops)
-    gradients: list[Any] = [model.ops.alloc2f(*rows.shape) for rows in contextual]
-    for rows, indices, start in zip(gradients, layout.token_indices, layout.offsets, strict=False):
-        if len(indices):
-            rows[indices] = words[start : start + len(indices)]
-    return gradients
+    """Each Doc's share of the gradient, in the shape that the encoder gave."""
+    joined: Any = torch2xp(cast(Any, inputs.contextual).grad, ops=model.ops)
+    starts = accumulate(map(len, contextual), initial=0)
+    pairs = zip(starts, contextual, strict=False)
+    return [joined[start : start + len(rows)].reshape(rows.shape) for start, rows in pairs]

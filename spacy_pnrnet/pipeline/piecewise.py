@@ -28,12 +28,13 @@ _encoder_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
-class _Limits:
+class _Settings:
     """Thinc cannot serialize this, so the config's values are never replaced by saved ones."""
 
     piece_words: int
     max_wordpieces: int
     batch_tokens: int
+    freeze_embeddings: bool
 
 
 class _Piece(NamedTuple):
@@ -48,6 +49,7 @@ def build_piecewise_encoder(
     piece_words: int = 96,
     max_wordpieces: int = 512,
     batch_tokens: int = 2048,
+    freeze_embeddings: bool = False,
 ) -> Model[list[Doc], list[Floats2d]]:
     """Run `encoder` on pieces of each Doc. Returns a row a token, zeros for whitespace."""
     require_at_least(
@@ -59,7 +61,7 @@ def build_piecewise_encoder(
         init=_initialize,
         layers=[encoder],
         dims={"nO": encoder.maybe_get_dim("nO")},
-        attrs={"limits": _Limits(piece_words, max_wordpieces, batch_tokens)},
+        attrs={"settings": _Settings(piece_words, max_wordpieces, batch_tokens, freeze_embeddings)},
     )
 
 
@@ -76,12 +78,14 @@ def _forward(model: Encoder, docs: list[Doc], is_train: bool) -> tuple[list[Floa
     with _encoder_lock:
         pieces = list(_cut(model, docs))
     if is_train:
+        if model.attrs["settings"].freeze_embeddings and (node := _find_transformer(model)):
+            node.transformer.get_input_embeddings().requires_grad_(False)
         # One pass: with mixed precision, a second backward pass would unscale the first's
         # gradients again.
         groups = [pieces] if pieces else []
     else:
         sizes = [piece.size for piece in pieces]
-        budget = model.attrs["limits"].batch_tokens
+        budget = model.attrs["settings"].batch_tokens
         groups = [[pieces[i] for i in group] for group in group_by_length(sizes, budget)]
 
     backprop_encoder = None
@@ -100,10 +104,14 @@ def _forward(model: Encoder, docs: list[Doc], is_train: bool) -> tuple[list[Floa
     return outputs, backprop
 
 
+def _find_transformer(model: Encoder) -> Any:
+    """spacy-transformers' layer, or None."""
+    return next((node for node in model.walk() if node.name == "transformer"), None)
+
+
 def _cut(model: Encoder, docs: list[Doc]) -> Iterator[_Piece]:
-    limits = model.attrs["limits"]
-    nodes: Iterator[Any] = iter(model.walk())
-    tokenizer = next((node.tokenizer for node in nodes if node.name == "transformer"), None)
+    limits = model.attrs["settings"]
+    tokenizer = getattr(_find_transformer(model), "tokenizer", None)
 
     def fit(doc_index: int, indices: NDArray[numpy.int64]) -> Iterator[_Piece]:
         if tokenizer is None:

@@ -6,6 +6,7 @@ from typing import Any, Self
 import safetensors.torch
 import srsly
 import torch
+from safetensors import SafetensorError
 from thinc.api import Optimizer, Shim, get_torch_default_device, torch2xp, xp2torch
 
 from ..errors import InputError
@@ -45,6 +46,10 @@ class NetworkShim(Shim):
         # It rests in evaluation mode, so that concurrent predictions never switch modes.
         self._model = PnRNet(self.settings, sizes).to(get_torch_default_device()).eval()
 
+    def grow(self, labels: int) -> None:
+        if labels > self.network.sizes.labels:
+            self.network.add_labels(labels - self.network.sizes.labels)
+
     def clear(self) -> None:
         self._model = None
 
@@ -54,10 +59,10 @@ class NetworkShim(Shim):
                 continue
             weights: Any = torch2xp(parameter.data)
             gradient: Any = torch2xp(parameter.grad)
+            # A classifier that has gained labels cannot use its old moments.
+            key = (self.id, f"{name}:{len(weights)}")
             # Scaling the gradient would do nothing under Adam.
-            weights, _ = optimizer(
-                (self.id, name), weights, gradient, lr_scale=self.learn_rate_scale
-            )
+            weights, _ = optimizer(key, weights, gradient, lr_scale=self.learn_rate_scale)
             # In place, which keeps cuDNN's LSTM weights in their one block.
             parameter.data.copy_(xp2torch(weights))
             parameter.grad = None
@@ -87,9 +92,9 @@ class NetworkShim(Shim):
             self.build(DataSizes(**message["sizes"]))
             try:
                 self.network.load_state_dict(safetensors.torch.load(message["safetensors"]))
-            except RuntimeError as error:
+            except (RuntimeError, SafetensorError) as error:
                 self.clear()
                 raise InputError(
-                    f"The saved pnrnet weights do not fit the model's settings. {error}"
+                    f"The saved pnrnet weights are damaged, or do not fit the settings. {error}"
                 ) from None
         return self

@@ -115,10 +115,8 @@ def test_another_key_is_scored_and_warns_about_score_weights(caplog):
 
 def test_an_unknown_label_is_an_error():
     nlp = initialized()
-    with pytest.raises(InputError, match="'VEH' is not among"):
+    with pytest.raises(InputError, match="'VEH' is not among.*add_label"):
         nlp.update([make_example(nlp, "[VEH A bus] left.")])
-    with pytest.raises(InputError, match="Cannot add the label 'VEH'"):
-        nlp.get_pipe("pnrnet").add_label("VEH")
 
 
 def test_initializing_again_starts_afresh_with_new_labels():

@@ -55,7 +55,7 @@ def test_overrides_beat_saved_settings(trained_path):
     }
     nlp = spacy.load(trained_path, config=overrides)
     assert [span.text for span in nlp(TEXTS[2]).spans["nested"]] == ["Peru"]
-    assert nlp.get_pipe("pnrnet").model.get_ref("tok2vec").attrs["limits"].piece_words == 7
+    assert nlp.get_pipe("pnrnet").model.get_ref("tok2vec").attrs["settings"].piece_words == 7
 
 
 def test_weights_are_safetensors_with_a_format_version(trained):

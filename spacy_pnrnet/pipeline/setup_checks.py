@@ -1,0 +1,53 @@
+"""Faults of configuration that would otherwise train or tag quietly, and wrongly."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.util import logger, resolve_dot_names
+from thinc.api import Model
+
+from ..errors import InputError
+from ..evaluation.scorer import describe_annotations
+
+
+def check_score_weights(nlp: Language, name: str, spans_key: str) -> None:
+    weights = nlp.config["training"]["score_weights"]
+    prefix = f"spans_{spans_key}_"
+    if not any(weights.get(prefix + measure) for measure in "prf"):
+        logger.warning(
+            "%s: [training.score_weights] gives no weight to its scores, so they will not "
+            "choose model-best. Add `%sf = 1.0` there.",
+            name,
+            prefix,
+        )
+
+
+def check_dev_corpus(nlp: Language, name: str, spans_key: str) -> None:
+    """Without gold there, every checkpoint would score the same."""
+    config = nlp.config.interpolate()
+    path = config["paths"].get("dev")
+    if not (path and Path(path).exists()):
+        return
+    (corpus,) = resolve_dot_names(config, [config["training"]["dev_corpus"]])
+    if not any(spans_key in example.reference.spans for example in corpus(nlp)):
+        found = describe_annotations(example.reference for example in corpus(nlp))
+        raise InputError(
+            f"{path}: {name} found no gold to score against in doc.spans[{spans_key!r}]. {found}"
+        )
+
+
+def check_listener_heard(tok2vec: Model, docs: Sequence[Doc], arrays: Sequence[Any]) -> None:
+    """A listener returns zeros when the component that it listens to has not run."""
+    if not any(hasattr(node, "upstream_name") for node in tok2vec.walk()):
+        return
+    for doc, rows in zip(docs, arrays, strict=True):
+        has_run = doc.tensor.size or (doc.has_extension("trf_data") and doc._.trf_data is not None)
+        if not has_run and doc.text.strip() and not rows.any():
+            raise InputError(
+                "pnrnet listens to an encoder that has not run. Keep the `transformer` or "
+                "`tok2vec` component enabled and before pnrnet. If it is frozen in training, list "
+                "it in `training.annotating_components` too."
+            )

@@ -7,17 +7,32 @@ vars:
   corpus: "sample"
   config: "auto"
   # "auto" leaves each of these to the corpus and the config.
+  data: "auto"
+  lang: "auto"
   encoder: "auto"
   vectors: "auto"
   tagger: "auto"
+  base: "auto"
   epochs: "auto"
+  name: "auto"
+  license: "auto"
+  group: "auto"
+  # As for `spacy pnrnet convert`.
+  format: "auto"
+  encoding: "auto"
+  offsets: "auto"
+  annotators: "auto"
+  layer: "auto"
+  text_field: "auto"
+  empty: "auto"
+  misaligned: "auto"
   seed: 0
   # For paper-tables.
   tables: "2,5,6"
   seeds: "0"
 
 workflows:
-  all: [fetch, convert, train, evaluate, package]
+  all: [fetch, convert, check, train, evaluate, package]
 
 # No step declares outputs. Weasel remembers one run of a command, so it would retrain after
 # every change of corpus; `train` decides for itself whether its inputs have changed.
@@ -25,12 +40,22 @@ commands:
   - name: fetch
     help: "Download the corpus and check it"
     script:
-      - python -m scripts.workflow fetch --corpus ${vars.corpus}
+      - python -m scripts.workflow fetch --corpus ${vars.corpus} --data "${vars.data}"
 
   - name: convert
     help: "Write corpus/<corpus>/{train,dev,test}.spacy"
     script:
-      - python -m scripts.workflow convert --corpus ${vars.corpus}
+      - &convert >-
+        python -m scripts.workflow convert --corpus ${vars.corpus} --data "${vars.data}"
+        --lang "${vars.lang}" --group "${vars.group}" --format "${vars.format}"
+        --encoding "${vars.encoding}" --offsets "${vars.offsets}" --layer "${vars.layer}"
+        --annotators "${vars.annotators}" --text_field "${vars.text_field}"
+        --empty "${vars.empty}" --misaligned "${vars.misaligned}"
+
+  - name: check
+    help: "Show what is in the data, and what would go wrong in training"
+    script:
+      - python -m scripts.workflow check --corpus ${vars.corpus} --config "${vars.config}"
 
   - name: train
     help: "Train training/<corpus>-<config>/model-best, and choose its threshold on dev"
@@ -38,7 +63,7 @@ commands:
       - >-
         python -m scripts.workflow train --corpus ${vars.corpus} --config "${vars.config}"
         --encoder "${vars.encoder}" --vectors "${vars.vectors}" --tagger "${vars.tagger}"
-        --epochs ${vars.epochs} --seed ${vars.seed}
+        --base "${vars.base}" --epochs ${vars.epochs} --seed ${vars.seed}
 
   - name: evaluate
     help: "Score it on test, into metrics/"
@@ -48,12 +73,14 @@ commands:
   - name: package
     help: "Build its wheel and ours, into packages/"
     script:
-      - python -m scripts.workflow package --corpus ${vars.corpus} --config "${vars.config}"
+      - >-
+        python -m scripts.workflow package --corpus ${vars.corpus} --config "${vars.config}"
+        --name "${vars.name}" --license "${vars.license}"
 
   - name: paper-tables
     help: "Run the paper's ablations, and write its tables to metrics/"
     script:
-      - python -m scripts.workflow convert --corpus ${vars.corpus}
+      - *convert
       - >-
         python -m scripts.workflow paper-tables --corpus ${vars.corpus} --config "${vars.config}"
         --encoder "${vars.encoder}" --vectors "${vars.vectors}" --tagger "${vars.tagger}"

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from spacy_pnrnet.corpus.convert import recorded_language
 from spacy_pnrnet.corpus.named import NamedCorpus, get_corpus
 from spacy_pnrnet.errors import InputError
 
@@ -38,6 +39,10 @@ class Job:
     @property
     def corpus(self) -> NamedCorpus:
         return get_corpus(self.corpus_name)
+
+    @property
+    def lang(self) -> str:
+        return recorded_language(self.data("train")) or self.corpus.lang
 
     @property
     def name(self) -> str:

@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import srsly
 from spacy.cli.package import package as spacy_package
 from wasabi import msg
 
@@ -20,7 +21,8 @@ _PACKAGES = Path("packages")
 _PLUGIN_FILES = ("setup.cfg", "pyproject.toml", "README.md", "LICENSE")
 
 
-def package(job: Job) -> None:
+def package(job: Job, name: str | None = None, licence: str | None = None) -> None:
+    """The pipeline has the licence that is given, or else its corpus's, or else none."""
     model = require(job.model, made_by="train")
     if find_spec("pyproject_hooks") is None:  # a folder named build/ would pass for `build`
         raise InputError(f"Packaging needs `build`. Run: {sys.executable} -m pip install build")
@@ -28,10 +30,12 @@ def package(job: Job) -> None:
     with TemporaryDirectory(dir=_PACKAGES) as temporary:
         pipelines, plugin = Path(temporary, "pipelines"), Path(temporary, "plugin")
         pipelines.mkdir()
-        name = re.sub(r"\W+", "_", f"pnrnet_{job.name}", flags=re.ASCII)
-        spacy_package(
-            model, pipelines, name=name, version=version("spacy-pnrnet"), create_sdist=False
-        )
+        name = re.sub(r"\W+", "_", name or f"pnrnet_{job.name}", flags=re.ASCII)
+        meta = srsly.read_json(model / "meta.json")
+        meta.update(name=name, version=version("spacy-pnrnet"))
+        meta["license"] = licence or job.corpus.licence or ""
+        srsly.write_json(Path(temporary, "meta.json"), meta)
+        spacy_package(model, pipelines, Path(temporary, "meta.json"), create_sdist=False)
         # From a copy, since setuptools would ship files left in build/ by an earlier run.
         shutil.copytree("spacy_pnrnet", plugin / "spacy_pnrnet")
         for file in _PLUGIN_FILES:

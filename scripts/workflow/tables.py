@@ -1,6 +1,6 @@
 """The paper's Tables 2, 5 and 6, run on any corpus."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import mean, stdev
@@ -10,6 +10,7 @@ import srsly
 from spacy.util import load_config
 from wasabi import msg
 
+from .configure import Choices
 from .evaluate import evaluate
 from .job import Job
 from .train import train
@@ -64,13 +65,7 @@ _MEASURES = {
 }
 
 
-def write_tables(
-    job: Job,
-    overrides: Mapping[str, Any],
-    epochs: int | None,
-    numbers: Sequence[int],
-    seeds: Sequence[int],
-) -> None:
+def write_tables(job: Job, choices: Choices, numbers: Sequence[int], seeds: Sequence[int]) -> None:
     lines = [
         f"# The paper's tables on {job.name}",
         "",
@@ -82,7 +77,7 @@ def write_tables(
         lines += ["", f"## Table {number}: {table.title}", ""]
         lines += [_line(header), _line(["---"] * len(header))]
         for row in table.rows:
-            runs = [_run(job, row.settings, overrides, epochs, seed) for seed in seeds]
+            runs = [_run(job, row.settings, replace(choices, seed=seed)) for seed in seeds]
             cells = [_cell([100 * run[a][b] for run in runs]) for a, b in _MEASURES.values()]
             lines.append(_line([row.name, *cells, *(f"{f1:.2f}" for f1 in row.published)]))
     path = Path("metrics", f"{job.name}-tables.md")
@@ -90,16 +85,14 @@ def write_tables(
     msg.good(f"Wrote {path}")
 
 
-def _run(
-    job: Job, settings: dict[str, Any], overrides: Mapping[str, Any], epochs: int | None, seed: int
-) -> dict[str, Any]:
+def _run(job: Job, settings: dict[str, Any], choices: Choices) -> dict[str, Any]:
     # Named by how it differs from the config, so that tables share the runs they have in common.
     configured = load_config(job.config_path)["components"]["pnrnet"]["model"]
     changes = {key: value for key, value in settings.items() if configured.get(key) != value}
     parts = [f"{key}-{value}" for key, value in changes.items()]
-    job = replace(job, variant="-".join([*parts, f"seed-{seed}"]))
+    job = replace(job, variant="-".join([*parts, f"seed-{choices.seed}"]))
     model = {f"components.pnrnet.model.{key}": value for key, value in changes.items()}
-    train(job, {**overrides, **model, "system.seed": seed}, epochs)
+    train(job, replace(choices, settings=model))
     if job.metrics.exists() and job.metrics.stat().st_mtime > job.model.stat().st_mtime:
         return srsly.read_json(job.metrics)
     return evaluate(job)

@@ -1,0 +1,1 @@
+"""Baselines, and measurements of speed and memory."""

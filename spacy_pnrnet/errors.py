@@ -1,5 +1,8 @@
 """Errors that are the user's to fix."""
 
+from importlib import import_module
+from typing import Any
+
 
 class InputError(ValueError):
     """Bad input. Commands print its message alone, with no traceback."""
@@ -10,3 +13,11 @@ def require_at_least(minimum: float, **settings: float) -> None:
     for name, value in settings.items():
         if not value >= minimum:
             raise InputError(f"The setting `{name}` must be at least {minimum}, not {value}.")
+
+
+def import_extra(module: str, extra: str) -> Any:
+    """Import a module that only this extra installs."""
+    try:
+        return import_module(module)
+    except ImportError:
+        raise InputError(f'This needs {module}. Run: pip install "spacy-pnrnet[{extra}]"') from None

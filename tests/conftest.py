@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 import spacy_pnrnet.cli  # noqa: F401
 
-from .helpers import SMALL_CNN, TEXTS, fit, initialized
+from .helpers import SMALL_CNN, TEXTS, fit, initialized, piecewise, transformer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -58,6 +58,12 @@ def tiny_bert(tmp_path_factory):
     )
     BertModel(config).save_pretrained(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def tuned_bert(tiny_bert):
+    """As `trained`, on `tiny_bert`, which reads each sentence alone."""
+    return fit(initialized({"tok2vec": piecewise(transformer(tiny_bert), piece_words=1)}))
 
 
 @pytest.fixture(scope="session")

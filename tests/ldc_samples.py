@@ -24,7 +24,8 @@ def _stored(text):
 
 def ace_files(name, marked=STORY):
     """The ORG's end counts its ampersand as one character, as some of ACE05's do."""
-    sgm = f"<DOC>\n<DOCID> {name.rpartition('/')[2]} </DOCID>\n<BODY>\n<TEXT>\n{marked}\n</TEXT>\n</BODY>\n</DOC>\n"
+    header = f"<DOCID> {name.rpartition('/')[2]} </DOCID>"
+    sgm = f"<DOC>\n{header}\n<BODY>\n<TEXT>\n{marked}\n</TEXT>\n</BODY>\n</DOC>\n"
     text, spans = parse(re.sub("<[^>]+>", "", sgm))
     entities = "".join(
         f'<entity TYPE="{label}"><entity_mention ID="E{a}" TYPE="NAM"><extent>'
@@ -51,7 +52,8 @@ def ace_release(folder="data/English/nw"):
 
 
 def ere_files(name, folder=""):
-    post = f'<doc id="{name}">\n<post author="[PER ana]">\n<quote>Oslo is far.</quote>\n{STORY}\n</post></doc>'
+    body = f"<quote>Oslo is far.</quote>\n{STORY}"
+    post = f'<doc id="{name}">\n<post author="[PER ana]">\n{body}\n</post></doc>'
     text, spans = parse(post)
     entities = "".join(
         f'<entity type="{label}"><entity_mention id="m{a}" offset="{a}" length="{b - a}">'

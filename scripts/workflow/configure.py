@@ -9,7 +9,8 @@ from typing import Any
 
 import spacy
 from spacy.cli._util import parse_config_overrides, show_validation_error
-from spacy.util import is_package, load_config, registry
+from spacy.language import Language
+from spacy.util import get_lang_class, is_package, load_config, registry
 from thinc.api import Config
 from wasabi import msg
 
@@ -55,6 +56,11 @@ def configure(job: Job, choices: Choices) -> Config:
             msg.warn("Mixed precision needs a GPU, so it is off")
             overrides["vars.mixed_precision"] = False
         config = load_config(job.config_path, overrides=overrides)
+    # Chinese, Japanese and others have their own tokenizer, which `convert` has used.
+    if config["nlp"]["tokenizer"] == Language.default_config["nlp"]["tokenizer"]:
+        defaults = get_lang_class(job.lang).default_config
+        config["nlp"]["tokenizer"] = defaults["nlp"]["tokenizer"]
+        config["initialize"]["tokenizer"] = defaults["initialize"]["tokenizer"]
     if choices.base:
         if Path(choices.base).resolve() == job.model.resolve():
             raise InputError(f"{choices.base} is where the result goes. Fine-tune a copy of it.")

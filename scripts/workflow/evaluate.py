@@ -2,16 +2,15 @@
 
 from typing import Any
 
-import srsly
-
-from spacy_pnrnet.cli import evaluate_command
+from spacy_pnrnet.cli import evaluate as scoring
 
 from .job import Job, require
 
 
 def evaluate(job: Job) -> dict[str, Any]:
-    model = require(job.model, made_by="train")
-    evaluate_command(
-        str(model), job.data("test"), output=job.metrics, spans_key=None, gpu_id=job.device.gpu_id
+    model, report = require(job.model, made_by="train"), job.metrics.with_suffix(".html")
+    scores = scoring.evaluate(
+        model, job.data("test"), output=job.metrics, html=report, gpu_id=job.device.gpu_id
     )
-    return srsly.read_json(job.metrics)
+    print(scoring.format_scores(scores), f"The errors are in {report}", sep="\n")
+    return scores

@@ -7,6 +7,7 @@ from spacy.cli import app
 
 from ..corpus.options import Empty, Misaligned, Options, Unit
 from ..errors import InputError
+from .deploy import optimize_command, predict_command
 from .failure import plain_errors
 
 pnrnet_cli = typer.Typer(name="pnrnet", help="Nested named entities.", no_args_is_help=True)
@@ -77,23 +78,31 @@ def evaluate_command(
     model: str = typer.Argument(..., help="A pipeline's folder or package name."),
     data: Path = typer.Argument(..., help="A .spacy file of gold, or a folder of them."),
     output: Path | None = typer.Option(None, help="Also write the scores to this JSON file."),
+    html: Path | None = typer.Option(None, help="Also write an error report to this page."),
     spans_key: str | None = typer.Option(None, help="By default the pnrnet's own, or else sc."),
     gpu_id: int = typer.Option(-1, help="The GPU to use, or -1 for the CPU."),
 ) -> None:
-    """Score a pipeline overall, and by label, length and nesting."""
-    import spacy
-    import srsly
-
+    """Score a pipeline overall, and by label, length, nesting and depth."""
     from .evaluate import evaluate, format_scores
 
     with plain_errors():
-        if gpu_id >= 0:
-            try:
-                spacy.require_gpu(gpu_id)
-            except ValueError as error:
-                raise InputError(f"--gpu-id {gpu_id}: {error}") from None
-        scores = evaluate(model, data, spans_key)
-        print(format_scores(scores))
-        if output is not None:
-            output.parent.mkdir(parents=True, exist_ok=True)
-            srsly.write_json(output, scores)
+        scores = evaluate(model, data, spans_key, output=output, html=html, gpu_id=gpu_id)
+    print(format_scores(scores))
+
+
+@pnrnet_cli.command("explain")
+def explain_command(
+    model: str = typer.Argument(..., help="A pipeline's folder or package name."),
+    text: str = typer.Argument(..., help="A few sentences."),
+    html: Path | None = typer.Option(None, help="Also write a page, which adds the attention."),
+    spans_key: str | None = typer.Option(None, help="Which pnrnet, if there are several."),
+) -> None:
+    """Show the proposals, and what each decoder layer made of them."""
+    from .explain import explain_text
+
+    with plain_errors():
+        print(explain_text(model, text, html=html, spans_key=spans_key))
+
+
+pnrnet_cli.command("predict")(predict_command)
+pnrnet_cli.command("optimize")(optimize_command)

@@ -4,7 +4,7 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-import spacy
+import srsly
 from spacy.language import Language
 from spacy.tokens import Span
 from spacy.training import Corpus, Example
@@ -14,8 +14,11 @@ from wasabi import table
 
 from ..errors import InputError
 from ..evaluation.breakdown import Breakdown
+from ..evaluation.mistakes import Mistakes
+from ..evaluation.pages import render_report
 from ..evaluation.scorer import Mention, describe_annotations
-from ..pipeline.component import NestedEntityRecognizer
+from ..files import write_text
+from ..pipeline.loading import find_pnrnet, load_pipeline
 
 
 def read_examples(path: Path, nlp: Language) -> list[Example]:
@@ -27,12 +30,19 @@ def read_examples(path: Path, nlp: Language) -> list[Example]:
         raise InputError(f"{path}: cannot be read as a DocBin. {error}") from None
 
 
-def evaluate(model: str | Path, data: Path, spans_key: str | None = None) -> dict[str, Any]:
+def evaluate(
+    model: str | Path,
+    data: Path,
+    spans_key: str | None = None,
+    *,
+    output: Path | None = None,
+    html: Path | None = None,
+    gpu_id: int = -1,
+) -> dict[str, Any]:
     """Any pipeline that writes spans or `doc.ents` will do. Proposals are scored too."""
-    nlp = spacy.load(model)
-    ours = {p.spans_key: p for _, p in nlp.pipeline if isinstance(p, NestedEntityRecognizer)}
-    spans_key = spans_key or next(iter(ours), "sc")
-    pipe = ours.get(spans_key)
+    nlp = load_pipeline(model, gpu_id)
+    pipe = find_pnrnet(nlp, spans_key)
+    spans_key = spans_key or (pipe.spans_key if pipe else "sc")
     everything = read_examples(data, nlp)
     examples = [example for example in everything if spans_key in example.reference.spans]
     if not examples:
@@ -40,7 +50,8 @@ def evaluate(model: str | Path, data: Path, spans_key: str | None = None) -> dic
         raise InputError(f"{data}: there is no gold in doc.spans[{spans_key!r}]. {found}")
 
     sets_ents = any("doc.ents" in nlp.get_pipe_meta(name).assigns for name in nlp.pipe_names)
-    final, proposed = Breakdown(), Breakdown()
+    numbers = (n for n, each in enumerate(everything, 1) if spans_key in each.reference.spans)
+    final, proposed, mistakes = Breakdown(), Breakdown(), Mistakes()
     for batch in minibatch(tqdm(examples, unit=" docs", leave=False, disable=None), nlp.batch_size):
         docs = list(nlp.pipe(example.predicted for example in batch))
         if spans_key not in docs[0].spans and not sets_ents:
@@ -48,17 +59,22 @@ def evaluate(model: str | Path, data: Path, spans_key: str | None = None) -> dic
         proposals = pipe.propose(docs) if pipe else [[]] * len(docs)
         for example, doc, found_first in zip(batch, docs, proposals, strict=True):
             gold = [Mention.of(span) for span in example.reference.spans[spans_key]]
-            final.add(
-                example.reference, gold, list(map(Mention.of, doc.spans.get(spans_key, doc.ents)))
-            )
+            predicted = [Mention.of(span) for span in doc.spans.get(spans_key, doc.ents)]
+            final.add(example.reference, gold, predicted)
+            mistakes.add(next(numbers), example.reference, gold, predicted)
             spans = (Span(doc, span.start, span.end, span.label) for span in found_first)
             proposed.add(example.reference, gold, [Mention.of(span) for span in spans])
-    return {
+    scores = {
         "documents": len(examples),
         "unannotated_documents": len(everything) - len(examples),
         **final.to_dict(),
         "proposals": proposed.to_dict() if pipe and pipe.makes_proposals else None,
     }
+    if output is not None:
+        write_text(output, srsly.json_dumps(scores, indent=2))
+    if html is not None:
+        write_text(html, render_report(f"{model} on {data}", scores, mistakes))
+    return scores
 
 
 def format_scores(scores: dict[str, Any]) -> str:
@@ -70,7 +86,7 @@ def format_scores(scores: dict[str, Any]) -> str:
     parts = [f"Scored {scores['documents']:,} documents.\n"]
     if scores["unannotated_documents"]:
         parts.append(f"Left out {scores['unannotated_documents']:,} that are unannotated.\n")
-    for group in ("", "label", "length", "nesting"):
+    for group in ("", "label", "length", "nesting", "depth"):
         header = [group.capitalize(), "Gold", "P", "R", "F1"]
         lines = []
         for name, row in rows(scores, group).items():

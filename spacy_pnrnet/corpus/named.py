@@ -117,7 +117,7 @@ def _split_by_file_name(files: list[Path], options: Options) -> Split:
 _genia = partial(
     NamedCorpus,
     folder="genia",
-    epochs=4,
+    epochs=2,
     title="GENIA 3.02",
     credit="Kim, Ohta, Tateisi and Tsujii 2003. Corpus annotations (c) GENIA Project",
     licence="Annotations CC BY 3.0; the abstracts may be under their publishers' copyright",

@@ -1,4 +1,4 @@
-"""Scores by kind of error, length and nesting. docs/commands.md defines each."""
+"""Scores by kind of error, length, nesting and depth. docs/commands.md defines each."""
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
@@ -8,6 +8,7 @@ from typing import Any
 from spacy.scorer import PRFScore
 from spacy.tokens import Doc
 
+from ..nesting import find_depths
 from ..windows import cut_windows
 from .scorer import Mention, tally, total
 
@@ -23,6 +24,7 @@ class Breakdown:
         self.labels: dict[str, PRFScore] = {}
         self.lengths = {name: PRFScore() for name in LENGTHS.values()}
         self.nesting = {name: PRFScore() for name in NESTING}
+        self.depths: dict[str, PRFScore] = {}
         self.localisation = PRFScore()
         self.classification = PRFScore()
 
@@ -42,6 +44,8 @@ class Breakdown:
         tally(gold, predicted, length, self.lengths)
         roles = nesting_roles(predicted) | nesting_roles(gold)
         tally(gold, predicted, roles.__getitem__, self.nesting)
+        depths = _depths(predicted) | _depths(gold)
+        tally(gold, predicted, depths.__getitem__, self.depths)
         self.localisation.score_set({m[:2] for m in predicted}, {m[:2] for m in gold})
         expected, found = labels_by_window(set(gold)), labels_by_window(predicted)
         self.classification += PRFScore(
@@ -61,7 +65,12 @@ class Breakdown:
             "by_label": {label: row(self.labels[label]) for label in sorted(self.labels)},
             "by_length": {name: row(score) for name, score in self.lengths.items()},
             "by_nesting": {name: row(score) for name, score in self.nesting.items()},
+            "by_depth": {depth: row(self.depths[depth]) for depth in sorted(self.depths, key=int)},
         }
+
+
+def _depths(mentions: Sequence[Mention]) -> dict[Mention, str]:
+    return dict(zip(mentions, map(str, find_depths(mentions)), strict=True))
 
 
 def nesting_roles(mentions: Iterable[Mention]) -> dict[Mention, str]:

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from .encoder import TokenEncoder
 from .heads import Heads
-from .proposer import add_classes, make_classifier, propose
+from .proposer import add_classes, count_likely, make_classifier, propose
 from .pyramid import EndpointPyramid, Pyramid, span_mask
 from .refiner import Refiner
 from .settings import DataSizes, NetworkSettings
@@ -55,8 +55,13 @@ class PnRNet(nn.Module):
             proposals = None
             queries = self.learned_queries[: max(counts)].expand(len(counts), -1, -1)
         else:
-            queries, proposals = propose(spans, span_logits, mask, max(counts))
+            most = max(counts)
             query_counts = query_counts.minimum(mask.sum((1, 2)))
+            if settings.min_proposal_score and not self.training:
+                likely = count_likely(span_logits, mask, settings.min_proposal_score)
+                query_counts = query_counts.minimum(likely)
+                most = int(query_counts.max())
+            queries, proposals = propose(spans, span_logits, mask, most)
         query_mask = length_mask(query_counts, queries.shape[1])
 
         layers = []

@@ -26,6 +26,15 @@ def add_classes(classifier: nn.Linear, count: int, *, is_correction: bool = Fals
     classifier.out_features += count
 
 
+def count_likely(logits: Tensor, mask: Tensor, least: float) -> Tensor:
+    """How many spans of each window are entities with at least this probability, or else 1.
+
+    logits: [B, L, N, C], mask: [B, L, N]. Returns [B].
+    """
+    likely = 1 - logits.softmax(-1)[..., 0] >= least
+    return (likely & mask).sum((1, 2)).clamp(min=1)
+
+
 def propose(spans: Tensor, logits: Tensor, mask: Tensor, count: int) -> tuple[Tensor, Proposals]:
     """Pick each window's `count` best spans, or all of them, with masked ones last.
 

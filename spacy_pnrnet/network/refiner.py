@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from itertools import cycle
 
+import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
@@ -24,6 +25,12 @@ class Attention(nn.Module):
         probes = self._by_head(self.query(queries))
         mixed = scaled_dot_product_attention(probes, keys, values, mask[:, None, None])
         return self.output(mixed.transpose(1, 2).flatten(2))
+
+    def weights(self, queries: Tensor, memory: Tensor, mask: Tensor) -> Tensor:
+        """Where `forward` looks, given the same arguments. Returns [B, heads, K, X]."""
+        keys, probes = self._by_head(memory.chunk(2, dim=-1)[0]), self._by_head(self.query(queries))
+        logits = probes @ keys.transpose(2, 3) * keys.shape[-1] ** -0.5
+        return logits.masked_fill(~mask[:, None, None], -torch.inf).softmax(-1)
 
     def _by_head(self, states: Tensor) -> Tensor:
         """states: [B, X, d]. Returns [B, heads, X, d / heads]."""

@@ -22,6 +22,7 @@ class NetworkSettings:
     queries: Literal["proposals", "learned"]
     base_queries: int
     queries_per_token: float
+    min_proposal_score: float
     keys: Literal["spans", "tokens"]
     decoder_depth: int
     attention_heads: int
@@ -56,6 +57,11 @@ class NetworkSettings:
         require_at_least(self.pyramid_depth, max_mention_length=self.max_mention_length)
         if not 0 <= self.dropout < 1:
             raise InputError(f"The setting `dropout` must be in [0, 1), not {self.dropout}.")
+        if not 0 <= self.min_proposal_score <= 1:
+            raise InputError(
+                f"The setting `min_proposal_score` must be in [0, 1], "
+                f"not {self.min_proposal_score}."
+            )
         if self.width % 2 or self.width % self.attention_heads:
             raise InputError(
                 f"The setting `width` ({self.width}) must be even and a multiple of "

@@ -31,6 +31,7 @@ def build_pnrnet(
     queries: Literal["proposals", "learned"] = "proposals",
     base_queries: int = 8,
     queries_per_token: float = 1.0,
+    min_proposal_score: float = 0.0,
     keys: Literal["spans", "tokens"] = "spans",
     decoder_depth: int = 3,
     attention_heads: int = 4,

@@ -99,6 +99,8 @@ class NestedEntityRecognizer(TrainablePipe):
             targets = align_gold([example], layout, self.spans_key, settings, report)
             found.update(label for window in targets.values() for label, _, _ in window)
         self.gold_report = report
+        if report.unusable and not found:
+            raise InputError(f"{self.name} can use none of its gold. {report}")
         if report.unusable:
             logger.warning("%s: %s", self.name, report)
         if not found:

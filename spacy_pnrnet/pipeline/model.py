@@ -114,6 +114,14 @@ def _forward(model: PnRNetModel, docs: list[Doc], is_train: bool) -> tuple[Score
     return Scores(layout, [_as_leaves(output) for output in outputs]), backprop
 
 
+def encode_tokens(model: PnRNetModel, layout: Layout) -> Tensor:
+    """The token encoder's output, [T, d], for a caller that runs the rest of the network."""
+    shim = get_shim(model)
+    contextual = model.layers[0].predict(layout.docs) if model.layers else None
+    inputs = read_inputs(layout, contextual, shim.settings, shim.device)
+    return shim.network.encoder(inputs, _batch_windows(shim, layout))
+
+
 def _batch_windows(shim: NetworkShim, layout: Layout) -> list[WindowBatch]:
     windows = [window for windows in layout.windows for window in windows]
     groups = group_by_length([window.length for window in windows], shim.batch_tokens)

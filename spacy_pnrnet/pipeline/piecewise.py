@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy
 from numpy.typing import NDArray
 from spacy.tokens import Doc
-from spacy.util import registry
+from spacy.util import minibatch, registry
 from thinc.api import Model
 from thinc.types import Floats2d
 
@@ -40,7 +40,19 @@ class _Settings:
 class _Piece(NamedTuple):
     doc_index: int
     token_indices: NDArray[numpy.int64]
-    size: int  # in wordpieces, or in words where the encoder has none
+    words: list[str]
+    spaces: list[bool]
+
+    def part(self, start: int, stop: int) -> "_Piece":
+        spaces = [*self.spaces[start : stop - 1], False]
+        return _Piece(
+            self.doc_index, self.token_indices[start:stop], self.words[start:stop], spaces
+        )
+
+    @property
+    def text(self) -> str:
+        pairs = zip(self.words, self.spaces, strict=True)
+        return "".join([word + " " if space else word for word, space in pairs])
 
 
 @registry.architectures("spacy_pnrnet.PiecewiseEncoder.v1")
@@ -76,21 +88,22 @@ def _initialize(model: Encoder, X: list[Doc] | None = None, Y: Any = None) -> No
 def _forward(model: Encoder, docs: list[Doc], is_train: bool) -> tuple[list[Floats2d], Callable]:
     outputs: list[Any] = [model.ops.alloc2f(len(doc), model.get_dim("nO")) for doc in docs]
     with _encoder_lock:
-        pieces = list(_cut(model, docs))
+        fitted = list(_fit(model, _cut(model, docs)))
+    pieces = [piece for piece, _ in fitted]
     if is_train:
-        if model.attrs["settings"].freeze_embeddings and (node := _find_transformer(model)):
+        if model.attrs["settings"].freeze_embeddings and (node := find_transformer(model)):
             node.transformer.get_input_embeddings().requires_grad_(False)
         # One pass: with mixed precision, a second backward pass would unscale the first's
         # gradients again.
         groups = [pieces] if pieces else []
     else:
-        sizes = [piece.size for piece in pieces]
+        sizes = [size for _, size in fitted]
         budget = model.attrs["settings"].batch_tokens
         groups = [[pieces[i] for i in group] for group in group_by_length(sizes, budget)]
 
     backprop_encoder = None
     for group in groups:
-        scratch = [_scratch_doc(docs[piece.doc_index], piece.token_indices) for piece in group]
+        scratch = [Doc(docs[0].vocab, words=piece.words, spaces=piece.spaces) for piece in group]
         with _encoder_lock:
             arrays, backprop_encoder = model.layers[0](scratch, is_train)
         for piece, rows in zip(group, arrays, strict=True):
@@ -104,42 +117,42 @@ def _forward(model: Encoder, docs: list[Doc], is_train: bool) -> tuple[list[Floa
     return outputs, backprop
 
 
-def _find_transformer(model: Encoder) -> Any:
+def find_transformer(model: Encoder) -> Any:
     """spacy-transformers' layer, or None."""
     return next((node for node in model.walk() if node.name == "transformer"), None)
 
 
-def _cut(model: Encoder, docs: list[Doc]) -> Iterator[_Piece]:
-    limits = model.attrs["settings"]
-    tokenizer = getattr(_find_transformer(model), "tokenizer", None)
-
-    def fit(doc_index: int, indices: NDArray[numpy.int64]) -> Iterator[_Piece]:
-        if tokenizer is None:
-            yield _Piece(doc_index, indices, len(indices))
-            return
-        words, spaces = _clean_words(docs[doc_index], indices)
-        text = "".join(word + " " * space for word, space in zip(words, spaces, strict=True))
-        size = len(tokenizer(text, verbose=False)["input_ids"])
-        if size <= min(limits.max_wordpieces, tokenizer.model_max_length) or len(indices) == 1:
-            yield _Piece(doc_index, indices, size)
-        else:
-            for half in numpy.array_split(indices, 2):
-                yield from fit(doc_index, half)
-
+def _cut(model: Encoder, docs: list[Doc]) -> list[_Piece]:
+    pieces = []
     for doc_index, doc in enumerate(docs):
         indices, words = find_words(doc)
-        for cut in cut_pieces(words, limits.piece_words):
-            yield from fit(doc_index, indices[cut.start : cut.stop])
+        clipped = [word[:_MAX_WORD_CHARACTERS] for word in words]
+        # Whether any kind of whitespace separates each word from the next.
+        spaces = (doc.to_array("SPACY")[indices] > 0) | (numpy.diff(indices, append=0) > 1)
+        whole = _Piece(doc_index, indices, clipped, spaces.tolist())
+        cuts = cut_pieces(words, model.attrs["settings"].piece_words)
+        pieces += [whole.part(cut.start, cut.stop) for cut in cuts]
+    return pieces
 
 
-def _clean_words(doc: Doc, indices: NDArray[numpy.int64]) -> tuple[list[str], list[bool]]:
-    """The words, clipped, and whether any kind of whitespace separates each from the next."""
-    tokens = [doc[i] for i in indices.tolist()]
-    gaps = (numpy.diff(indices) > 1).tolist()
-    spaces = [gap or bool(token.whitespace_) for token, gap in zip(tokens, gaps, strict=False)]
-    return [token.text[:_MAX_WORD_CHARACTERS] for token in tokens], [*spaces, False]
-
-
-def _scratch_doc(doc: Doc, indices: NDArray[numpy.int64]) -> Doc:
-    words, spaces = _clean_words(doc, indices)
-    return Doc(doc.vocab, words=words, spaces=spaces)
+def _fit(model: Encoder, pieces: list[_Piece]) -> Iterator[tuple[_Piece, int]]:
+    """The pieces, halved until they fit. Each has its size in wordpieces, or else in words."""
+    limit = model.attrs["settings"].max_wordpieces
+    encoder: Any = model.layers[0]
+    if pieces and encoder.name == "onnx_transformer":
+        limit = min(limit, encoder.shims[0].max_wordpieces)
+        sizes = encoder.shims[0].count_wordpieces([piece.text for piece in pieces])
+    elif pieces and (node := find_transformer(model)):
+        limit = min(limit, node.tokenizer.model_max_length)
+        texts = (piece.text for piece in pieces)
+        encoded = (node.tokenizer(batch, verbose=False) for batch in minibatch(texts, 256))
+        sizes = [len(ids) for batch in encoded for ids in batch["input_ids"]]
+    else:
+        yield from ((piece, len(piece.words)) for piece in pieces)
+        return
+    for piece, size in zip(pieces, sizes, strict=True):
+        if size <= limit or len(piece.words) == 1:
+            yield piece, size
+        else:
+            middle = (len(piece.words) + 1) // 2
+            yield from _fit(model, [piece.part(0, middle), piece.part(middle, len(piece.words))])

@@ -115,7 +115,7 @@ def test_another_key_is_scored_and_warns_about_score_weights(caplog):
 
 def test_an_unknown_label_is_an_error():
     nlp = initialized()
-    with pytest.raises(InputError, match="'VEH' is not among.*add_label"):
+    with pytest.raises(InputError, match=r"'VEH' is not among.*add_label"):
         nlp.update([make_example(nlp, "[VEH A bus] left.")])
 
 

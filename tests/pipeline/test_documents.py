@@ -1,22 +1,25 @@
 """Long, odd and batched documents."""
 
 import math
+import multiprocessing
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import spacy
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from spacy.tokens import Span
+from spacy.tokens import DocBin, Span
 from spacy.training import Example
 
 from ..helpers import (
+    GOLD,
     TEXTS,
     fit,
     found,
     initialized,
     make_example,
     piecewise,
+    run_python,
     scored,
     transformer,
 )
@@ -97,12 +100,6 @@ def test_k_does_not_cap_a_list_of_names():
     assert len(fit(nlp, [example], steps=30)(example.text).spans["sc"]) == 300
 
 
-def test_processes_agree(trained_path):
-    nlp = spacy.load(trained_path)
-    expected = [pytest.approx(scored(doc), abs=1e-4) for doc in nlp.pipe(TEXTS)]
-    assert [scored(doc) for doc in nlp.pipe(TEXTS, n_process=2, batch_size=2)] == expected
-
-
 @settings(max_examples=25)
 @given(st.lists(st.text(max_size=8) | st.sampled_from([" ", ". ", "\n"]), max_size=30), st.data())
 def test_any_text_and_gold_give_a_finite_loss_and_valid_spans(untuned, parts, data):
@@ -118,3 +115,54 @@ def test_any_text_and_gold_give_a_finite_loss_and_valid_spans(untuned, parts, da
     assert len(scored(doc)) == len(doc.spans["sc"])
     assert all(0 <= score <= 1 for score in scored(doc).values())
     assert all(span.text and span.text == span.text.strip() for span in doc.spans["sc"])
+
+
+def test_a_long_doc_with_long_gold_trains_and_gives_bounded_output():
+    nlp = initialized({"max_mention_length": 200}, threshold=0.0)
+    example = make_example(nlp, ("[ORG " + "and so " * 99 + "on Peru] went . ") * 25 + "Yes")
+    assert len(example.reference) > 5000
+    assert math.isfinite(nlp.update([example], sgd=False)["pnrnet"])
+    assert not nlp.get_pipe("pnrnet").gold_report.unusable
+    assert 0 < len(nlp(example.text).spans["sc"]) <= 2 * len(example.reference)
+
+
+def test_spacy_refuses_a_text_beyond_its_limit(trained):
+    with pytest.raises(ValueError, match="E088"):
+        trained("a" * (trained.max_length + 1))
+
+
+def test_a_transformer_leaves_no_tensors_on_the_doc(untuned):
+    doc = untuned(TEXTS[0])
+    assert doc.tensor.size == 0 and not doc.user_data
+
+
+@pytest.mark.parametrize(
+    "noise", ["http://" + "x" * 5000, "\r\n" * 1000, "中文" * 2000], ids=["url", "CRLF", "unspaced"]
+)
+def test_a_sentence_after_noise_is_tagged_as_usual(tuned_bert, noise):
+    doc = tuned_bert(f"Nothing much happened {noise} . {TEXTS[0]}")
+    start = len(doc.text) - len(TEXTS[0])
+    assert {(a - start, b - start, label) for a, b, label in found(doc) if a >= start} == GOLD[0]
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_processes_agree(tuned_bert, method, tmp_path):
+    if method not in multiprocessing.get_all_start_methods():
+        pytest.skip(f"this system cannot {method}")
+    tuned_bert.to_disk(tmp_path)
+    code = (
+        "import multiprocessing, sys, spacy; multiprocessing.set_start_method(sys.argv[1])\n"
+        "docs = spacy.load(sys.argv[2]).pipe(sys.argv[3:], n_process=2, batch_size=2)\n"
+        "spacy.tokens.DocBin(docs=docs).to_disk(sys.argv[2] + '/tagged.spacy')"
+    )
+    run_python("-c", code, method, tmp_path, *TEXTS, timeout=300)
+    docs = DocBin().from_disk(tmp_path / "tagged.spacy").get_docs(tuned_bert.vocab)
+    expected = [pytest.approx(scored(tuned_bert(text)), abs=1e-4) for text in TEXTS]
+    assert [scored(doc) for doc in docs] == expected
+
+
+@pytest.mark.parametrize("key", ["sc", "nested"])
+def test_displacy_draws_the_spans(trained_path, key):
+    doc = spacy.load(trained_path, config={"components.pnrnet.spans_key": key})(TEXTS[0] + " <b>&")
+    page = spacy.displacy.render(doc, style="span", options={"spans_key": key}, jupyter=False)
+    assert all(label in page for label in ("PER", "ORG", "GPE")) and "<b>" not in page

@@ -1,4 +1,5 @@
 import pickle
+import shutil
 
 import pytest
 import safetensors.torch
@@ -7,7 +8,7 @@ import srsly
 
 from spacy_pnrnet.errors import InputError
 
-from ..helpers import TEXTS, add_pnrnet, initialized, piecewise, scored, transformer
+from ..helpers import TEXTS, add_pnrnet, initialized, piecewise, run_python, scored, transformer
 
 
 def results(nlp):
@@ -74,3 +75,36 @@ def test_a_newer_format_is_refused():
 def test_weights_that_do_not_fit_the_settings_are_refused(trained_path):
     with pytest.raises(InputError, match="do not fit"):
         spacy.load(trained_path, config={"components.pnrnet.model.decoder_depth": 1})
+
+
+@pytest.mark.parametrize("name", ["model", "cfg"])
+@pytest.mark.parametrize("share", [0, 0.5, 0.99])
+def test_a_truncated_file_is_named(trained_path, tmp_path, name, share):
+    file = shutil.copytree(trained_path, tmp_path / "copy") / "pnrnet" / name
+    file.write_bytes(file.read_bytes()[: int(share * (file.stat().st_size - 1))])
+    with pytest.raises(InputError, match=r"pnrnet: the saved component is cut short"):
+        spacy.load(tmp_path / "copy")
+
+
+def test_a_pickle_in_place_of_the_weights_is_not_run(trained, tmp_path):
+    class Planted:
+        def __reduce__(self):
+            return (tmp_path / "ran").touch, ()
+
+    message = srsly.msgpack_loads(trained.get_pipe("pnrnet").model.shims[0].to_bytes())
+    message["safetensors"] = pickle.dumps(Planted())
+    with pytest.raises(InputError, match="damaged"):
+        add_pnrnet(spacy.blank("en")).model.shims[0].from_bytes(srsly.msgpack_dumps(message))
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_cnn_pipeline_loads_without_spacy_transformers(trained_path):
+    code = (
+        "import sys, catalogue\n"
+        "sys.modules.update(spacy_transformers=None, transformers=None)\n"
+        "points = catalogue.Registry._get_entry_points\n"
+        "catalogue.Registry._get_entry_points = lambda registry: [\n"
+        "    point for point in points(registry) if 'spacy_transformers' not in point.value]\n"
+        "import spacy; print(len(spacy.load(sys.argv[1])(sys.argv[2]).spans['sc']))"
+    )
+    assert run_python("-c", code, trained_path, TEXTS[0]).stdout.strip() == "3"

@@ -2,6 +2,8 @@ import shutil
 
 import pytest
 
+from scripts.workflow.__main__ import main
+
 from ..helpers import ROOT
 
 
@@ -19,3 +21,15 @@ def project(tmp_path_factory):
         lines = (ROOT / "assets/sample/train.jsonl").read_bytes().splitlines(keepends=True)
         (folder / f"assets/sample/{part}.jsonl").write_bytes(b"".join(lines[:10]))
     return folder
+
+
+@pytest.fixture
+def step(project, monkeypatch, capsys):
+    monkeypatch.chdir(project)
+
+    def run(name, *options):
+        main([name, "--config", "cnn", *map(str, options)])
+        return capsys.readouterr().out
+
+    run("convert")
+    return run

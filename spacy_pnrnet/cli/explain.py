@@ -1,0 +1,50 @@
+"""Explain a text, as a table and as a page."""
+
+from dataclasses import asdict
+from pathlib import Path
+from textwrap import shorten
+
+from wasabi import table
+
+from ..errors import InputError
+from ..evaluation.pages import render_explanation
+from ..files import write_text
+from ..pipeline.explanation import ExplainedWindow, explain
+from ..pipeline.loading import find_pnrnet, load_pipeline
+
+# The page holds every head's attention for every query shown.
+_MAX_CHARACTERS = 3000
+
+
+def explain_text(model: str, text: str, *, html: Path | None, spans_key: str | None) -> str:
+    if not 0 < len(text.strip()) <= _MAX_CHARACTERS:
+        raise InputError(
+            f"TEXT must have 1 to {_MAX_CHARACTERS:,} characters, and has {len(text.strip()):,}."
+        )
+    nlp = load_pipeline(model)
+    if (pipe := find_pnrnet(nlp, spans_key)) is None:
+        key = f" that writes to doc.spans[{spans_key!r}]" if spans_key else ""
+        raise InputError(f"{model}: the pipeline has no pnrnet component{key}.")
+    windows = list(explain(pipe, nlp(text)))
+    if html is not None:
+        write_text(html, render_explanation(f"How {model} read the text", [*map(asdict, windows)]))
+    return "\n".join(map(_format, windows))
+
+
+def _format(window: ExplainedWindow) -> str:
+    rows = [
+        [
+            *(
+                f"{step.label} {step.score:.2f}"
+                + (f" {shorten(step.text, 60)}" if step.changed or not number else "")
+                for number, step in enumerate(query.steps)
+            ),
+            "kept" if query.kept else "dropped",
+        ]
+        for query in window.queries
+    ]
+    if not rows:
+        return f"{window.text}\n\nNo query is likely to be an entity.\n"
+    return (
+        f"{window.text}\n{table(rows, header=[*window.stages, 'Result'], divider=True, max_col=99)}"
+    )

@@ -1,0 +1,1 @@
+"""A trained pipeline at work: tagging collections, and running on ONNX Runtime."""

@@ -1,0 +1,118 @@
+"""What each stage of the network made of a text, and where the decoder looked."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from spacy.tokens import Doc, Token
+from torch import Tensor
+
+from ..network.decode import decode, read_queries
+from ..network.pnrnet import PnRNet
+from ..network.types import NetworkOutput, WindowBatch
+from .component import NestedEntityRecognizer
+from .layout import Layout
+from .model import encode_tokens, get_shim
+
+# A query that is not kept is shown if some stage gives it this score.
+_LEAST_SHOWN_SCORE = 0.05
+
+
+@dataclass(frozen=True)
+class Step:
+    """What one stage made of a query. Its ends count words from the window's first."""
+
+    text: str
+    label: str
+    score: float
+    left: int
+    right: int
+    changed: bool
+
+
+@dataclass(frozen=True)
+class Query:
+    steps: list[Step]
+    kept: bool
+    attention: list[Any]  # thousandths, [layers][heads][span length][first word]
+
+
+@dataclass(frozen=True)
+class ExplainedWindow:
+    text: str
+    words: list[str]  # as far as its spans reach
+    mentions: list[tuple[int, int, str]]  # by characters of `text`
+    stages: list[str]
+    queries: list[Query]
+
+
+@torch.no_grad()
+def explain(pipe: NestedEntityRecognizer, doc: Doc) -> Iterator[ExplainedWindow]:
+    """`doc` has words, and has been through any component that `pipe` depends on."""
+    shim = get_shim(pipe.model)
+    layout = Layout([doc], shim.settings)
+    tokens = encode_tokens(pipe.model, layout)
+    for window in layout.windows[0]:
+        output, attention = _watch(shim.network, tokens, WindowBatch.of([window], shim.device))
+        indices = layout.token_indices[0][window.start : window.start + window.reach]
+        yield _describe(pipe, [doc[int(i)] for i in indices], output, attention)
+
+
+def _watch(
+    network: PnRNet, tokens: Tensor, batch: WindowBatch
+) -> tuple[NetworkOutput, list[Tensor]]:
+    """tokens: [T, d]. Returns the output, and each layer's attention, [K, heads, levels, N]."""
+    attention = []
+
+    def record(module: Any, arguments: tuple[Tensor, ...]) -> None:
+        weights = module.weights(*arguments)[0].transpose(0, 1)
+        attention.append(weights.unflatten(-1, (-1, batch.mask.shape[1])))
+
+    with ExitStack() as hooks:
+        for name, module in network.named_modules():
+            if name.endswith(".cross_attention"):
+                hooks.enter_context(module.register_forward_pre_hook(record))
+        return network(tokens, batch, every_layer=True), attention
+
+
+def _describe(
+    pipe: NestedEntityRecognizer, words: list[Token], output: NetworkOutput, attention: list[Tensor]
+) -> ExplainedWindow:
+    settings, (window,) = get_shim(pipe.model).settings, output.batch.windows
+    doc, longest = words[0].doc, settings.longest_mention
+    stages: dict[str, Any] = {"Proposal": output.proposals} if output.proposals else {}
+    stages.update({f"Layer {number}": layer for number, layer in enumerate(output.layers, 1)})
+    final = decode(output, [*stages.values()][-1], threshold=pipe.threshold, max_length=longest)
+    kept = [
+        (pipe.labels[label - 1], left - window.start, right - window.start)
+        for label, left, right in torch.stack(final[:3], dim=1).tolist()
+    ]
+
+    readings = [read_queries(stage, longest) for stage in stages.values()]
+    queries = []
+    for index in range(int(output.query_mask.sum())):
+        steps: list[Step] = []
+        named = None
+        for reading in readings:
+            label, left, right = (int(column[0, index]) for column in reading[:3])
+            before, named = named, (pipe.labels[label - 1], left, right)
+            text, score = doc[words[left].i : words[right].i + 1].text, reading.scores[0, index]
+            steps.append(
+                Step(text, named[0], float(score), left, right, before not in (None, named))
+            )
+        if named in kept or max(step.score for step in steps) >= _LEAST_SHOWN_SCORE:
+            looked = [(1000 * layer[index]).round().int().tolist() for layer in attention]
+            queries.append(Query(steps, named in kept, looked))
+    queries.sort(key=lambda query: (not query.kept, -query.steps[-1].score))
+
+    last = max([window.length - 1, *(right for _, _, right in kept)])
+    starts = [word.idx - words[0].idx for word in words]
+    return ExplainedWindow(
+        text=doc[words[0].i : words[last].i + 1].text,
+        words=[word.text for word in words[: window.length + settings.pyramid_depth - 1]],
+        mentions=[(starts[a], starts[b] + len(words[b]), label) for label, a, b in kept],
+        stages=list(stages),
+        queries=queries,
+    )

@@ -1,0 +1,98 @@
+from itertools import combinations
+
+import pytest
+import spacy
+from spacy.tokens import DocBin
+
+from spacy_pnrnet.evaluation.breakdown import Breakdown
+from spacy_pnrnet.evaluation.mistakes import Mistakes
+from spacy_pnrnet.evaluation.pages import render_report
+from spacy_pnrnet.evaluation.scorer import Mention
+
+from ..helpers import MARKED, make_example, parse
+
+DEEP = "😀 [PER The head of [ORG the board of [ORG the Bank of [GPE England]]]] met old friends."
+MARKUP = "</script><img src=x onerror=alert(1)> {{ 7*7 }} &amp; <!-- <b>"
+
+
+@pytest.fixture
+def report(tmp_path):
+    def write(text, gold, predicted):
+        doc, scores, mistakes = spacy.blank("en")(text), Breakdown(), Mistakes()
+        gold, predicted = ([Mention(*span) for span in spans] for spans in (gold, predicted))
+        scores.add(doc, gold, predicted)
+        mistakes.add(1, doc, gold, predicted)
+        values = {"documents": 1, "unannotated_documents": 0, **scores.to_dict()}
+        (path := tmp_path / "a.html").write_text(render_report(text, values, mistakes), "utf-8")
+        return path
+
+    return write
+
+
+def test_errors_are_counted_filtered_and_paged(trained, trained_path, spacy_cli, visit, tmp_path):
+    changed = [
+        "[PER The [FAC Bank of [GPE England]] governor] spoke.",
+        "[PER Ana] met the [PER mayor of [GPE Lima]] today.",
+        "[ORG Washington] replied.",
+        "Nothing much [GPE happened].",
+    ]
+    docs = [make_example(trained, marked).reference for marked in changed + MARKED * 10]
+    DocBin(docs=docs).to_disk(tmp_path / "a.spacy")
+    spacy_cli(
+        "pnrnet", "evaluate", trained_path, tmp_path / "a.spacy", "--html", tmp_path / "a.html"
+    )
+    page = visit(tmp_path / "a.html")
+    headings = page.locator("#passages h3")
+    assert headings.count() == 50
+    page.click("#next")
+    assert headings.all_inner_texts() == [f"Document {n}" for n in range(51, 55)]
+    assert page.is_disabled("#next")
+    for number, kind in enumerate(["wrong label", "wrong boundary", "spurious", "missed"], 1):
+        page.select_option("#kind", kind)
+        assert headings.all_inner_texts() == [f"Document {number}"]
+        assert page.inner_text(f".key[data-kind='{kind}']") == f"{kind}: 1"
+    page.select_option("#kind", "any")
+    page.select_option("#label", "GPE")
+    assert headings.all_inner_texts() == ["Document 3", "Document 4"]
+    assert page.locator("#confusions tr").nth(1).inner_text().split("\t")[:4] == [
+        "FAC",
+        "10",
+        "",
+        "1",
+    ]
+
+
+@pytest.mark.parametrize("width", [320, 1200])
+def test_deep_and_crossing_spans_cover_their_text_and_not_each_other(report, visit, width):
+    text, gold = parse(DEEP)
+    predicted = {
+        *gold,
+        (text.index("England"), text.index(" friends"), "A_LONG_LABEL"),
+        (7, 9, "X"),
+    }
+    page = visit(report(text, gold, predicted), width)
+    bars = page.eval_on_selector_all(
+        ".bar",
+        """bars => bars.map(bar => ({...bar.getBoundingClientRect().toJSON(), title: bar.title,
+           below: bar.matches('.bottom'), text: bar.parentNode.firstChild.data,
+           clipped: bar.scrollWidth > bar.clientWidth}))""",
+    )
+    for below, spans in ((False, gold), (True, predicted)):
+        covered = {}
+        for bar in (bar for bar in bars if bar["below"] == below):
+            covered[bar["title"]] = covered.get(bar["title"], "") + bar["text"]
+        assert sorted(covered.values()) == sorted(text[start:end] for start, end, _ in spans)
+    assert not any(bar["clipped"] or bar["right"] > width for bar in bars)
+    for a, b in combinations(bars, 2):
+        across = min(a["right"], b["right"]) - max(a["left"], b["left"])
+        down = min(a["bottom"], b["bottom"]) - max(a["top"], b["top"])
+        assert min(across, down) < 0.5
+
+
+def test_markup_in_text_and_labels_stays_text(report, visit):
+    page = visit(report(MARKUP, [(0, 9, MARKUP)], [(0, 9, '"><b>')]))
+    assert page.locator("img, b").count() == 0 and page.inner_text("h1") == MARKUP
+    pieces = page.eval_on_selector_all(".piece", "all => all.map(each => each.firstChild.data)")
+    assert "".join(pieces) == MARKUP
+    page.select_option("#label", MARKUP)
+    assert page.locator(".bar.first").all_text_contents() == [MARKUP, '"><b>']

@@ -1,0 +1,134 @@
+"""New labels, learning rates and the optimizer."""
+
+import numpy
+import pytest
+import spacy
+import torch
+from spacy.util import registry
+from thinc.api import Adam
+
+from spacy_pnrnet.errors import InputError
+from spacy_pnrnet.pipeline.optimizer import FusedAdam
+
+from ..helpers import (
+    GOLD,
+    MARKED,
+    ROOT,
+    TEXTS,
+    fit,
+    found,
+    initialized,
+    make_example,
+    make_examples,
+    parse,
+    piecewise,
+    scored,
+    transformer,
+    write_corpus,
+)
+
+
+def head_weights(nlp):
+    network = nlp.get_pipe("pnrnet").model.shims[0].network
+    return torch.cat([weights.detach().flatten() for weights in network.parameters()])
+
+
+def test_a_new_label_changes_nothing_until_it_is_trained(trained, trained_path, tmp_path):
+    nlp = spacy.load(trained_path)
+    assert nlp.get_pipe("pnrnet").add_label("VEH") == 1
+    nlp.to_disk(tmp_path / "added")
+    nlp = spacy.load(tmp_path / "added")
+    assert [scored(nlp(text)) for text in TEXTS] == [scored(trained(text)) for text in TEXTS]
+
+    new = "[VEH A bus] left [GPE Lima]."
+    examples = [make_example(nlp, marked) for marked in (new, *MARKED)]
+    fit(nlp, examples, steps=60, rate=0.002).to_disk(tmp_path / "tuned")
+    nlp = spacy.load(tmp_path / "tuned")
+    assert [found(nlp(example.text)) for example in examples] == [parse(new)[1], *GOLD]
+
+
+def test_a_label_can_be_added_between_two_steps_of_one_optimizer():
+    nlp, optimizer = initialized(), Adam(0.005)
+    nlp.update(make_examples(nlp), sgd=optimizer)
+    nlp.get_pipe("pnrnet").add_label("VEH")
+    for _ in range(40):
+        nlp.update([make_example(nlp, "[VEH A bus] left.")], sgd=optimizer)
+    assert found(nlp("A bus left.")) == {(0, 5, "VEH")}
+
+
+def test_the_schedule_reaches_the_head():
+    nlp = initialized()
+    optimizer = Adam((rate for rate in [0.0, 1e-3]), L2=0.0)
+    before = head_weights(nlp)
+    nlp.update(make_examples(nlp), sgd=optimizer)
+    assert torch.equal(head_weights(nlp), before)
+    optimizer.step_schedules()
+    nlp.update(make_examples(nlp), sgd=optimizer)
+    assert (head_weights(nlp) - before).abs().max().item() == pytest.approx(1e-3, rel=0.02)
+
+
+def test_gradients_accumulate_over_updates():
+    def gradient(sizes):
+        nlp = initialized({"tok2vec": None})
+        examples = iter(make_examples(nlp))
+        for size in sizes:
+            nlp.update([next(examples) for _ in range(size)], sgd=False)
+        return nlp.get_pipe("pnrnet").model.shims[0].network.span_classifier.weight.grad
+
+    torch.testing.assert_close(gradient([2, 3]), gradient([5]), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("clip", [0.0, 1.0])
+def test_fused_adam_steps_as_thincs_does(clip):
+    random = numpy.random.default_rng(0)
+    ours, thincs = FusedAdam(0.01, clip), Adam(0.01, L2=0.0, grad_clip=clip, use_averages=False)
+    weights = [numpy.ones((3, 4), dtype="float32") for _ in range(2)]
+    for size in (0.1, 10, 0.1, 3):
+        gradient = (size * random.normal(size=(3, 4))).astype("float32")
+        for optimizer, values in zip((ours, thincs), weights, strict=True):
+            _, left = optimizer((0, "W"), values, gradient.copy(), lr_scale=2.0)
+            assert not left.any()
+    assert (weights[0] != 1).all()
+    numpy.testing.assert_allclose(*weights, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("settings", "grad_factor", "moved"),
+    [({}, 1, [True, True]), ({"freeze_embeddings": True}, 1, [False, True]), ({}, 0, [False] * 2)],
+)
+def test_which_of_the_encoders_weights_move(tiny_bert, settings, grad_factor, moved):
+    encoder = {**transformer(tiny_bert), "grad_factor": grad_factor}
+    nlp = initialized({"tok2vec": piecewise(encoder, **settings)})
+    nodes = nlp.get_pipe("pnrnet").model.walk()
+    bert = next(node for node in nodes if node.name == "transformer").transformer
+    watched = [bert.get_input_embeddings().weight, bert.encoder.layer[0].output.dense.weight]
+    before = [weights.detach().clone() for weights in watched]
+    nlp.update(make_examples(nlp), sgd=Adam(1e-3, L2=0.0))
+    assert [not torch.equal(*pair) for pair in zip(watched, before, strict=True)] == moved
+
+
+def test_batches_can_be_sized_in_wordpieces(tiny_bert):
+    count = registry.misc.get("spacy_pnrnet.wordpiece_count.v1")(str(tiny_bert))
+    # [CLS] ana x ##y ##z [SEP]
+    assert count(make_example(spacy.blank("en"), "Ana xyz")) == 6
+
+
+def test_training_stops_if_only_dev_lacks_the_key(spacy_cli, tmp_path):
+    train, dev = write_corpus(tmp_path / "a.spacy"), write_corpus(tmp_path / "b.spacy", key="gold")
+    with pytest.raises(InputError, match=r"b.spacy: .* doc.spans\['gold'\]"):
+        spacy_cli("train", ROOT / "configs/cnn.cfg", "--paths.train", train, "--paths.dev", dev)
+
+
+def test_a_corpus_of_nothing_but_long_mentions_is_learned():
+    nlp = initialized()
+    marked = [f"We saw [FAC the mill {'by the river ' * n}in Peru] then." for n in (4, 6, 19)]
+    examples = [make_example(nlp, text) for text in marked]
+    assert [len(example.reference.spans["sc"][0]) for example in examples] == [16, 22, 61]
+    assert fit(nlp, examples, steps=120).evaluate(examples)["spans_sc_f"] == 1
+
+
+def test_a_label_nests_in_itself_to_depth_four():
+    nlp = initialized()
+    example = make_example(nlp, "[ORG [ORG the [ORG [ORG Peru] Bank] board] staff] of [ORG Peru]")
+    doc = fit(nlp, [example], steps=120)(example.text)
+    assert len(doc.spans["sc"]) == 5 and found(doc) == found(example.reference)

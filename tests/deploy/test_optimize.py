@@ -61,7 +61,7 @@ def test_it_packages_with_its_requirement_and_loads_in_a_new_process(folder, spa
     spacy_cli("package", folder / "fast", tmp_path, "--build", "none")
     (meta,) = tmp_path.glob("*/meta.json")
     assert any(name.startswith("onnxruntime>=") for name in srsly.read_json(meta)["requirements"])
-    code = f"import spacy; d = spacy.load('en_pipeline-0.0.0')({TEXTS[0]!r}); print(len(d.spans['sc']))"
+    code = f"import spacy; print(len(spacy.load('en_pipeline-0.0.0')({TEXTS[0]!r}).spans['sc']))"
     assert run_python("-c", code, cwd=meta.parent / "en_pipeline").stdout.strip() == "3"
     assert str(ROOT).encode() not in (folder / "fast/pnrnet/model").read_bytes()
 

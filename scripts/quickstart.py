@@ -6,12 +6,13 @@ from environment import ROOT, install, run
 
 SENTENCE = "The president of the University of Toronto met the mayor of Oslo."
 
-_TAG = """
+PRINT_ENTITIES = """
 import sys
 sys.path.insert(0, sys.argv[1])
 import spacy
-spans = spacy.load(sys.argv[2])(sys.argv[3]).spans["sc"]
-print("\\n" + sys.argv[3])
+doc = spacy.load(sys.argv[2])(sys.argv[3])
+spans = doc.spans["sc"]
+print("\\n" + doc.text)
 for span, score in zip(spans, spans.attrs["scores"]):
     depth = sum(o.start <= span.start and span.end <= o.end and len(o) > len(span) for o in spans)
     print(f"  {span.label_:<4}{score:.2f}  {'  ' * depth}{span.text}")
@@ -24,7 +25,7 @@ def main() -> None:
     wheel = max((ROOT / "packages").glob("*_pnrnet_sample_*.whl"), key=lambda p: p.stat().st_mtime)
     with tempfile.TemporaryDirectory() as folder:
         run(python, "-m", "pip", "install", "--quiet", "--no-deps", "--target", folder, wheel)
-        run(python, "-c", _TAG, folder, wheel.name.partition("-")[0], SENTENCE)
+        run(python, "-c", PRINT_ENTITIES, folder, wheel.name.partition("-")[0], SENTENCE)
 
 
 if __name__ == "__main__":

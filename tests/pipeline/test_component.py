@@ -46,13 +46,15 @@ def test_the_papers_form_and_its_ablations_learn(model):
 
 def test_without_refinement_only_short_mentions_are_found():
     nlp = fit(initialized({"decoder_depth": 0}), steps=60)
-    assert {span.text for span in nlp(TEXTS[0]).spans["sc"]} == {"Bank of England", "England"}
+    doc = nlp(TEXTS[0])
+    assert {span.text for span in doc.spans["sc"]} == {"Bank of England", "England"}
     assert nlp.get_pipe("pnrnet").gold_report.unusable == {"longer than `pyramid_depth` (4)": 2}
 
 
 def test_spans_are_ordered_and_scores_belong_to_them(trained_path):
     nlp = spacy.load(trained_path, config={"components.pnrnet.threshold": 0.0})
-    spans = nlp(TEXTS[0]).spans["sc"]
+    doc = nlp(TEXTS[0])
+    spans = doc.spans["sc"]
     order = [(span.start, -span.end) for span in spans]
     scores = spans.attrs["scores"]
     assert order == sorted(order) and len(spans) > len(GOLD[0])

@@ -55,7 +55,8 @@ def test_overrides_beat_saved_settings(trained_path):
         "components.pnrnet.model.tok2vec.piece_words": 7,
     }
     nlp = spacy.load(trained_path, config=overrides)
-    assert [span.text for span in nlp(TEXTS[2]).spans["nested"]] == ["Peru"]
+    doc = nlp(TEXTS[2])
+    assert [span.text for span in doc.spans["nested"]] == ["Peru"]
     assert nlp.get_pipe("pnrnet").model.get_ref("tok2vec").attrs["settings"].piece_words == 7
 
 

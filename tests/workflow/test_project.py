@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import runpy
 import shutil
 import subprocess
 import sysconfig
@@ -13,7 +15,7 @@ import pytest
 import spacy
 import srsly
 
-from ..helpers import found, run_python
+from ..helpers import ROOT, TEXTS, found, run_python
 
 
 @pytest.fixture(scope="module")
@@ -77,3 +79,14 @@ def test_the_plugin_installs_from_a_git_url(project, tmp_path):
     installed = {path.name.partition("-")[0] for path in (tmp_path / "site").iterdir()}
     assert installed == {"spacy_pnrnet"}
     assert (tmp_path / "site/spacy_pnrnet/corpus/downloads.tsv").is_file()
+
+
+def test_the_quickstart_prints_entities_indented_by_depth(trained_path, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "scripts")
+    code = runpy.run_path(ROOT / "scripts/quickstart.py")["PRINT_ENTITIES"]
+    printed = run_python("-c", code, ".", trained_path, TEXTS[0]).stdout
+    assert re.sub(r"\d\.\d\d ", "", printed).splitlines()[-3:] == [
+        "  PER  The Bank of England governor",
+        "  ORG    Bank of England",
+        "  GPE      England",
+    ]

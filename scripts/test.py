@@ -12,7 +12,9 @@ def main() -> None:
     run(python, "-m", "ruff", "format", "--check")
     run(python, "-m", "mypy")
     run(Path(python).with_name("lint-imports"))
-    run(python, "-m", "pytest", *sys.argv[1:])
+    # A file's tests share trained pipelines, and each process holds its own PyTorch.
+    parallel = ("--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile")
+    run(python, "-m", "pytest", *parallel, *sys.argv[1:])
 
 
 if __name__ == "__main__":

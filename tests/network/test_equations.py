@@ -27,6 +27,7 @@ SETTINGS = {
     "queries": "proposals",
     "base_queries": 4,
     "queries_per_token": 0.5,
+    "min_proposal_score": 0.0,
     "keys": "spans",
     "decoder_depth": 2,
     "attention_heads": 2,

@@ -63,6 +63,21 @@ def test_spans_are_ordered_and_scores_belong_to_them(trained_path):
     assert {(s.start_char, s.end_char, s.label_) for s, p in pairs if p > 0.5} == GOLD[0]
 
 
+def test_unlikely_spans_can_be_left_out_of_the_queries(trained_path):
+    def tag(least):
+        overrides = {"threshold": 0.0, "model.min_proposal_score": least}
+        config = {f"components.pnrnet.{name}": value for name, value in overrides.items()}
+        nlp = spacy.load(trained_path, config=config)
+        docs = list(nlp.pipe(TEXTS))
+        assert [found(doc) for doc in docs] == [found(nlp(text)) for text in TEXTS]
+        return found(docs[0])
+
+    every, likely = tag(0.0), tag(0.1)
+    # A query for each gold mention. The long one's end depends on the queries around it.
+    assert len(likely) == len(GOLD[0]) < len(every)
+    assert {(4, 19, "ORG"), (12, 19, "GPE")} <= likely
+
+
 def test_proposals_stop_at_the_pyramids_depth(trained):
     (proposals,) = trained.get_pipe("pnrnet").propose([trained.make_doc(TEXTS[2])])
     assert [(span.start, span.end, span.label) for span in proposals] == [

@@ -54,4 +54,5 @@ class EndpointPyramid(Pyramid):
         first = self.first(tokens[:, None, :size])
         ends = self.last(tokens)
         last = torch.stack([ends[:, level : level + size] for level in range(self.depth)], dim=1)
-        return self.output(spans + first + last + first * last + self.lengths)
+        # spans + first + last + first * last + lengths, with no tensor made in between.
+        return self.output(spans.add_(first).add_(self.lengths).addcmul_(first + 1, last))

@@ -15,7 +15,10 @@ def length_mask(lengths: Tensor, size: int) -> Tensor:
 
 def take_rows(values: Tensor, index: Tensor) -> Tensor:
     """values: [B, X, d], index: [B, Y]. Returns [B, Y, d]."""
-    return values.gather(1, index[..., None].expand(-1, -1, values.shape[-1]))
+    # Copying whole rows is several times faster than `gather`.
+    firsts = torch.arange(len(values), device=index.device)[:, None] * values.shape[1]
+    rows = values.flatten(0, 1).index_select(0, (firsts + index).flatten())
+    return rows.unflatten(0, index.shape)
 
 
 @dataclass(frozen=True, kw_only=True)

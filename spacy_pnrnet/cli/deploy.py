@@ -49,11 +49,12 @@ def optimize_command(
     tolerance: float = typer.Option(0.05, min=0, max=1, help="The most that the two may differ."),
     max_f1_loss: float = typer.Option(1.0, min=0, help="In points."),
     min_speedup: float = typer.Option(1.0, min=0, help="How many times as fast it must be."),
+    min_proposal_score: float = typer.Option(0.0, min=0, max=1, help="Refine no span under this."),
 ) -> None:
     """Write a copy of a pipeline whose encoder runs on ONNX Runtime with int8 weights."""
     from ..deploy.optimize import Tolerances, optimize
 
     allowed = Tolerances(disagreement=tolerance, f1_loss=max_f1_loss, speedup=min_speedup)
     with plain_errors():
-        optimize(model, output, data, allowed)
+        optimize(model, output, data, allowed, min_proposal_score)
     print(f"Wrote {output}")

@@ -28,7 +28,13 @@ class Tolerances:
     speedup: float
 
 
-def optimize(model: str, output: Path, data: Path | None, tolerances: Tolerances) -> None:
+def optimize(
+    model: str,
+    output: Path,
+    data: Path | None,
+    tolerances: Tolerances,
+    min_proposal_score: float = 0,
+) -> None:
     if output.exists() and (output.is_file() or any(output.iterdir())):
         raise InputError(f"{output}: it exists already. Name a new folder.")
     original = load_pipeline(model)
@@ -39,6 +45,9 @@ def optimize(model: str, output: Path, data: Path | None, tolerances: Tolerances
             f"{model}: there is nothing to optimize. That needs a pnrnet whose tok2vec is "
             "spacy_pnrnet.PiecewiseEncoder.v1 over a transformer, as in the cpu and gpu configs."
         )
+    for name in list_pnrnets(nlp):
+        settings = nlp.get_pipe_config(name)["model"]
+        settings["min_proposal_score"] = max(settings["min_proposal_score"], min_proposal_score)
     oldest = ".".join(version("onnxruntime").split(".")[:2])
     nlp.meta["requirements"] = [*nlp.meta.get("requirements", []), f"onnxruntime>={oldest}"]
     nlp.meta["optimized"] = "Its encoder has int8 weights. The scores are the original's."

@@ -75,6 +75,15 @@ def test_it_prints_both_and_says_what_it_did_not_check(folder, export, spacy_cli
     )
 
 
+def test_pruning_is_saved_and_checked_like_the_export(folder, export, spacy_cli, tmp_path):
+    export()
+    command = ("pnrnet", "optimize", folder / "plain", tmp_path, *ANY_SPEED)
+    options = ("--data", folder / "a.spacy", "--min-proposal-score", 1)
+    assert "spans agree at under" in spacy_cli(*command, *options, fails=True)
+    spacy_cli(*command, *options, "--tolerance", 1, "--max-f1-loss", 100)
+    assert len(found(spacy.load(tmp_path)(TEXTS[0]))) <= 1 < len(GOLD[0])
+
+
 def test_a_wrong_or_slow_export_is_refused(folder, export, spacy_cli, tmp_path):
     def swap_words(made):
         tokenizer = srsly.json_loads(made.tokenizer)

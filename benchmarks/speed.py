@@ -20,7 +20,6 @@ from thinc.api import get_current_ops
 
 from spacy_pnrnet.evaluation.scorer import score_spans
 
-from . import baselines  # noqa: F401
 from .measure import MODEL, new_process, peak_megabytes, read_genia
 
 ENCODER, OPTIMIZED = "MiniLM alone", "pnrnet, optimized"
@@ -48,6 +47,9 @@ class System:
     def __init__(self, name: str, gpu_id: int):
         if gpu_id >= 0:
             spacy.require_gpu(gpu_id)
+        if name.startswith("spancat"):
+            # Not for pnrnet: it turns BLIS off, and NumPy's threads would then fight PyTorch's.
+            from . import baselines  # noqa: F401
         self.name, self.nlp, self.gold = name, spacy.load(SYSTEMS[name]), read_genia("test")
         self.texts = [doc.text for doc in self.gold]
         self.words = sum(len(self.nlp.make_doc(text)) for text in self.texts)

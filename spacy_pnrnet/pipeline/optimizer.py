@@ -1,12 +1,15 @@
 """Adam in PyTorch's fused kernel, which on a CPU takes a third of the time of Thinc's."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import torch
 from spacy.util import registry
 from thinc.api import Optimizer, xp2torch
+from torch import Tensor
 from torch.optim.adam import adam
+
+Key = tuple[int, str]
 
 
 class FusedAdam(Optimizer):
@@ -14,27 +17,51 @@ class FusedAdam(Optimizer):
 
     def __init__(self, learn_rate: Any, grad_clip: float):
         super().__init__(learn_rate, L2=0.0, grad_clip=grad_clip, use_averages=False)
-        self.states: dict[tuple[int, str], list[torch.Tensor]] = {}
+        self.states: dict[Key, list[Tensor]] = {}
 
-    def __call__(
-        self, key: tuple[int, str], weights: Any, gradient: Any, *, lr_scale: float = 1.0
-    ) -> Any:
+    def __call__(self, key: Key, weights: Any, gradient: Any, *, lr_scale: float = 1.0) -> Any:
         # These share the arrays' memory.
         values, slope = xp2torch(weights), xp2torch(gradient)
-        if key not in self.states:
-            moments = [torch.zeros_like(values) for _ in range(2)]
-            self.states[key] = [*moments, values.new_zeros(())]
-        mean, square, step = self.states[key]
-        excess = (slope.norm() / self.grad_clip).clamp(min=1) if self.grad_clip else None
+        excess = self._excess(slope.norm()) if self.grad_clip else None
+        self._step({key: values}, [slope], lr_scale, excess)
+        slope.zero_()
+        return weights, gradient
+
+    @torch.no_grad()
+    def update_all(self, parameters: Mapping[Key, Any], *, lr_scale: float) -> None:
+        """As a call for each, which for small tensors would cost more than their arithmetic."""
+        slopes = [parameter.grad for parameter in parameters.values()]
+        if self.grad_clip:
+            excesses = self._excess(torch.stack([slope.norm() for slope in slopes]))
+            for slope, excess in zip(slopes, excesses, strict=True):
+                slope /= excess
+        self._step(parameters, slopes, lr_scale, None)
+
+    def _excess(self, norms: Tensor) -> Tensor:
+        """norms: [...]. Returns [...], what to divide each gradient by."""
+        return (norms / self.grad_clip).clamp(min=1)
+
+    def _step(
+        self,
+        weights: Mapping[Key, Tensor],
+        slopes: list[Tensor],
+        lr_scale: float,
+        divisor: Tensor | None,
+    ) -> None:
+        for key, values in weights.items():
+            if key not in self.states:
+                moments = [torch.zeros_like(values) for _ in range(2)]
+                self.states[key] = [*moments, values.new_zeros(())]
+        means, squares, steps = map(list, zip(*map(self.states.__getitem__, weights), strict=True))
         adam(
-            [values],
-            [slope],
-            [mean],
-            [square],
+            list(weights.values()),
+            slopes,
+            means,
+            squares,
             [],
-            [step],
+            steps,
             fused=True,
-            grad_scale=excess,
+            grad_scale=divisor,
             lr=self.learn_rate * lr_scale,
             beta1=self.b1,
             beta2=self.b2,
@@ -43,8 +70,6 @@ class FusedAdam(Optimizer):
             amsgrad=False,
             maximize=False,
         )
-        slope.zero_()
-        return weights, gradient
 
 
 @registry.optimizers("spacy_pnrnet.FusedAdam.v1")

@@ -12,6 +12,7 @@ from thinc.api import Optimizer, Shim, get_torch_default_device, torch2xp, xp2to
 from ..errors import InputError
 from ..network.pnrnet import PnRNet
 from ..network.settings import DataSizes, NetworkSettings
+from .optimizer import FusedAdam
 
 FORMAT_VERSION = 1
 
@@ -54,17 +55,24 @@ class NetworkShim(Shim):
         self._model = None
 
     def finish_update(self, optimizer: Optimizer) -> None:
-        for name, parameter in self._model.named_parameters() if self.is_built else ():
-            if parameter.grad is None:
-                continue
-            weights: Any = torch2xp(parameter.data)
-            gradient: Any = torch2xp(parameter.grad)
-            # A classifier that has gained labels cannot use its old moments.
-            key = (self.id, f"{name}:{len(weights)}")
-            # Scaling the gradient would do nothing under Adam.
-            weights, _ = optimizer(key, weights, gradient, lr_scale=self.learn_rate_scale)
-            # In place, which keeps cuDNN's LSTM weights in their one block.
-            parameter.data.copy_(xp2torch(weights))
+        # A classifier that has gained labels cannot use its old moments, so keys hold a size.
+        parameters = {
+            (self.id, f"{name}:{len(parameter)}"): parameter
+            for name, parameter in (self._model.named_parameters() if self.is_built else ())
+            if parameter.grad is not None
+        }
+        # Scaling the gradient instead would do nothing under Adam.
+        scale = self.learn_rate_scale
+        if parameters and isinstance(optimizer, FusedAdam):
+            optimizer.update_all(parameters, lr_scale=scale)
+        else:
+            for key, parameter in parameters.items():
+                weights: Any = torch2xp(parameter.data)
+                gradient: Any = torch2xp(parameter.grad)
+                weights, _ = optimizer(key, weights, gradient, lr_scale=scale)
+                # In place, which keeps cuDNN's LSTM weights in their one block.
+                parameter.data.copy_(xp2torch(weights))
+        for parameter in parameters.values():
             parameter.grad = None
 
     def to_device(self, device_type: str, device_id: int) -> None:

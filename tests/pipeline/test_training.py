@@ -92,6 +92,21 @@ def test_fused_adam_steps_as_thincs_does(clip):
     numpy.testing.assert_allclose(*weights, atol=1e-5)
 
 
+@pytest.mark.parametrize("clip", [0.0, 1.0])
+def test_fused_adam_steps_many_tensors_as_it_does_each(clip):
+    torch.manual_seed(0)
+    together, apart = FusedAdam(0.01, clip), FusedAdam(0.01, clip)
+    parameters = {(0, name): torch.nn.Parameter(torch.ones(3, 4)) for name in "Wb"}
+    arrays = {key: numpy.ones((3, 4), dtype="float32") for key in parameters}
+    for sizes in ((0.1, 10), (10, 0.1), (3, 3)):
+        for (key, parameter), size in zip(parameters.items(), sizes, strict=True):
+            parameter.grad = size * torch.randn(3, 4)
+            apart(key, arrays[key], parameter.grad.numpy().copy(), lr_scale=2.0)
+        together.update_all(parameters, lr_scale=2.0)
+    for key, parameter in parameters.items():
+        numpy.testing.assert_allclose(parameter.detach(), arrays[key], atol=1e-6)
+
+
 @pytest.mark.parametrize(
     ("settings", "grad_factor", "moved"),
     [({}, 1, [True, True]), ({"freeze_embeddings": True}, 1, [False, True]), ({}, 0, [False] * 2)],

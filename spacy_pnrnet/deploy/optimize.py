@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from spacy.language import Language
+from spacy.tokens import Doc
 from spacy.util import registry
 
 from ..errors import InputError
@@ -16,9 +17,11 @@ from ..pipeline.loading import list_pnrnets, load_pipeline
 from ..pipeline.piecewise import find_transformer
 from .comparison import Comparison, compare, read_sample
 from .onnx_export import export_encoder
+from .pruning import prune
 
 # Pieces run one by one, so a larger batch costs little memory, and keeps the threads busy.
 _BATCH_TOKENS = 16_384
+_FITTING_STRIDE = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,13 +37,15 @@ def optimize(
     data: Path | None,
     tolerances: Tolerances,
     min_proposal_score: float = 0,
+    pruned_share: float = 0,
 ) -> None:
     if output.exists() and (output.is_file() or any(output.iterdir())):
         raise InputError(f"{output}: it exists already. Name a new folder.")
     original = load_pipeline(model)
     sample = read_sample(data, original)
+    fitting, sample = _set_aside(sample, data) if pruned_share else ([], sample)
     nlp = load_pipeline(model)
-    if not sum(_swap_encoder(nlp, name) for name in list_pnrnets(nlp)):
+    if not sum(_swap_encoder(nlp, name, pruned_share, fitting) for name in list_pnrnets(nlp)):
         raise InputError(
             f"{model}: there is nothing to optimize. That needs a pnrnet whose tok2vec is "
             "spacy_pnrnet.PiecewiseEncoder.v1 over a transformer, as in the cpu and gpu configs."
@@ -63,12 +68,27 @@ def optimize(
             output.rmdir()
 
 
-def _swap_encoder(nlp: Language, name: str) -> bool:
+def _set_aside(sample: list[Doc], data: Path | None) -> tuple[list[Doc], list[Doc]]:
+    """Texts to fit the pruned encoder to, and the others, on which it is judged."""
+    if data is None:
+        raise InputError("--prune fits the encoder to your kind of text. Pass it --data.")
+    docs = [doc for doc in sample if doc.text.strip()]
+    if len(docs) < 2:
+        raise InputError(
+            f"{data}: --prune needs some texts to fit to and others to check on, and the "
+            "sample is a single text. Divide it into several."
+        )
+    return docs[::_FITTING_STRIDE], [doc for i, doc in enumerate(docs) if i % _FITTING_STRIDE]
+
+
+def _swap_encoder(nlp: Language, name: str, pruned_share: float, fitting: list[Doc]) -> bool:
     pipe: Any = nlp.get_pipe(name)
     piecewise = next((m for m in pipe.model.layers if m.name == "piecewise_encoder"), None)
     node = piecewise and find_transformer(piecewise)
     if not (piecewise and node):
         return False
+    if pruned_share:
+        prune(node.transformer, pruned_share, lambda: piecewise.predict(fitting))
     config = nlp.get_pipe_config(name)["model"]["tok2vec"]
     pooling = config["encoder"]["pooling"]
     config["encoder"] = {"@architectures": "spacy_pnrnet.OnnxTransformer.v1", "pooling": pooling}

@@ -1,4 +1,5 @@
 import pickle
+import re
 
 import numpy
 import pytest
@@ -6,7 +7,7 @@ import spacy
 import srsly
 
 from spacy_pnrnet.deploy import optimize
-from spacy_pnrnet.deploy.onnx_encoder import OnnxShim
+from spacy_pnrnet.deploy.onnx_encoder import OnnxShim, mean_cosine
 
 from ..helpers import GOLD, ROOT, TEXTS, found, make_examples, run_python, write_corpus
 
@@ -75,13 +76,33 @@ def test_it_prints_both_and_says_what_it_did_not_check(folder, export, spacy_cli
     )
 
 
-def test_pruning_is_saved_and_checked_like_the_export(folder, export, spacy_cli, tmp_path):
+def test_skipping_proposals_is_saved_and_checked(folder, export, spacy_cli, tmp_path):
     export()
     command = ("pnrnet", "optimize", folder / "plain", tmp_path, *ANY_SPEED)
     options = ("--data", folder / "a.spacy", "--min-proposal-score", 1)
     assert "spans agree at under" in spacy_cli(*command, *options, fails=True)
     spacy_cli(*command, *options, "--tolerance", 1, "--max-f1-loss", 100)
     assert len(found(spacy.load(tmp_path)(TEXTS[0]))) <= 1 < len(GOLD[0])
+
+
+def test_a_pruned_encoder_is_smaller_and_judged_on_other_texts(folder, fast, spacy_cli, tmp_path):
+    options = ("--data", folder / "a.spacy", "--tolerance", 1, "--max-f1-loss", 100, *ANY_SPEED)
+    printed = spacy_cli("pnrnet", "optimize", folder / "plain", tmp_path, "--prune", 0.5, *options)
+    held_out = sum(len(gold) for i, gold in enumerate(GOLD) if i % 3)
+    assert re.search(rf"Spans +{held_out} ", printed)
+    small, whole = (
+        nlp.get_pipe("pnrnet").model.layers[0].layers[0].shims[0]._model
+        for nlp in (spacy.load(tmp_path), fast)
+    )
+    assert len(small.graph) < len(whole.graph) - 2000
+    assert mean_cosine(whole.probe_states, small.probe_states) > 0.8
+
+
+def test_pruning_needs_several_texts(folder, spacy_cli, tmp_path):
+    command = ("pnrnet", "optimize", folder / "plain", tmp_path / "a", "--prune", 0.3)
+    assert "Pass it --data" in spacy_cli(*command, fails=True)
+    (tmp_path / "one.txt").write_text(TEXTS[0])
+    assert "a single text" in spacy_cli(*command, "--data", tmp_path / "one.txt", fails=True)
 
 
 def test_a_wrong_or_slow_export_is_refused(folder, export, spacy_cli, tmp_path):

@@ -16,6 +16,7 @@ from ..pipeline.callbacks import save_without_text
 from ..pipeline.loading import list_pnrnets, load_pipeline
 from ..pipeline.piecewise import find_transformer
 from .comparison import Comparison, compare, read_sample
+from .distillation import distill, record_lessons
 from .onnx_export import export_encoder
 from .pruning import prune
 
@@ -88,7 +89,9 @@ def _swap_encoder(nlp: Language, name: str, pruned_share: float, fitting: list[D
     if not (piecewise and node):
         return False
     if pruned_share:
-        prune(node.transformer, pruned_share, lambda: piecewise.predict(fitting))
+        with record_lessons(node.transformer) as lessons:
+            prune(node.transformer, pruned_share, lambda: piecewise.predict(fitting))
+        distill(node.transformer, lessons)
     config = nlp.get_pipe_config(name)["model"]["tok2vec"]
     pooling = config["encoder"]["pooling"]
     config["encoder"] = {"@architectures": "spacy_pnrnet.OnnxTransformer.v1", "pooling": pooling}

@@ -4,6 +4,7 @@ import pytest
 import torch
 from transformers import AutoConfig, AutoModel
 
+from spacy_pnrnet.deploy.distillation import distill, record_lessons
 from spacy_pnrnet.deploy.pruning import prune
 
 WIDTH, HEADS, NEURONS, LAYERS = 16, 4, 48, 2
@@ -68,6 +69,18 @@ def test_padding_is_not_fitted_to():
     prune(plain, 0.4, lambda: read(plain, text(0)[:, :12]))
     prune(padded, 0.4, lambda: read(padded, text(0) * mask, mask))
     torch.testing.assert_close(read(padded, text(1)), read(plain, text(1)), atol=1e-2, rtol=0)
+
+
+def test_distilling_brings_other_text_closer_to_the_original():
+    model = make("bert")
+    expected = read(model, text(1))
+    mask = (torch.arange(20) < torch.arange(40)[:, None] % 8 + 13).long()
+    with record_lessons(model) as lessons:
+        prune(model, 0.5, lambda: [read(model, text(seed), mask) for seed in range(2, 6)])
+    assert [lesson.ids.shape[1] for lesson in lessons] == 4 * mask.sum(1).tolist()
+    before = (read(model, text(1)) - expected).square().mean()
+    distill(model, lessons)
+    assert (read(model, text(1)) - expected).square().mean() < 0.97 * before
 
 
 def test_no_block_is_emptied():

@@ -101,7 +101,8 @@ def measure(names: list[str], rounds: int, gpu_id: int) -> dict[str, dict[str, f
     samples: dict[str, dict[str, list[float]]] = {name: {} for name in names}
     with ExitStack() as stack:
         processes = {name: stack.enter_context(new_process()) for name in names}
-        for task in ["tagging"] * rounds + ["training"] * rounds:
+        # A round of training is short, so it takes more of them to even out the noise.
+        for task in ["tagging"] * rounds + ["training"] * 3 * rounds:
             for name, process in processes.items():
                 for column, value in process.submit(_run, name, gpu_id, task).result().items():
                     samples[name].setdefault(column, []).append(value)

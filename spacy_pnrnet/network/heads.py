@@ -56,9 +56,15 @@ class AnchoredBoundary(nn.Module):
         logits = probes @ tokens.transpose(1, 2) * queries.shape[-1] ** -0.5
         if anchors is None:
             return logits
-        offsets = torch.arange(tokens.shape[1], device=tokens.device) - anchors[..., None]
+        return logits + self.offsets(queries).gather(2, self._buckets(anchors, tokens.shape[1]))
+
+    def _buckets(self, anchors: Tensor, size: int) -> Tensor:
+        """anchors: [B, K]. Returns [B, K, size], the bucket of each token's distance from each."""
+        offsets = torch.arange(1 - size, size, device=anchors.device)
         buckets = offsets.sign() * torch.bucketize(offsets.abs(), self.distances, right=True)
-        return logits + self.offsets(queries).gather(2, buckets + len(self.DISTANCES))
+        # Each anchor's row is a slice of that one. Only a masked query's can lie past the end.
+        rows = (buckets + len(self.DISTANCES)).unfold(0, size, 1)
+        return nn.functional.embedding((size - 1 - anchors).clamp(min=0), rows)
 
 
 class Heads(nn.Module):

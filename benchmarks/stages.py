@@ -1,0 +1,65 @@
+"""Where tagging spends its time, on raw GENIA test abstracts. See docs/performance.md."""
+
+import argparse
+import time
+from collections import Counter
+from typing import Any
+
+import spacy
+
+from spacy_pnrnet.pipeline.model import get_shim
+
+from .measure import read_genia
+from .speed import OPTIMIZED, SYSTEMS
+
+_REST = "Proposing, decoding and the rest"
+
+
+def measure(model: str, texts: list[str]) -> dict[str, float]:
+    """Each stage's seconds."""
+    nlp = spacy.load(model)
+    pipe: Any = nlp.get_pipe("pnrnet")
+    network = get_shim(pipe.model).network
+    stages = {
+        "Tokenizer": (nlp, "make_doc"),
+        "Encoder": (pipe.model.get_ref("tok2vec"), "_func"),
+        "BiLSTM": (network.encoder, "forward"),
+        "Pyramid": (network.pyramid, "forward"),
+        "Decoder": (network.refiner, "forward"),
+        "Heads": (network.heads, "forward"),
+    }
+    seconds: Any = Counter(dict.fromkeys(stages, 0))
+
+    def clock(stage: str, owner: Any, method: str) -> None:
+        work = getattr(owner, method)
+
+        def timed(*arguments: Any, **keywords: Any) -> Any:
+            seconds[stage] -= time.perf_counter()
+            result = work(*arguments, **keywords)
+            seconds[stage] += time.perf_counter()
+            return result
+
+        setattr(owner, method, timed)
+
+    list(nlp.pipe(texts[:8]))
+    for stage, (owner, method) in stages.items():
+        clock(stage, owner, method)
+    started = time.perf_counter()
+    list(nlp.pipe(texts))
+    return {**seconds, _REST: time.perf_counter() - started - seconds.total()}
+
+
+def main() -> None:
+    names = ["pnrnet", OPTIMIZED, "pnrnet, CNN"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=names, default=names)
+    texts = [doc.text for doc in read_genia("test")]
+    results = {name: measure(SYSTEMS[name], texts) for name in parser.parse_args().only}
+    rows = [["Share of the time", *results], ["---", *["--:"] * len(results)]]
+    for stage in next(iter(results.values())):
+        rows.append([stage, *(f"{r[stage] / sum(r.values()):.0%}" for r in results.values())])
+    print("\n".join(f"| {' | '.join(row)} |" for row in rows))
+
+
+if __name__ == "__main__":
+    main()

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import accumulate
 from typing import Any, cast
 
@@ -20,6 +21,7 @@ from .features import read_inputs, vector_width
 from .layout import Layout
 from .setup_checks import check_listener_heard
 from .shim import NetworkShim
+from .threads import map_on_cores
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Scores:
     """The network's output for each batch of windows.
 
     In training, a list whose logits are leaves of the autograd graph. In prediction, an iterator
-    that computes a batch at a time, so that a long text's logits are never all in memory.
+    that computes a few batches at a time, so that a long text's logits are never all in memory.
     """
 
     layout: Layout
@@ -132,8 +134,9 @@ def _batch_windows(shim: NetworkShim, layout: Layout) -> list[WindowBatch]:
 def _predict(shim: NetworkShim, layout: Layout, inputs: TokenInputs) -> Iterator[NetworkOutput]:
     batches = _batch_windows(shim, layout)
     tokens = shim.network.encoder(inputs, batches)
-    for batch in batches:
-        yield shim.network(tokens, batch, every_layer=False)
+    # Each thread has its own gradient mode.
+    score = torch.no_grad()(partial(shim.network, tokens, every_layer=False))
+    yield from map_on_cores(score, batches) if tokens.is_cpu else map(score, batches)
 
 
 def _begin_update(shim: NetworkShim, layout: Layout, inputs: TokenInputs) -> list[NetworkOutput]:

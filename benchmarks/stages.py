@@ -6,6 +6,7 @@ from collections import Counter
 from typing import Any
 
 import spacy
+import torch
 
 from spacy_pnrnet.pipeline.model import get_shim
 
@@ -16,7 +17,9 @@ _REST = "Proposing, decoding and the rest"
 
 
 def measure(model: str, texts: list[str]) -> dict[str, float]:
-    """Each stage's seconds."""
+    """Each stage's CPU seconds."""
+    # With more, batches would run side by side, and their stages overlap.
+    torch.set_num_threads(1)
     nlp = spacy.load(model)
     pipe: Any = nlp.get_pipe("pnrnet")
     network = get_shim(pipe.model).network
@@ -34,9 +37,9 @@ def measure(model: str, texts: list[str]) -> dict[str, float]:
         work = getattr(owner, method)
 
         def timed(*arguments: Any, **keywords: Any) -> Any:
-            seconds[stage] -= time.perf_counter()
+            seconds[stage] -= time.process_time()
             result = work(*arguments, **keywords)
-            seconds[stage] += time.perf_counter()
+            seconds[stage] += time.process_time()
             return result
 
         setattr(owner, method, timed)
@@ -44,9 +47,9 @@ def measure(model: str, texts: list[str]) -> dict[str, float]:
     list(nlp.pipe(texts[:8]))
     for stage, (owner, method) in stages.items():
         clock(stage, owner, method)
-    started = time.perf_counter()
+    started = time.process_time()
     list(nlp.pipe(texts))
-    return {**seconds, _REST: time.perf_counter() - started - seconds.total()}
+    return {**seconds, _REST: time.process_time() - started - seconds.total()}
 
 
 def main() -> None:

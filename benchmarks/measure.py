@@ -31,3 +31,9 @@ def in_new_process(function: Callable[..., Result], *arguments: Any) -> Result:
 
 def peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
+
+
+def markdown_table(header: list[str], rows: list[list[str]]) -> str:
+    """Each row is a name, and then figures."""
+    lines = [header, ["---", *["--:"] * (len(header) - 1)], *rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)

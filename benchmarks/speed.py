@@ -20,7 +20,7 @@ from thinc.api import get_current_ops
 
 from spacy_pnrnet.evaluation.scorer import score_spans
 
-from .measure import MODEL, new_process, peak_megabytes, read_genia
+from .measure import MODEL, markdown_table, new_process, peak_megabytes, read_genia
 
 ENCODER, OPTIMIZED = "MiniLM alone", "pnrnet, optimized"
 SYSTEMS = {
@@ -111,10 +111,11 @@ def measure(names: list[str], rounds: int, gpu_id: int) -> dict[str, dict[str, f
 
 def format_table(results: dict[str, dict[str, float]]) -> str:
     digits = {"F1": 2, "Words/s": 0, "Sentence, ms": 1, "Peak MB": 0, "Training words/s": 0}
-    rows = [["System", *digits], ["---", *["--:"] * len(digits)]]
-    for name, row in results.items():
-        rows.append([name, *(f"{row[c]:,.{n}f}" if c in row else "" for c, n in digits.items())])
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    rows = [
+        [name, *(f"{row[c]:,.{n}f}" if c in row else "" for c, n in digits.items())]
+        for name, row in results.items()
+    ]
+    return markdown_table(["System", *digits], rows)
 
 
 def plot(results: dict[str, dict[str, float]], path: Path) -> None:

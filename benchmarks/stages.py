@@ -10,7 +10,7 @@ import torch
 
 from spacy_pnrnet.pipeline.model import get_shim
 
-from .measure import read_genia
+from .measure import markdown_table, read_genia
 from .speed import OPTIMIZED, SYSTEMS
 
 _REST = "Proposing, decoding and the rest"
@@ -58,10 +58,11 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=names, default=names)
     texts = [doc.text for doc in read_genia("test")]
     results = {name: measure(SYSTEMS[name], texts) for name in parser.parse_args().only}
-    rows = [["Share of the time", *results], ["---", *["--:"] * len(results)]]
-    for stage in next(iter(results.values())):
-        rows.append([stage, *(f"{r[stage] / sum(r.values()):.0%}" for r in results.values())])
-    print("\n".join(f"| {' | '.join(row)} |" for row in rows))
+    rows = [
+        [stage, *(f"{r[stage] / sum(r.values()):.0%}" for r in results.values())]
+        for stage in next(iter(results.values()))
+    ]
+    print(markdown_table(["Share of the time", *results], rows))
 
 
 if __name__ == "__main__":

@@ -7,6 +7,8 @@ from typing import Any
 from spacy.training import Example
 from spacy.util import registry
 
+from .transformer import split_encoder_name
+
 
 @registry.misc("spacy_pnrnet.wordpiece_count.v1")
 def make_wordpiece_count(encoder: str) -> Callable[[Example], int]:
@@ -22,4 +24,4 @@ def make_wordpiece_count(encoder: str) -> Callable[[Example], int]:
 def _tokenizer(encoder: str) -> Any:
     from transformers import AutoTokenizer
 
-    return AutoTokenizer.from_pretrained(encoder)
+    return AutoTokenizer.from_pretrained(split_encoder_name(encoder)[0])

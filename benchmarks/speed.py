@@ -22,7 +22,7 @@ from spacy_pnrnet.evaluation.scorer import score_spans
 
 from .measure import MODEL, markdown_table, new_process, peak_megabytes, read_genia
 
-ENCODER, OPTIMIZED = "MiniLM alone", "pnrnet, optimized"
+ENCODER, OPTIMIZED = "encoder alone", "pnrnet, optimized"
 SYSTEMS = {
     ENCODER: MODEL,
     "spancat": "training/genia-spancat/model-best",

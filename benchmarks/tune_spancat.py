@@ -78,10 +78,11 @@ def main() -> None:
         default=["16", "8", SPAN_FINDER],
         help=f"each the longest n-gram, or {SPAN_FINDER}; the rates are tried with the first",
     )
+    parser.add_argument("--encoder", help="in place of the config's")
     parser.add_argument("--epochs", type=int)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    choices = Choices(epochs=options.epochs, seed=options.seed)
+    choices = Choices(encoder=options.encoder, epochs=options.epochs, seed=options.seed)
     with plain_errors():
         tune(options.corpus, options.rates, options.suggesters, choices)
 

@@ -17,7 +17,7 @@ from ..errors import InputError
 
 # A feed-forward block's two layers, in the BERT family and in DistilBERT.
 _FEED_FORWARD = (("intermediate.dense", "output.dense"), ("lin1", "lin2"))
-# Neurons go a 48th of their block at a time: 32 of MiniLM's, which suits int8 kernels.
+# Neurons go a 48th of their block at a time: 32 in the default encoder, which suits int8 kernels.
 _STEPS = 48
 # Of the inputs' mean square. It keeps the fit stable where a neuron is never active.
 _DAMPING = 1e-3

@@ -1,15 +1,16 @@
 import spacy
 import srsly
 
-from benchmarks.tune_spancat import tune
-from scripts.workflow.configure import Choices
+from benchmarks.tune_spancat import main
 
 
 def test_tuning_tries_suggesters_at_the_best_rate_and_tests_only_the_best(
-    step, project, tiny_bert, capsys
+    step, project, tiny_bert, capsys, monkeypatch
 ):
     # The first rate learns nothing, and single words are few of the sample's mentions.
-    tune("sample", [1e-9, 2e-3], ["1", "6"], Choices(encoder=str(tiny_bert), epochs=60))
+    options = "sample --rates 1e-9 2e-3 --suggesters 1 6 --epochs 60 --encoder"
+    monkeypatch.setattr("sys.argv", ["tune_spancat", *options.split(), str(tiny_bert)])
+    main()
 
     trials = {}
     for model in project.glob("training/sample-spancat/*/model-best"):

@@ -73,6 +73,9 @@ def _load_lowest_layers(load: Callable, layers: int, node: Any, **samples: Any) 
         load(node, **samples)
     finally:
         logger.removeFilter(_is_not_about_unused_weights)
+    # ModernBERT lists each layer's kind, and a saved list of the wrong length does not load.
+    if kinds := getattr(node.transformer.config, "layer_types", None):
+        node.transformer.config.layer_types = kinds[:layers]
 
 
 def _is_not_about_unused_weights(record: logging.LogRecord) -> bool:

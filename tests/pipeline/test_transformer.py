@@ -5,7 +5,7 @@ import shutil
 import pytest
 import spacy
 import torch
-from transformers import AutoConfig, AutoModel
+from transformers import AutoConfig, AutoModel, ModernBertConfig
 
 from spacy_pnrnet.errors import InputError
 from spacy_pnrnet.pipeline.piecewise import find_transformer
@@ -57,6 +57,19 @@ def test_a_saved_pipeline_loads_and_resumes_without_the_source(deep_bert, tmp_pa
     loaded = spacy.load(tmp_path / "saved")
     loaded.get_pipe("pnrnet").model.get_ref("tok2vec").initialize(X=[loaded.make_doc("a")])
     assert len(bert_of(loaded).encoder.layer) == 2
+    assert scored(loaded(TEXTS[0])) == pytest.approx(scored(nlp(TEXTS[0])))
+
+
+def test_an_encoder_whose_layers_differ_in_kind_loads_again(deep_bert, tmp_path):
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
+    config = ModernBertConfig(
+        **sizes, num_hidden_layers=3, local_attention=4, vocab_size=200, pad_token_id=0
+    )
+    AutoModel.from_config(config).save_pretrained(deep_bert)
+    nlp = pipeline(f"{deep_bert}:2")
+    nlp.to_disk(tmp_path / "saved")
+    loaded = spacy.load(tmp_path / "saved")
+    assert bert_of(loaded).config.layer_types == ["full_attention", "sliding_attention"]
     assert scored(loaded(TEXTS[0])) == pytest.approx(scored(nlp(TEXTS[0])))
 
 

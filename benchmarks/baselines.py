@@ -36,14 +36,33 @@ def make_optimizer(learn_rate: Iterable[float], head_scale: float, grad_clip: fl
 
 
 @registry.callbacks("benchmarks.expect_few_spans.v1")
-def make_bias_setter() -> Callable[[Language], Language]:
-    def set_bias(nlp: Language) -> Language:
+def make_preparer(consistency_weight: float = 0.0) -> Callable[[Language], Language]:
+    def prepare(nlp: Language) -> Language:
         pipes: dict[str, Any] = dict(nlp.pipeline)
         for name in pipes.keys() & {"spancat", "span_finder"}:
             pipes[name].model.get_ref("scorer").layers[0].get_param("b").fill(-4.0)
+        if consistency_weight:
+            train_on_two_passes(pipes["spancat"], consistency_weight)
         return nlp
 
-    return set_bias
+    return prepare
+
+
+def train_on_two_passes(spancat: Any, weight: float) -> None:
+    """pnrnet's `consistency_weight`, in spancat's squared error.
+
+    Where the passes nearly agree, the two gradients stand in the same ratio as pnrnet's.
+    """
+    update, get_loss = spancat.update, spancat.get_loss
+
+    def get_loss_of_both(examples: list[Example], spans_scores: tuple) -> tuple[float, Any]:
+        loss, gradient = get_loss(examples, spans_scores)
+        scores = spans_scores[1]
+        others = spancat.model.ops.xp.roll(scores, len(scores) // 2, axis=0)
+        return loss, gradient + 2 * weight * (scores - others)
+
+    spancat.update = lambda examples, **options: update([*examples, *examples], **options)
+    spancat.get_loss = get_loss_of_both
 
 
 @registry.readers("benchmarks.SpansAsEnts.v1")

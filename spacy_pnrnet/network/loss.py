@@ -1,11 +1,33 @@
 """Equations 12 and 15. Every loss is a sum over the batch, as in the paper."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
 from .matcher import UNMATCHED, match
 from .settings import NetworkSettings
 from .types import Gold, NetworkOutput, SetPrediction
+
+
+def training_loss(passes: Sequence[NetworkOutput], gold: Gold, settings: NetworkSettings) -> Tensor:
+    """The mean loss of one or two passes over the same windows, plus their disagreement."""
+    loss = torch.stack([total_loss(output, gold, settings) for output in passes]).mean()
+    if len(passes) == 2 and passes[0].proposals is not None:
+        first, second = passes
+        mask = first.span_mask & gold.annotated[:, None, None]
+        apart = disagreement(first.span_logits, second.span_logits, mask)
+        loss = loss + settings.consistency_weight * apart
+    return loss
+
+
+def disagreement(first: Tensor, second: Tensor, mask: Tensor) -> Tensor:
+    """The mean of the two KL divergences, as in R-Drop (Liang et al., 2021).
+
+    first and second: [B, L, N, C] logits, mask: [B, L, N].
+    """
+    first, second = first.log_softmax(-1), second.log_softmax(-1)
+    return (((first.exp() - second.exp()) * (first - second)).sum(-1) * mask).sum() / 2
 
 
 def total_loss(output: NetworkOutput, gold: Gold, settings: NetworkSettings) -> Tensor:

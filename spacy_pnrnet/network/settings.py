@@ -32,6 +32,7 @@ class NetworkSettings:
     boundary_weight: float
     max_window_length: int
     max_mention_length: int
+    consistency_weight: float = 0.0
 
     def __post_init__(self) -> None:
         require_at_least(
@@ -43,6 +44,7 @@ class NetworkSettings:
             decoder_depth=self.decoder_depth,
             class_weight=self.class_weight,
             boundary_weight=self.boundary_weight,
+            consistency_weight=self.consistency_weight,
         )
         require_at_least(
             1,
@@ -78,6 +80,11 @@ class NetworkSettings:
     def proposes_prefixes(self) -> bool:
         """Whether a mention too long for the pyramid is proposed by its first L tokens."""
         return self.anchored and self.decoder_depth > 0
+
+    @property
+    def training_passes(self) -> int:
+        """How many times a training batch is read, each under its own dropout."""
+        return 2 if self.consistency_weight else 1
 
     @property
     def longest_mention(self) -> int:

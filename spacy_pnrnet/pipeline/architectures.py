@@ -43,6 +43,7 @@ def build_pnrnet(
     max_mention_length: int = 128,
     learn_rate_scale: float = 1.0,
     batch_tokens: int = 2048,
+    consistency_weight: float = 0.0,
 ) -> Model:
     """PnRNet over any spaCy `tok2vec`. docs/settings.md describes each setting."""
     settings = network_settings(locals())

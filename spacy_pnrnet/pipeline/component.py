@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -20,7 +20,7 @@ from thinc.api import Optimizer, set_dropout_rate
 from ..errors import InputError
 from ..evaluation.scorer import describe_annotations
 from ..network.decode import decode
-from ..network.loss import total_loss
+from ..network.loss import training_loss
 from ..network.types import Gold
 from ..windows import group_in_order
 from .gold import GoldReport, Target, align_gold
@@ -210,10 +210,11 @@ class NestedEntityRecognizer(TrainablePipe):
         self._report_new_reasons(report)
         loss = 0.0
         gradients: list[torch.Tensor] = []
-        for output in scores.outputs:
-            rows = [self._number_labels(targets.get(window)) for window in output.batch.windows]
-            batch_loss = total_loss(output, Gold.of(rows, shim.device), shim.settings)
-            logits = output.trained_logits()
+        for windows, outputs in groupby(scores.outputs, key=lambda output: output.batch.windows):
+            passes = list(outputs)
+            rows = [self._number_labels(targets.get(window)) for window in windows]
+            batch_loss = training_loss(passes, Gold.of(rows, shim.device), shim.settings)
+            logits = [tensor for output in passes for tensor in output.trained_logits()]
             gradients += torch.autograd.grad(batch_loss, logits, materialize_grads=True)
             loss += batch_loss.item()
         return loss, gradients

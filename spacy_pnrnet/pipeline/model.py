@@ -19,7 +19,7 @@ from ..network.types import NetworkOutput, SetPrediction, TokenInputs, WindowBat
 from ..windows import group_by_length
 from .features import read_inputs, vector_width
 from .layout import Layout
-from .setup_checks import check_listener_heard
+from .setup_checks import check_can_read_twice, check_listener_heard
 from .shim import NetworkShim
 from .threads import map_on_cores
 
@@ -28,8 +28,9 @@ from .threads import map_on_cores
 class Scores:
     """The network's output for each batch of windows.
 
-    In training, a list whose logits are leaves of the autograd graph. In prediction, an iterator
-    that computes a few batches at a time, so that a long text's logits are never all in memory.
+    In training, a list whose logits are leaves of the autograd graph, with a batch's passes side by
+    side. In prediction, an iterator that computes a few batches at a time, so that a long text's
+    logits are never all in memory.
     """
 
     layout: Layout
@@ -92,28 +93,41 @@ def _forward(model: PnRNetModel, docs: list[Doc], is_train: bool) -> tuple[Score
     layout = Layout(docs, shim.settings)
     if not layout.word_count:
         return Scores(layout, []), lambda gradients: []
-    # Looked up at each call, since `replace_listeners` swaps it. A listener must be called once,
-    # on the whole batch.
-    contextual = None
-    if model.layers:
-        contextual, backprop_contextual = model.layers[0](docs, is_train)
-        check_listener_heard(model.layers[0], docs, contextual)
-    inputs = read_inputs(layout, contextual, shim.settings, device)
+    passes = shim.settings.training_passes if is_train else 1
+    contextual, backprop_contextual = _read_contextual(model, docs, passes, is_train)
+    inputs = [read_inputs(layout, arrays, shim.settings, device) for arrays in contextual]
     if not is_train:
-        return Scores(layout, _predict(shim, layout, inputs)), lambda gradients: []
+        return Scores(layout, _predict(shim, layout, inputs[0])), lambda gradients: []
 
-    if inputs.contextual is not None:
-        inputs.contextual.requires_grad_()
     outputs = _begin_update(shim, layout, inputs)
 
     def backprop(gradients: Gradients) -> list[Doc]:
         logits = [tensor for output in outputs for tensor in output.trained_logits()]
         torch.autograd.backward(logits, gradients)
-        if contextual is not None:
-            backprop_contextual(_token_gradients(model, inputs, contextual))
+        if backprop_contextual is not None:
+            shares = map(partial(_token_gradients, model), inputs, contextual)
+            backprop_contextual([rows for share in shares for rows in share])
         return []
 
     return Scores(layout, [_as_leaves(output) for output in outputs]), backprop
+
+
+def _read_contextual(
+    model: PnRNetModel, docs: list[Doc], passes: int, is_train: bool
+) -> tuple[list[Any], Callable | None]:
+    """Each pass's arrays from the `tok2vec`, and its callback. All are None if there is none."""
+    if not model.layers:
+        return [None] * passes, None
+    # Looked up at each call, since `replace_listeners` swaps it.
+    tok2vec, count = model.layers[0], len(docs)
+    if passes == 2:
+        check_can_read_twice(tok2vec)
+        # spacy-transformers would take one Doc's two appearances for overlapping spans.
+        docs = [*docs, *(doc.copy() for doc in docs)]
+    # One call on the whole batch, as listeners and mixed precision both require.
+    arrays, backprop = tok2vec(docs, is_train)
+    check_listener_heard(tok2vec, docs, arrays)
+    return [arrays[start : start + count] for start in range(0, len(docs), count)], backprop
 
 
 def encode_tokens(model: PnRNetModel, layout: Layout) -> Tensor:
@@ -139,12 +153,17 @@ def _predict(shim: NetworkShim, layout: Layout, inputs: TokenInputs) -> Iterator
     yield from map_on_cores(score, batches) if tokens.is_cpu else map(score, batches)
 
 
-def _begin_update(shim: NetworkShim, layout: Layout, inputs: TokenInputs) -> list[NetworkOutput]:
+def _begin_update(
+    shim: NetworkShim, layout: Layout, passes: Sequence[TokenInputs]
+) -> list[NetworkOutput]:
+    for inputs in passes:
+        if inputs.contextual is not None:
+            inputs.contextual.requires_grad_()
     batches = _batch_windows(shim, layout)
     network = shim.network.train()
     try:
-        tokens = network.encoder(inputs, batches)
-        return [network(tokens, batch, every_layer=True) for batch in batches]
+        encoded = [network.encoder(inputs, batches) for inputs in passes]
+        return [network(tokens, batch, every_layer=True) for batch in batches for tokens in encoded]
     finally:
         network.eval()
 

@@ -39,9 +39,17 @@ def check_dev_corpus(nlp: Language, name: str, spans_key: str) -> None:
         )
 
 
+def check_can_read_twice(tok2vec: Model) -> None:
+    if _listens(tok2vec):
+        raise InputError(
+            "pnrnet has `consistency_weight` above 0, which runs its encoder twice, but it listens "
+            "to a shared one. Give it an encoder of its own, or set `consistency_weight = 0`."
+        )
+
+
 def check_listener_heard(tok2vec: Model, docs: Sequence[Doc], arrays: Sequence[Any]) -> None:
     """A listener returns zeros when the component that it listens to has not run."""
-    if not any(hasattr(node, "upstream_name") for node in tok2vec.walk()):
+    if not _listens(tok2vec):
         return
     for doc, rows in zip(docs, arrays, strict=True):
         has_run = doc.tensor.size or (doc.has_extension("trf_data") and doc._.trf_data is not None)
@@ -51,3 +59,7 @@ def check_listener_heard(tok2vec: Model, docs: Sequence[Doc], arrays: Sequence[A
                 "`tok2vec` component enabled and before pnrnet. If it is frozen in training, list "
                 "it in `training.annotating_components` too."
             )
+
+
+def _listens(tok2vec: Model) -> bool:
+    return any(hasattr(node, "upstream_name") for node in tok2vec.walk())

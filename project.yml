@@ -19,6 +19,7 @@ vars:
   group: "auto"
   # As for `spacy pnrnet convert`.
   format: "auto"
+  tokenizer: "auto"
   encoding: "auto"
   offsets: "auto"
   annotators: "auto"
@@ -50,7 +51,7 @@ commands:
         --lang "${vars.lang}" --group "${vars.group}" --format "${vars.format}"
         --encoding "${vars.encoding}" --offsets "${vars.offsets}" --layer "${vars.layer}"
         --annotators "${vars.annotators}" --text_field "${vars.text_field}"
-        --empty "${vars.empty}" --misaligned "${vars.misaligned}"
+        --empty "${vars.empty}" --misaligned "${vars.misaligned}" --tokenizer "${vars.tokenizer}"
 
   - name: check
     help: "Show what is in the data, and what would go wrong in training"

@@ -11,7 +11,7 @@ from wasabi import msg
 from spacy_pnrnet.cli import check_command
 from spacy_pnrnet.cli.failure import plain_errors
 from spacy_pnrnet.corpus.named import get_corpus
-from spacy_pnrnet.corpus.options import Empty, Misaligned, Options, Unit
+from spacy_pnrnet.corpus.options import Empty, Misaligned, Options, TokenizerKind, Unit
 from spacy_pnrnet.corpus.published import PUBLISHED
 from spacy_pnrnet.corpus.splits import PARTS
 from spacy_pnrnet.errors import InputError
@@ -43,6 +43,7 @@ _VARIABLES: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(("format", "encoding", "annotators", "layer", "text_field", "group"), str),
     **dict.fromkeys(("name", "license"), str),
     "data": lambda text: Path(text).expanduser(),
+    "tokenizer": TokenizerKind,
     "offsets": Unit,
     "empty": Empty,
     "misaligned": Misaligned,

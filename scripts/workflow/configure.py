@@ -14,6 +14,8 @@ from spacy.util import get_lang_class, is_package, load_config, registry
 from thinc.api import Config
 from wasabi import msg
 
+from spacy_pnrnet.corpus.convert import recorded_tokenizer
+from spacy_pnrnet.corpus.options import TokenizerKind
 from spacy_pnrnet.corpus.published import PUBLISHED
 from spacy_pnrnet.errors import InputError
 
@@ -23,6 +25,7 @@ from .vectors import vectors_pipeline
 _EVALUATIONS = 5
 _WARMUP_SHARE = 0.08
 _ENGLISH_TAGGER = "en_core_web_sm"
+_FINE_TOKENIZER = {"@callbacks": "spacy_pnrnet.fine_tokenizer.v1"}
 # For a corpus with no number of epochs of its own.
 _FEWEST_STEPS, _ENOUGH_STEPS, _FEWEST_EPOCHS, _ENOUGH_EPOCHS = 200, 2000, 3, 10
 
@@ -61,6 +64,13 @@ def configure(job: Job, choices: Choices) -> Config:
         defaults = get_lang_class(job.lang).default_config
         config["nlp"]["tokenizer"] = defaults["nlp"]["tokenizer"]
         config["initialize"]["tokenizer"] = defaults["initialize"]["tokenizer"]
+    if recorded_tokenizer(job.data("train")) is TokenizerKind.FINE:
+        if config["initialize"].get("before_init") not in (None, _FINE_TOKENIZER):
+            raise InputError(
+                f"{job.config_path} sets initialize.before_init, which the corpus's fine tokenizer "
+                "needs. Remove it, or convert with --vars.tokenizer standard."
+            )
+        config["initialize"]["before_init"] = dict(_FINE_TOKENIZER)
     if choices.base:
         if Path(choices.base).resolve() == job.model.resolve():
             raise InputError(f"{choices.base} is where the result goes. Fine-tune a copy of it.")

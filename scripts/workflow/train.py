@@ -57,7 +57,8 @@ def train(job: Job, choices: Choices) -> None:
 def _hash_inputs(job: Job, config: Config, epochs: float | None, base: str | None) -> str:
     digest = hashlib.sha256(f"{config.to_str()}{epochs}".encode())
     package = Path(spacy_pnrnet.__file__).parent
-    code = [package / "windows.py", *package.glob("network/*.py"), *package.glob("pipeline/*.py")]
+    sources = ("tokenizer.py", "windows.py", "network/*.py", "pipeline/*.py")
+    code = [file for pattern in sources for file in package.glob(pattern)]
     weights = Path(base).glob("*/model") if base else ()
     for file in (job.data("train"), job.data("dev"), *sorted(code), *sorted(weights)):
         digest.update(file.read_bytes())

@@ -5,7 +5,7 @@ from pathlib import Path
 import typer
 from spacy.cli import app
 
-from ..corpus.options import Empty, Misaligned, Options, Unit
+from ..corpus.options import Empty, Misaligned, Options, TokenizerKind, Unit
 from ..errors import InputError
 from .deploy import optimize_command, predict_command
 from .failure import plain_errors
@@ -31,6 +31,9 @@ def convert_command(
     ),
     part: str | None = typer.Option(None, help="GENIA's train, dev or test part."),
     spans_key: str = typer.Option("sc", help="Where in doc.spans the gold goes."),
+    tokenizer: TokenizerKind | None = typer.Option(
+        None, help='fine also cuts "hepatitis B." before the stop, and words at brackets.'
+    ),
 ) -> None:
     """Convert annotations to a DocBin for training."""
     from ..corpus.convert import convert, load_records
@@ -38,6 +41,7 @@ def convert_command(
     options = Options(
         format=format_name,
         lang=lang,
+        tokenizer=tokenizer,
         encoding=encoding,
         offsets=offsets,
         annotators=annotators,

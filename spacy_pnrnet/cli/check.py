@@ -8,7 +8,7 @@ from spacy.cli._util import show_validation_error
 from spacy.util import load_config
 
 from ..corpus.check import find_problems, format_tables
-from ..corpus.convert import blank, recorded_language
+from ..corpus.convert import blank, recorded_language, recorded_tokenizer
 from ..corpus.published import PUBLISHED
 from ..corpus.statistics import Limits, Statistics
 from ..errors import InputError
@@ -32,7 +32,8 @@ def check(
     stems_differ = len({path.stem for path in paths}) == len(paths)
     parts = {}
     for path in sorted(paths, key=lambda path: "train" not in path.stem):
-        examples = read_examples(path, blank(lang or recorded_language(path) or "en"))
+        nlp = blank(lang or recorded_language(path) or "en", recorded_tokenizer(path))
+        examples = read_examples(path, nlp)
         part = Statistics.of(examples, spans_key, limits)
         if not part.entities:
             found = describe_annotations(example.reference for example in examples)

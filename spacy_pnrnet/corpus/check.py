@@ -116,6 +116,6 @@ def _problems_of_part(part: Statistics, limits: Limits) -> Iterator[str]:
         cases = ", ".join(repr(case[:40]) for case in part.inexpressible_cases)
         yield (
             f"{part.inexpressible:,} mentions have an edge inside one of the tokenizer's tokens, "
-            f"such as {cases}, and are scored as missed. Add a tokenizer rule that cuts there, or "
-            "convert with `--misaligned widen`."
+            f"such as {cases}, and are scored as missed. Add a tokenizer rule that cuts there "
+            "(`--tokenizer fine` has some), or convert with `--misaligned widen`."
         )

@@ -13,10 +13,11 @@ from spacy.tokens import DocBin
 from tqdm import tqdm
 
 from ..errors import InputError
+from ..tokenizer import refine_tokenizer
 from .annotators import merge_annotators
 from .docs import make_doc
 from .offsets import resolve_offsets
-from .options import Options
+from .options import Options, TokenizerKind
 from .readers import read
 from .record import Change, Record
 
@@ -57,11 +58,19 @@ def recorded_language(corpus: Path) -> str | None:
     return srsly.read_json(report)["lang"] if report.is_file() else None
 
 
-def blank(lang: str) -> Language:
+def recorded_tokenizer(corpus: Path) -> TokenizerKind:
+    """The tokenizer that this DocBin was converted for. Reports name only a chosen one."""
+    report = report_path(corpus)
+    name = srsly.read_json(report).get("tokenizer") if report.is_file() else None
+    return TokenizerKind(name or TokenizerKind.STANDARD)
+
+
+def blank(lang: str, tokenizer: TokenizerKind | None = None) -> Language:
     try:
-        return spacy.blank(lang)
+        nlp = spacy.blank(lang)
     except ImportError as error:
         raise InputError(f"Cannot tokenize the language {lang!r}. {error}") from None
+    return refine_tokenizer(nlp) if tokenizer == TokenizerKind.FINE else nlp
 
 
 def load_records(paths: Sequence[Path], options: Options) -> list[Record]:
@@ -75,7 +84,7 @@ def convert(
     outputs: Mapping[Path, Sequence[Record]], options: Options, *, source: Path
 ) -> list[Summary]:
     """Write each DocBin and its report, or on an error none. `source` is named in errors."""
-    nlp = blank(options.lang)
+    nlp = blank(options.lang, options.tokenizer)
     summaries, files = [], {}
     for output, records in outputs.items():
         summary, files[output] = _convert_one(records, output, nlp, options)
@@ -85,7 +94,9 @@ def convert(
                 f"{source}: found no usable spans in {summary.documents} records for {output.name}."
                 + "".join(f" {count:,} {cause}." for cause, count in causes)
             )
-        report = {"lang": options.lang, "changes": [c._asdict() for c in summary.changes]}
+        chosen = {"tokenizer": options.tokenizer.value} if options.tokenizer else {}
+        changes = [change._asdict() for change in summary.changes]
+        report = {"lang": options.lang, **chosen, "changes": changes}
         files[report_path(output)] = srsly.json_dumps(report, indent=2).encode()
         summaries.append(summary)
 

@@ -11,7 +11,7 @@ from ..errors import InputError
 from . import licensed
 from .convert import Summary, convert, load_records
 from .downloads import fetch, list_downloads
-from .options import Misaligned, Options
+from .options import Misaligned, Options, TokenizerKind
 from .splits import PARTS, Split, split_data
 
 CUSTOM = "custom"
@@ -26,6 +26,7 @@ class NamedCorpus:
     credit: str | None = None
     licence: str | None = None
     lang: str = "en"
+    tokenizer: TokenizerKind | None = None
     epochs: int | None = None  # with the `cpu` config; None to fit them to the corpus's size
     folder: str | None = None  # in downloads.tsv
     splitter: Splitter | None = None  # for downloads
@@ -54,6 +55,7 @@ class NamedCorpus:
     ) -> list[Summary]:
         paths = self.fetch(assets, data)
         options = options or Options()
+        options = replace(options, tokenizer=options.tokenizer or self.tokenizer)
         if not self.is_custom:
             # Gold stays exact, so that what the tokenizer cannot express is scored as missed.
             options = replace(options, lang=self.lang, misaligned=Misaligned.SPLIT)
@@ -131,7 +133,7 @@ CORPORA = {
         credit="Written by a language model, and model-labelled",
         licence="MIT",
     ),
-    "genia": _genia(splitter=partial(_split_genia, "genia")),
+    "genia": _genia(splitter=partial(_split_genia, "genia"), tokenizer=TokenizerKind.FINE),
     "genia-tokens": _genia(splitter=partial(_split_genia, "genia-tokens")),
     "litbank": NamedCorpus(
         folder="litbank",

@@ -13,6 +13,11 @@ class Misaligned(StrEnum):
     FAIL = "fail"
 
 
+class TokenizerKind(StrEnum):
+    STANDARD = "standard"
+    FINE = "fine"
+
+
 class Unit(StrEnum):
     """What a file's offsets count. In those that end in "-lf", CRLF counts as one."""
 
@@ -34,6 +39,7 @@ class Empty(StrEnum):
 class Options:
     format: str | None = None
     lang: str = "en"
+    tokenizer: TokenizerKind | None = None  # by default a named corpus's own, or else standard
     encoding: str = "utf-8"
     offsets: Unit | None = None
     annotators: str | None = None  # "union", "majority" or one name

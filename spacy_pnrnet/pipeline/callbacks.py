@@ -10,6 +10,7 @@ from spacy.language import Language
 from spacy.training import Example
 from spacy.util import registry
 
+from ..tokenizer import refine_tokenizer
 from .component import NestedEntityRecognizer
 
 
@@ -49,6 +50,12 @@ def make_label_adder(
         return nlp
 
     return add_labels
+
+
+@registry.callbacks("spacy_pnrnet.fine_tokenizer.v1")
+def make_tokenizer_refiner() -> Callable[[Language], Language]:
+    """For `before_init`, so that the gold is aligned to the new tokens."""
+    return refine_tokenizer
 
 
 @registry.callbacks("spacy_pnrnet.count_steps.v1")

@@ -4,7 +4,7 @@ import pytest
 import spacy
 from spacy.training import Corpus
 
-from spacy_pnrnet.corpus.convert import convert, load_records
+from spacy_pnrnet.corpus.convert import blank, convert, load_records, recorded_tokenizer
 from spacy_pnrnet.corpus.named import CORPORA, PARTS
 from spacy_pnrnet.corpus.options import Options
 
@@ -77,12 +77,14 @@ def test_genia_tokens_is_the_published_test_set(corpora):
 
 def test_raw_genia_keeps_gold_that_the_tokenizer_cannot_express(corpora, tmp_path):
     assert counts("genia", tmp_path)[2] == (1854, 5506)
-    expressible = [
-        example.predicted.char_span(span.start_char, span.end_char) is not None
-        for example in Corpus(tmp_path / "test.spacy")(spacy.blank("en"))
-        for span in example.reference.spans["sc"]
-    ]
-    assert len(expressible) == 5506 and round(sum(expressible) / 5506, 3) == 0.991
+    path = tmp_path / "test.spacy"
+    for nlp, share in ((spacy.blank("en"), 0.991), (blank("en", recorded_tokenizer(path)), 0.999)):
+        expressible = [
+            example.predicted.char_span(span.start_char, span.end_char) is not None
+            for example in Corpus(path)(nlp)
+            for span in example.reference.spans["sc"]
+        ]
+        assert len(expressible) == 5506 and round(sum(expressible) / 5506, 3) == share
 
 
 def test_the_sample_is_clean_varied_and_deep(tmp_path):

@@ -40,6 +40,28 @@ def test_offsets_alone_lead_to_predictions_in_chinese(step, project, tmp_path):
     assert nlp.lang == "zh" and found(nlp(text)) == gold
 
 
+def test_the_fine_tokenizer_goes_from_convert_to_the_trained_pipeline(step, project, tmp_path):
+    marked = ["She has [DIS hepatitis B].", "It binds [PRO c-Jun] and ([PRO AP-1])-like sites."]
+    data = ("--data", write_notes(tmp_path / "a.jsonl", marked))
+    custom(step, "convert", *data, "--misaligned", "split")
+    assert "scored as missed" in custom(step, "check")
+    assert "edge inside" not in custom(step, "convert", *data, "--tokenizer", "fine")
+    assert "scored as missed" not in custom(step, "check")
+    custom(step, "train", "--epochs", 60)
+    nlp = spacy.load(project / "training/custom-cnn/model-best")
+    for text, gold in (parse(f"{text} 7") for text in marked):
+        assert found(nlp(text)) == gold
+
+
+def test_the_fine_tokenizer_does_not_replace_a_configs_own_callback(step, tmp_path, monkeypatch):
+    data = write_notes(tmp_path / "a.jsonl", MARKED)
+    custom(step, "convert", "--data", data, "--tokenizer", "fine")
+    own = """--initialize.before_init={"@callbacks":"spacy.copy_from_base_model.v1"}"""
+    monkeypatch.setenv("SPACY_CONFIG_OVERRIDES", f"'{own}'")
+    with pytest.raises(SystemExit, match=r"sets initialize\.before_init"):
+        custom(step, "train")
+
+
 def test_a_group_stays_in_one_part(step, project, tmp_path):
     data = write_notes(tmp_path / "a.jsonl", MARKED)
     custom(step, "convert", "--data", data, "--group", "patient")

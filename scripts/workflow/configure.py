@@ -7,14 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import spacy
 from spacy.cli._util import parse_config_overrides, show_validation_error
 from spacy.language import Language
 from spacy.util import get_lang_class, is_package, load_config, registry
 from thinc.api import Config
 from wasabi import msg
 
-from spacy_pnrnet.corpus.convert import recorded_tokenizer
+from spacy_pnrnet.corpus.convert import blank, recorded_tokenizer
 from spacy_pnrnet.corpus.options import TokenizerKind
 from spacy_pnrnet.corpus.published import PUBLISHED
 from spacy_pnrnet.errors import InputError
@@ -125,7 +124,10 @@ def schedule(config: Config, epochs: float | None) -> float:
     values = config.interpolate()
     parts = {"corpus": values["corpora"]["train"], "batcher": values["training"]["batcher"]}
     resolved = registry.resolve(parts)
-    examples = list(resolved["corpus"](spacy.blank(values["nlp"]["lang"])))
+    # The corpus is cut into pieces by words, so the tokenizer changes the number of batches.
+    is_fine = values["initialize"].get("before_init") == _FINE_TOKENIZER
+    nlp = blank(values["nlp"]["lang"], TokenizerKind.FINE if is_fine else None)
+    examples = list(resolved["corpus"](nlp))
     random.Random(0).shuffle(examples)
     batches = sum(1 for _ in resolved["batcher"](examples))
     if epochs is None:

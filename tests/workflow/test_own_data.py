@@ -53,6 +53,14 @@ def test_the_fine_tokenizer_goes_from_convert_to_the_trained_pipeline(step, proj
         assert found(nlp(text)) == gold
 
 
+def test_an_epoch_is_counted_in_the_fine_tokenizers_words(step, tmp_path):
+    # Four training notes of 4 standard words, or of 244 fine ones, in batches of 450 words.
+    data = write_notes(tmp_path / "a.jsonl", ["[PRO IL2] binds " + "a(b)" * 60 + "c"])
+    for tokenizer, steps in (("standard", 5), ("fine", 15)):
+        custom(step, "convert", "--data", data, "--tokenizer", tokenizer)
+        assert f"5 epochs, in {steps} steps" in custom(step, "train", "--epochs", 5)
+
+
 def test_the_fine_tokenizer_does_not_replace_a_configs_own_callback(step, tmp_path, monkeypatch):
     data = write_notes(tmp_path / "a.jsonl", MARKED)
     custom(step, "convert", "--data", data, "--tokenizer", "fine")

@@ -25,6 +25,10 @@ def inspect(job):
     return workers, addresses
 
 
+def pop_scores(rows):
+    return [span.pop("score") for row in rows for span in row["spans"]]
+
+
 def test_rows_equal_one_processes_although_a_worker_is_killed(predict, trained_path):
     write_records(Path("in.jsonl"), 3000)
     predict("in.jsonl", "alone", "--shard-size", 100)
@@ -40,7 +44,10 @@ def test_rows_equal_one_processes_although_a_worker_is_killed(predict, trained_p
         printed = job.communicate(timeout=600)[0]
     assert job.returncode == 0 and "Tagged 3,000 records." in printed, printed
     assert finished_at_kill < 30
-    assert read_lines(Path("out")) == read_lines(Path("alone"))
+    rows, expected = read_lines(Path("out")), read_lines(Path("alone"))
+    # Matrix kernels differ by about 1e-6, which can change a score's last rounded digit.
+    assert pop_scores(rows) == pytest.approx(pop_scores(expected), abs=1.5e-4)
+    assert rows == expected
     assert addresses and all(
         ipaddress.ip_address(a.removeprefix("::ffff:")).is_loopback for a in addresses
     ), addresses

@@ -18,7 +18,7 @@ from spacy.training import Example
 from spacy.util import minibatch, registry
 from thinc.api import get_current_ops
 
-from spacy_pnrnet.evaluation.scorer import score_spans
+from spacy_pnrnet.pipeline.scorer import score_spans
 
 from .measure import MODEL, markdown_table, new_process, peak_megabytes, read_genia
 

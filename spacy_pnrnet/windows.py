@@ -6,7 +6,12 @@ same in training and prediction, and the words between two cuts are cut the same
 
 import re
 from collections.abc import Iterable, Iterator, Sequence, Sized
+from itertools import accumulate
 from typing import TypeVar
+
+import numpy
+from numpy.typing import NDArray
+from spacy.tokens import Doc
 
 Item = TypeVar("Item", bound=Sized)
 
@@ -18,6 +23,21 @@ _CLOSERS = ")]}”’»」』）"
 _ENDS_IN_STOP = re.compile(rf"[.!?。！？।؟][{re.escape(_CLOSERS)}\"']*$")
 _ABBREVIATION = re.compile(r"[A-Z][a-z]{0,3}\.|(\w{1,2}\.){2,}|vs?\.")
 _CLAUSE_MARKS = (";；:：", ",，、")
+
+
+def find_words(doc: Doc) -> tuple[NDArray[numpy.int64], list[str]]:
+    """The indices and texts of the tokens that are not whitespace."""
+    texts = [token.text for token in doc]
+    indices = [i for i, text in enumerate(texts) if not text.isspace()]
+    return numpy.array(indices, dtype=numpy.int64), [texts[i] for i in indices]
+
+
+def visible_offsets(texts: Iterable[str]) -> list[int]:
+    """Where each text starts, and the last ends, counting no whitespace.
+
+    Two tokenizations of a text agree on these, and whitespace at a span's edge does not move them.
+    """
+    return list(accumulate((len("".join(text.split())) for text in texts), initial=0))
 
 
 def cut_windows(words: Sequence[str], max_words: int = MAX_WINDOW_WORDS) -> list[range]:

@@ -1,4 +1,5 @@
 import os
+import shutil
 import string
 from pathlib import Path
 
@@ -8,12 +9,12 @@ import spacy
 import torch
 from hypothesis import settings
 from spacy.cli import app
-from spacy.training import Example
+from spacy.training import Corpus, Example
 from typer.testing import CliRunner
 
 import spacy_pnrnet.cli  # noqa: F401
 
-from .helpers import SMALL_CNN, TEXTS, fit, initialized, piecewise, transformer
+from .helpers import SMALL_CNN, TEXTS, fit, initialized, piecewise, transformer, write_files
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -97,3 +98,25 @@ def corpora():
     if not (folder := os.environ.get("PNRNET_CORPORA")):
         pytest.skip("PNRNET_CORPORA does not name a folder of the real corpora")
     return Path(folder)
+
+
+@pytest.fixture
+def convert(spacy_cli, tmp_path):
+    """Converts a file's content, or a folder's by name.
+
+    Returns what was printed, and the examples that spaCy's reader makes of the output.
+    """
+
+    def run(content, *options, name="input.jsonl", fails=False):
+        source, output = tmp_path / "in", tmp_path / "out/gold.spacy"
+        for folder in (source, output.parent):
+            shutil.rmtree(folder, ignore_errors=True)
+        if isinstance(content, dict):
+            write_files(source, content)
+        else:
+            source = write_files(source, {name: content}) / name
+        printed = spacy_cli("pnrnet", "convert", source, output, *options, fails=fails)
+        assert output.parent.exists() != fails
+        return printed, None if fails else list(Corpus(output)(spacy.blank("en")))
+
+    return run

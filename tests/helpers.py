@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import spacy
+import srsly
 from spacy.tokens import DocBin
 from spacy.training import Example
 from thinc.api import Adam, fix_random_seed
@@ -124,3 +125,19 @@ def run_python(*arguments, check=True, **options):
     result = subprocess.run(command, capture_output=True, text=True, **options)
     assert not (check and result.returncode), result.stdout + result.stderr
     return result
+
+
+def write_files(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return folder
+
+
+def gold(example):
+    return [(span.text, span.label_) for span in example.reference.spans["sc"]]
+
+
+def report(tmp_path):
+    changes = srsly.read_json(tmp_path / "out/gold.report.json")["changes"]
+    return [change["change"] for change in changes]

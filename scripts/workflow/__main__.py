@@ -10,11 +10,11 @@ from wasabi import msg
 
 from spacy_pnrnet.cli import check_command
 from spacy_pnrnet.cli.failure import plain_errors
-from spacy_pnrnet.corpus.named import get_corpus
-from spacy_pnrnet.corpus.options import Empty, Misaligned, Options, TokenizerKind, Unit
-from spacy_pnrnet.corpus.published import PUBLISHED
 from spacy_pnrnet.corpus.splits import PARTS
+from spacy_pnrnet.datasets.named import get_corpus
+from spacy_pnrnet.datasets.published import PUBLISHED
 from spacy_pnrnet.errors import InputError
+from spacy_pnrnet.formats.options import Empty, Misaligned, Options, TokenizerKind, Unit
 
 from .configure import Choices
 from .device import choose_device

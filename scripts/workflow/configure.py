@@ -14,9 +14,9 @@ from thinc.api import Config
 from wasabi import msg
 
 from spacy_pnrnet.corpus.convert import blank, recorded_tokenizer
-from spacy_pnrnet.corpus.options import TokenizerKind
-from spacy_pnrnet.corpus.published import PUBLISHED
+from spacy_pnrnet.datasets.published import PUBLISHED
 from spacy_pnrnet.errors import InputError
+from spacy_pnrnet.formats.options import TokenizerKind
 
 from .job import Job
 from .vectors import vectors_pipeline

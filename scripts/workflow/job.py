@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from spacy_pnrnet.corpus.convert import recorded_language
-from spacy_pnrnet.corpus.named import NamedCorpus, get_corpus
+from spacy_pnrnet.datasets.named import NamedCorpus, get_corpus
 from spacy_pnrnet.errors import InputError
 
 from .device import Device

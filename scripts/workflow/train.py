@@ -16,7 +16,7 @@ from wasabi import msg
 import spacy_pnrnet
 from spacy_pnrnet.cli.evaluate import read_examples
 from spacy_pnrnet.evaluation.threshold import THRESHOLDS, sweep_thresholds
-from spacy_pnrnet.pipeline.callbacks import save_without_text
+from spacy_pnrnet.pipeline.saving import strip_vocab
 
 from .attempts import STAMP, Attempts
 from .configure import Choices, carry_on, choose_epochs, configure, schedule
@@ -107,7 +107,7 @@ def _choose_threshold(nlp: Language, name: str, dev: Path) -> None:
 
 def _promote(job: Job, nlp: Language, run: Path) -> None:
     shutil.rmtree(run / "finished", ignore_errors=True)
-    save_without_text(nlp, run / "finished")
+    strip_vocab(nlp).to_disk(run / "finished")
     (job.folder / STAMP).unlink(missing_ok=True)
     if job.model.exists():
         shutil.rmtree(run / "replaced", ignore_errors=True)

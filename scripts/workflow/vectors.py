@@ -10,8 +10,8 @@ import spacy
 from spacy.training.initialize import convert_vectors
 from spacy.vectors import Vectors
 
-from spacy_pnrnet.corpus.downloads import local_folders
-from spacy_pnrnet.corpus.published import Published
+from spacy_pnrnet.datasets.downloads import local_folders
+from spacy_pnrnet.datasets.published import Published
 from spacy_pnrnet.errors import InputError
 
 from .job import ASSETS

@@ -5,8 +5,8 @@ from pathlib import Path
 import typer
 from spacy.cli import app
 
-from ..corpus.options import Empty, Misaligned, Options, TokenizerKind, Unit
 from ..errors import InputError
+from ..formats.options import Empty, Misaligned, Options, TokenizerKind, Unit
 from .deploy import optimize_command, predict_command
 from .failure import plain_errors
 

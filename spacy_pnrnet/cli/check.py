@@ -9,10 +9,10 @@ from spacy.util import load_config
 
 from ..corpus.check import find_problems, format_tables
 from ..corpus.convert import blank, recorded_language, recorded_tokenizer
-from ..corpus.published import PUBLISHED
 from ..corpus.statistics import Limits, Statistics
+from ..datasets.published import PUBLISHED
 from ..errors import InputError
-from ..evaluation.scorer import describe_annotations
+from ..mentions import describe_annotations
 from ..pipeline.architectures import network_settings
 from .evaluate import read_examples
 

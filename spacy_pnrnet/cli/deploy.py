@@ -4,7 +4,7 @@ from pathlib import Path
 
 import typer
 
-from ..deploy.format import Format
+from ..bulk.format import Format
 from .failure import plain_errors
 
 
@@ -24,9 +24,9 @@ def predict_command(
     ray: str | None = typer.Option(None, help='Run on Ray: "local", or the address of a cluster.'),
 ) -> None:
     """Tag a collection of text files, JSONL, DocBins or Parquet."""
-    from ..deploy.inputs import Collection
-    from ..deploy.predict import choose_format, predict
-    from ..deploy.tagger import Task
+    from ..bulk.inputs import Collection
+    from ..bulk.predict import choose_format, predict
+    from ..bulk.tagger import Task
 
     with plain_errors():
         collection = Collection(source, encoding, text_field)
@@ -53,7 +53,7 @@ def optimize_command(
     prune: float = typer.Option(0.0, min=0, max=0.9, help="The share of weights to remove."),
 ) -> None:
     """Write a copy of a pipeline whose encoder runs on ONNX Runtime with int8 weights."""
-    from ..deploy.optimize import Tolerances, optimize
+    from ..optimize.optimize import Tolerances, optimize
 
     allowed = Tolerances(disagreement=tolerance, f1_loss=max_f1_loss, speedup=min_speedup)
     with plain_errors():

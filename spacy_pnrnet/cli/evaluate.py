@@ -6,7 +6,6 @@ from typing import Any
 
 import srsly
 from spacy.language import Language
-from spacy.tokens import Span
 from spacy.training import Corpus, Example
 from spacy.util import minibatch
 from tqdm import tqdm
@@ -16,8 +15,8 @@ from ..errors import InputError
 from ..evaluation.breakdown import Breakdown
 from ..evaluation.mistakes import Mistakes
 from ..evaluation.pages import render_report
-from ..evaluation.scorer import Mention, describe_annotations
 from ..files import write_text
+from ..mentions import Mention, describe_annotations, gold_mentions, mentions
 from ..pipeline.loading import find_pnrnet, load_pipeline
 
 
@@ -58,12 +57,13 @@ def evaluate(
             raise InputError(f"{model}: the pipeline writes nothing to doc.spans[{spans_key!r}].")
         proposals = pipe.propose(docs) if pipe else [[]] * len(docs)
         for example, doc, found_first in zip(batch, docs, proposals, strict=True):
-            gold = [Mention.of(span) for span in example.reference.spans[spans_key]]
-            predicted = [Mention.of(span) for span in doc.spans.get(spans_key, doc.ents)]
+            gold = gold_mentions(example.reference, spans_key)
+            predicted = mentions(doc, spans_key)
+            if spans_key not in doc.spans:
+                predicted = [Mention.at(e.start_char, e.end_char, e.label_) for e in doc.ents]
             final.add(example.reference, gold, predicted)
-            mistakes.add(next(numbers), example.reference, gold, predicted)
-            spans = (Span(doc, span.start, span.end, span.label) for span in found_first)
-            proposed.add(example.reference, gold, [Mention.of(span) for span in spans])
+            mistakes.add(f"Document {next(numbers)}", example.reference, gold, predicted)
+            proposed.add(example.reference, gold, [span.to_mention(doc) for span in found_first])
     scores = {
         "documents": len(examples),
         "unannotated_documents": len(everything) - len(examples),

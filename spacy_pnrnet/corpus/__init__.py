@@ -1,1 +1,1 @@
-"""Annotation files to DocBins. Readers yield records; everything else happens once, after them."""
+"""Records to Docs: repair, alignment, splits and the data check."""

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from ..errors import InputError
-from .offsets import trim
-from .record import Annotation, Record
+from ..formats.offsets import trim
+from ..formats.record import Annotation, Record
 
 UNION, MAJORITY = "union", "majority"
 Key = tuple[int, int, str]

@@ -5,8 +5,7 @@ from typing import Any
 
 from wasabi import table
 
-from .published import Figures
-from .statistics import Limits, Statistics
+from .statistics import Figures, Limits, Statistics
 
 _TABLE_7 = (
     "Sentences",

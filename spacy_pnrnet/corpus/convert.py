@@ -13,13 +13,13 @@ from spacy.tokens import DocBin
 from tqdm import tqdm
 
 from ..errors import InputError
+from ..formats.offsets import resolve_offsets
+from ..formats.options import Options, TokenizerKind
+from ..formats.reading import read
+from ..formats.record import Change, Record
 from ..tokenizer import refine_tokenizer
 from .annotators import merge_annotators
 from .docs import make_doc
-from .offsets import resolve_offsets
-from .options import Options, TokenizerKind
-from .readers import read
-from .record import Change, Record
 
 
 @dataclass

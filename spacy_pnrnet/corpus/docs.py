@@ -8,9 +8,9 @@ from spacy.language import Language
 from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc, Span
 
-from .offsets import trim
-from .options import Empty, Misaligned, Options
-from .record import Annotation, Change, Record
+from ..formats.offsets import trim
+from ..formats.options import Empty, Misaligned, Options
+from ..formats.record import Annotation, Change, Record
 
 _ACTIONS = {
     Misaligned.WIDEN: "widened",

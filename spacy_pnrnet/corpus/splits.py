@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ..errors import InputError
+from ..formats.options import Options
+from ..formats.record import Record
+from ..formats.sources import list_files
 from .convert import load_records
-from .options import Options
-from .record import Record
-from .sources import list_files
 
 PARTS = ("train", "dev", "test")
 Split = dict[str, list[Record]]

@@ -11,7 +11,9 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 from ..windows import cut_windows
-from .published import Figures
+
+# Sentences, their mean length, nested %, mean and most entities in one, mean and longest entity.
+Figures = tuple[int, float, float | None, float, int, float, int]
 
 
 class Limits(NamedTuple):

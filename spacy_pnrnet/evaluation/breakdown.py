@@ -2,15 +2,15 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from spacy.scorer import PRFScore
 from spacy.tokens import Doc
 
-from ..nesting import find_depths
+from ..mentions import Key, Mention, find_depths, find_roles
+from ..pipeline.scorer import tally, total
 from ..windows import cut_windows
-from .scorer import Mention, tally, total
 
 # The paper's Table 3, by the shortest length in each.
 LENGTHS = {1: "1", 2: "2", 3: "3", 4: "4", 5: "5", 6: "6-8", 9: "9-16", 17: "17+"}
@@ -42,12 +42,12 @@ class Breakdown:
 
         tally(gold, predicted, lambda mention: mention.label, self.labels)
         tally(gold, predicted, length, self.lengths)
-        roles = nesting_roles(predicted) | nesting_roles(gold)
-        tally(gold, predicted, roles.__getitem__, self.nesting)
-        depths = _depths(predicted) | _depths(gold)
-        tally(gold, predicted, depths.__getitem__, self.depths)
-        self.localisation.score_set({m[:2] for m in predicted}, {m[:2] for m in gold})
-        expected, found = labels_by_window(set(gold)), labels_by_window(predicted)
+        roles = _by_key(find_roles, predicted, gold)
+        tally(gold, predicted, lambda mention: roles[mention.key], self.nesting)
+        depths = _by_key(find_depths, predicted, gold)
+        tally(gold, predicted, lambda mention: depths[mention.key], self.depths)
+        self.localisation.score_set({m.fragments for m in predicted}, {m.fragments for m in gold})
+        expected, found = labels_by_window(gold), labels_by_window(predicted)
         self.classification += PRFScore(
             tp=(expected & found).total(),
             fp=(found - expected).total(),
@@ -69,19 +69,10 @@ class Breakdown:
         }
 
 
-def _depths(mentions: Sequence[Mention]) -> dict[Mention, str]:
-    return dict(zip(mentions, map(str, find_depths(mentions)), strict=True))
-
-
-def nesting_roles(mentions: Iterable[Mention]) -> dict[Mention, str]:
-    """Inner if a longer mention contains it, else outermost if it contains one, else flat."""
-    mentions = list(mentions)
-    roles = {}
-    still_open: list[tuple[int, int]] = []
-    for start, end in sorted({m[:2] for m in mentions}, key=lambda e: (e[0], -e[1])):
-        still_open = [extent for extent in still_open if extent[1] > start]
-        containers = [extent for extent in still_open if extent[1] >= end]
-        roles[start, end] = "inner" if containers else "flat"
-        roles.update({extent: "outermost" for extent in containers if roles[extent] == "flat"})
-        still_open.append((start, end))
-    return {mention: roles[mention.start, mention.end] for mention in mentions}
+def _by_key(describe: Callable, *sides: Sequence[Mention]) -> dict[Key, str]:
+    """What each mention is among those of its side. The last side that has it decides."""
+    return {
+        mention.key: str(value)
+        for side in sides
+        for mention, value in zip(side, describe(side), strict=True)
+    }

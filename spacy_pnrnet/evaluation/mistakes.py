@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from spacy.tokens import Doc
 
+from ..mentions import Mention, reading_order
 from ..windows import cut_windows
-from .scorer import Mention
 
 
 class Verdict(StrEnum):
@@ -35,7 +35,7 @@ class Outcome(NamedTuple):
 class Passage(NamedTuple):
     """A sentence, or several where a mention runs across them."""
 
-    document: int  # from 1
+    document: str  # its number, and where it came from
     start: int
     text: str
     outcomes: list[Outcome]
@@ -43,7 +43,7 @@ class Passage(NamedTuple):
 
 def judge(gold: Sequence[Mention], predicted: Sequence[Mention]) -> list[Outcome]:
     """Pair mentions one to one: equal ones, then those of one extent, then by most overlap."""
-    expected, found = sorted(set(gold)), sorted(predicted)
+    expected, found = sorted(gold, key=reading_order), sorted(predicted, key=reading_order)
     starts = [mention.start for mention in found]
     longest = max((mention.end - mention.start for mention in found), default=0)
     candidates = []
@@ -54,15 +54,16 @@ def judge(gold: Sequence[Mention], predicted: Sequence[Mention]) -> list[Outcome
             shared = min(wanted.end, found[j].end) - max(wanted.start, found[j].start)
             covered = max(wanted.end, found[j].end) - min(wanted.start, found[j].start)
             same_label = wanted.label == found[j].label
-            if shared > 0 and (same_label or shared == covered):
-                candidates.append((-shared / covered, not same_label, i, j))
+            same_place = wanted.fragments == found[j].fragments
+            if shared > 0 and (same_label or same_place):
+                candidates.append((not same_place, -shared / covered, not same_label, i, j))
 
     outcomes = []
     missed, spurious = dict(enumerate(expected)), dict(enumerate(found))
-    for _, other_label, i, j in sorted(candidates):
+    for other_place, _, other_label, i, j in sorted(candidates):
         if i in missed and j in spurious:
             wrong = Verdict.WRONG_LABEL if other_label else Verdict.WRONG_BOUNDARY
-            verdict = Verdict.CORRECT if missed[i] == spurious[j] else wrong
+            verdict = wrong if other_place or other_label else Verdict.CORRECT
             outcomes.append(Outcome(verdict, missed.pop(i), spurious.pop(j)))
     outcomes += [Outcome(Verdict.MISSED, mention, None) for mention in missed.values()]
     outcomes += [Outcome(Verdict.SPURIOUS, None, mention) for mention in spurious.values()]
@@ -78,9 +79,9 @@ class Mistakes:
     # By gold label and predicted label. None stands for no mention of that extent.
     confusions: Counter[tuple[str | None, str | None]] = field(default_factory=Counter)
 
-    def add(self, number: int, doc: Doc, gold: list[Mention], predicted: list[Mention]) -> None:
+    def add(self, name: str, doc: Doc, gold: list[Mention], predicted: list[Mention]) -> None:
         outcomes = judge(gold, predicted)
-        self.passages += _cut_passages(number, doc, outcomes)
+        self.passages += _cut_passages(name, doc, outcomes)
         self.verdicts.update(outcome.verdict for outcome in outcomes)
         for verdict, wanted, found in outcomes:
             labels = (wanted.label if wanted else None, found.label if found else None)
@@ -90,14 +91,14 @@ class Mistakes:
                 self.confusions[labels] += 1
 
 
-def _cut_passages(number: int, doc: Doc, outcomes: list[Outcome]) -> Iterator[Passage]:
+def _cut_passages(name: str, doc: Doc, outcomes: list[Outcome]) -> Iterator[Passage]:
     words = [token for token in doc if not token.is_space]
     cuts = [words[window.start].idx for window in cut_windows([word.text for word in words])[1:]]
     crossed = {
         cut
         for outcome in outcomes
-        for start, end, _ in outcome.mentions
-        for cut in cuts[bisect_right(cuts, start) : bisect_left(cuts, end)]
+        for mention in outcome.mentions
+        for cut in cuts[bisect_right(cuts, mention.start) : bisect_left(cuts, mention.end)]
     }
     cuts = [cut for cut in cuts if cut not in crossed]
     groups: list[list[Outcome]] = [[] for _ in range(len(cuts) + 1)]
@@ -105,4 +106,4 @@ def _cut_passages(number: int, doc: Doc, outcomes: list[Outcome]) -> Iterator[Pa
         groups[bisect_right(cuts, outcome.mentions[0].start)].append(outcome)
     text = doc.text
     for (start, end), group in zip(pairwise([0, *cuts, len(text)]), groups, strict=True):
-        yield Passage(number, start, text[start:end], group)
+        yield Passage(name, start, text[start:end], group)

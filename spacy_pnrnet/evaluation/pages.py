@@ -5,8 +5,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from ..mentions import Mention
 from .mistakes import Mistakes, Passage, Verdict
-from .scorer import Mention
 
 
 def render_report(title: str, scores: Mapping[str, Any], mistakes: Mistakes) -> str:

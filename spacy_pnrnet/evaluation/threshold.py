@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from spacy.scorer import PRFScore
 from spacy.training import Example
 
-from .scorer import Mention
+from ..mentions import gold_mentions, mentions
 
 THRESHOLDS = [step / 20 for step in range(2, 17)]
 
@@ -16,9 +16,10 @@ def sweep_thresholds(examples: Sequence[Example], spans_key: str) -> dict[float,
     for example in examples:
         if spans_key not in example.reference.spans:
             continue
-        gold = set(map(Mention.of, example.reference.spans[spans_key]))
-        spans = example.predicted.spans[spans_key]
-        scored = list(zip(map(Mention.of, spans), spans.attrs["scores"].tolist(), strict=True))
+        gold = {mention.key for mention in gold_mentions(example.reference, spans_key)}
+        found = mentions(example.predicted, spans_key)
         for threshold, result in results.items():
-            result.score_set({mention for mention, score in scored if score >= threshold}, gold)
+            result.score_set(
+                {m.key for m in found if m.score is None or m.score >= threshold}, gold
+            )
     return results

@@ -1,39 +1,21 @@
 """Callbacks for `spacy train`."""
 
-import copy
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import Any
 
-import srsly
 from spacy.language import Language
 from spacy.training import Example
 from spacy.util import registry
 
 from ..tokenizer import refine_tokenizer
 from .component import NestedEntityRecognizer
-
-
-def save_without_text(nlp: Language, path: Path) -> None:
-    """`nlp.to_disk`, with no strings in the vocabulary but labels and the word vectors' keys."""
-    nlp.to_disk(path, exclude=["strings"])
-    strings = nlp.vocab.strings
-    kept = {label for labels in nlp.pipe_labels.values() for label in labels}
-    kept.update(strings[key] for key in nlp.vocab.vectors.key2row if key in strings)
-    srsly.write_json(Path(path, "vocab", "strings.json"), sorted(kept))
+from .saving import strip_vocab, strip_vocab_in_training
 
 
 @registry.callbacks("spacy_pnrnet.forget_text.v1")
-def make_text_forgetter() -> Callable[[Language], Language]:
+def make_vocab_stripper() -> Callable[[Language], Language]:
     """For `before_to_disk`. spaCy would save every word that training saw."""
-
-    def forget_text(nlp: Language) -> Language:
-        # The live vocabulary must keep its strings, so only the way of saving changes.
-        saver: Any = copy.copy(nlp)
-        saver.to_disk = lambda path: save_without_text(nlp, path)
-        return saver
-
-    return forget_text
+    return strip_vocab
 
 
 @registry.callbacks("spacy_pnrnet.add_labels.v1")
@@ -43,6 +25,7 @@ def make_label_adder(
     """For `after_init`. spaCy does not initialize a sourced component, so it sees no new labels."""
 
     def add_labels(nlp: Language) -> Language:
+        strip_vocab_in_training(nlp)
         frozen = nlp.config["training"]["frozen_components"]
         for name, pipe in nlp.components:
             if isinstance(pipe, NestedEntityRecognizer) and name not in frozen:

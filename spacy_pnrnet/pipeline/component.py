@@ -7,18 +7,18 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-import numpy
 import torch
 from spacy.language import Language
 from spacy.pipeline import TrainablePipe
-from spacy.tokens import Doc, Span, SpanGroup
+from spacy.tokens import Doc, Span
 from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.util import filter_spans, logger
 from spacy.vocab import Vocab
 from thinc.api import Optimizer, set_dropout_rate
 
+from ..digests import doc_digest
 from ..errors import InputError
-from ..evaluation.scorer import describe_annotations
+from ..mentions import Mention, describe_annotations, set_mentions
 from ..network.decode import decode
 from ..network.loss import training_loss
 from ..network.types import Gold
@@ -26,6 +26,8 @@ from ..windows import group_in_order
 from .gold import GoldReport, Target, align_gold
 from .layout import Layout
 from .model import Gradients, PnRNetModel, Scores, get_shim
+from .saving import strip_vocab_in_training
+from .seen import Digests
 from .setup_checks import check_dev_corpus, check_score_weights
 
 # Docs are tagged together up to about this many tokens, whatever `batch_size` is.
@@ -33,10 +35,16 @@ _TOKENS_AT_ONCE = 16_384
 
 
 class ScoredSpan(NamedTuple):
+    """A prediction, by tokens."""
+
     start: int
     end: int
     label: str
     score: float
+
+    def to_mention(self, doc: Doc) -> Mention:
+        span = doc[self.start : self.end]
+        return Mention.at(span.start_char, span.end_char, self.label, score=self.score)
 
 
 class NestedEntityRecognizer(TrainablePipe):
@@ -65,6 +73,7 @@ class NestedEntityRecognizer(TrainablePipe):
         # Loading overwrites `cfg`, so it holds only what was learned. Settings are the config's.
         self.cfg: dict[str, Any] = {"labels": []}
         self.gold_report = GoldReport()
+        model.attrs["trained_on"] = Digests()
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -74,6 +83,11 @@ class NestedEntityRecognizer(TrainablePipe):
     def label_data(self) -> list[str]:
         """What `spacy init labels` saves for `initialize`."""
         return list(self.labels)
+
+    @property
+    def trained_on(self) -> set[bytes]:
+        """The digests of the annotated Docs that it has been updated with."""
+        return self.model.attrs["trained_on"]
 
     @property
     def makes_proposals(self) -> bool:
@@ -130,9 +144,11 @@ class NestedEntityRecognizer(TrainablePipe):
         if nlp is not None:
             check_score_weights(nlp, self.name, self.spans_key)
             check_dev_corpus(nlp, self.name, self.spans_key)
+            strip_vocab_in_training(nlp)
         docs = (example.predicted for example in get_examples())
         word = next(token for doc in docs for token in doc if not token.is_space)
         get_shim(self.model).clear()
+        self.trained_on.clear()
         self.model.set_dim("nO", len(self.labels), force=True)
         self.model.initialize(X=[word.doc[word.i : word.i + 16].as_doc()])
 
@@ -170,13 +186,10 @@ class NestedEntityRecognizer(TrainablePipe):
         self, docs: Iterable[Doc], predictions: Sequence[Sequence[ScoredSpan]]
     ) -> None:
         for doc, found in zip(docs, predictions, strict=True):
-            spans = [Span(doc, span.start, span.end, span.label) for span in found]
-            scores = numpy.array([span.score for span in found], dtype=numpy.float32)
-            doc.spans[self.spans_key] = SpanGroup(
-                doc, name=self.spans_key, spans=spans, attrs={"scores": scores}
-            )
+            set_mentions(doc, (span.to_mention(doc) for span in found), self.spans_key)
             if self.set_ents:
-                _add_flat_view(doc, [spans[i] for i in numpy.argsort(-scores, kind="stable")])
+                by_score = sorted(found, key=lambda span: -span.score)
+                _add_flat_view(doc, [Span(doc, *span[:3]) for span in by_score])
 
     def update(
         self,
@@ -197,6 +210,8 @@ class NestedEntityRecognizer(TrainablePipe):
         loss, gradients = self.get_loss(examples, scores)
         # Even with no gold: an encoder's other listeners learn only once all have reported.
         backprop(gradients)
+        references = (example.reference for example in examples)
+        self.trained_on.update(doc_digest(d) for d in references if self.spans_key in d.spans)
         if sgd:
             self.finish_update(sgd)
         losses[self.name] = losses.get(self.name, 0.0) + loss

@@ -9,8 +9,10 @@ from spacy.tokens import Span
 from spacy.training import Example
 
 from ..errors import InputError
+from ..mentions import mentions
 from ..network.settings import NetworkSettings
 from ..network.types import Window
+from ..windows import visible_offsets
 from .layout import Layout
 
 # A label, and its first and last word counted from the window's start.
@@ -57,18 +59,21 @@ def align_gold(
         _require_same_characters(example)
         targets.update({window: [] for window in windows})
         words = [example.predicted[i].text for i in indices.tolist()]
-        word_edges = _visible_offsets(words)
+        word_edges = visible_offsets(words)
         word_at = {edge: word for word, edge in enumerate(word_edges)}
-        gold_edges = _visible_offsets([token.text for token in example.reference])
+        gold_edges = visible_offsets([token.text for token in example.reference])
         window_starts = [window.start - windows[0].start for window in windows]
 
-        for span in example.reference.spans[spans_key]:
+        group = example.reference.spans[spans_key]
+        for span, mention in zip(group, mentions(example.reference, spans_key), strict=True):
             report.total += 1
             start, stop = word_at.get(gold_edges[span.start]), word_at.get(gold_edges[span.end])
             if not span.label_:
                 report.leave_out(span, "with no label")
             elif not span.text.strip():
                 report.leave_out(span, "empty or all whitespace")
+            elif mention.gaps:
+                report.leave_out(span, "with a gap")
             elif start is None or stop is None:
                 report.leave_out(span, "with an edge inside one of the tokenizer's tokens")
             elif stop - start > settings.longest_mention:
@@ -85,17 +90,6 @@ def align_gold(
                 else:
                     targets[window].append(target)
     return targets
-
-
-def _visible_offsets(texts: Sequence[str]) -> list[int]:
-    """Where each text starts, and the last ends, counting no whitespace.
-
-    Two tokenizations of a text agree on these, and whitespace at a span's edge does not move them.
-    """
-    offsets = [0]
-    for text in texts:
-        offsets.append(offsets[-1] + len("".join(text.split())))
-    return offsets
 
 
 def _require_same_characters(example: Example) -> None:

@@ -9,14 +9,7 @@ from spacy.tokens import Doc
 
 from ..network.settings import NetworkSettings
 from ..network.types import Window
-from ..windows import cut_windows
-
-
-def find_words(doc: Doc) -> tuple[NDArray[numpy.int64], list[str]]:
-    """The indices and texts of the tokens that are not whitespace."""
-    texts = [token.text for token in doc]
-    indices = [i for i, text in enumerate(texts) if not text.isspace()]
-    return numpy.array(indices, dtype=numpy.int64), [texts[i] for i in indices]
+from ..windows import cut_windows, find_words
 
 
 class Layout:

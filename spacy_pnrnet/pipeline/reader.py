@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from spacy.language import Language
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc
 from spacy.training import Corpus, Example
 from spacy.util import registry
 
+from ..digests import WHOLE_DIGEST, doc_digest
 from ..errors import InputError, require_at_least
-from ..windows import cut_pieces
-from .layout import find_words
+from ..mentions import Mention, mentions, set_mentions
+from ..windows import cut_pieces, find_words
 
 
 @registry.readers("spacy_pnrnet.PieceCorpus.v1")
@@ -65,11 +66,15 @@ def _cut_doc(doc: Doc, cuts: list[int]) -> list[Doc]:
     exported: dict[str, Any] = {"array_head": columns, "array": doc.to_array(columns)}
     edges = [0, *cuts, len(doc)]
     pieces = [doc[a:b].as_doc(**exported) for a, b in pairwise(edges)]
-    for key, spans in doc.spans.items():
-        for piece in pieces:
-            piece.spans[key] = []
-        for span in spans:
-            place = bisect_right(cuts, span.start)
-            piece, origin = pieces[place], edges[place]
-            piece.spans[key].append(Span(piece, span.start - origin, span.end - origin, span.label))
+    origins = [doc[edge].idx for edge in edges[:-1]]
+    for key in doc.spans:
+        shares: list[list[Mention]] = [[] for _ in pieces]
+        for mention in mentions(doc, key):
+            place = bisect_right(origins, mention.start) - 1
+            shares[place].append(mention.shifted(-origins[place]))
+        for piece, share in zip(pieces, shares, strict=True):
+            set_mentions(piece, share, key)
+    digest = doc_digest(doc)
+    for piece in pieces:
+        piece.user_data[WHOLE_DIGEST] = digest
     return pieces

@@ -10,7 +10,7 @@ from spacy.util import logger, resolve_dot_names
 from thinc.api import Model
 
 from ..errors import InputError
-from ..evaluation.scorer import describe_annotations
+from ..mentions import describe_annotations
 
 
 def check_score_weights(nlp: Language, name: str, spans_key: str) -> None:

@@ -2,7 +2,7 @@ import pytest
 import spacy
 from spacy.tokens import Doc, DocBin, Span
 
-from spacy_pnrnet.corpus.named import CORPORA
+from spacy_pnrnet.datasets.named import CORPORA
 
 from ..helpers import MARKED, ROOT, make_example, write_corpus
 

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_pnrnet.corpus.docs import make_doc
-from spacy_pnrnet.corpus.options import Misaligned, Options
-from spacy_pnrnet.corpus.record import Annotation, Record
+from spacy_pnrnet.formats.options import Misaligned, Options
+from spacy_pnrnet.formats.record import Annotation, Record
 
-from .conftest import gold
+from ..helpers import gold
 
 NLP = spacy.blank("en")
 

@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from spacy_pnrnet.corpus.options import Options
 from spacy_pnrnet.corpus.splits import split_data
 from spacy_pnrnet.errors import InputError
+from spacy_pnrnet.formats.options import Options
 
-from .conftest import write_files
+from ..helpers import write_files
 
 
 def notes(numbers):

@@ -4,8 +4,8 @@ import srsly
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_pnrnet.evaluation.breakdown import Breakdown, nesting_roles
-from spacy_pnrnet.evaluation.scorer import Mention
+from spacy_pnrnet.evaluation.breakdown import Breakdown
+from spacy_pnrnet.mentions import Mention, find_roles
 
 from ..helpers import parse, write_corpus
 
@@ -13,7 +13,7 @@ from ..helpers import parse, write_corpus
 def breakdown(gold, predicted):
     text = parse(gold)[0]
     scores = Breakdown()
-    mentions = ([Mention(*span) for span in parse(marked)[1]] for marked in (gold, predicted))
+    mentions = ([Mention.at(*span) for span in parse(marked)[1]] for marked in (gold, predicted))
     scores.add(spacy.blank("en").make_doc(text), *mentions)
     return scores.to_dict()
 
@@ -46,12 +46,13 @@ def test_a_right_prediction_takes_its_role_from_the_gold():
 
 @given(st.sets(st.tuples(st.integers(0, 12), st.integers(1, 6), st.sampled_from("AB"))))
 def test_nesting_roles_follow_their_definition(triples):
-    mentions = [Mention(start, start + length, label) for start, length, label in triples]
+    mentions = [Mention.at(start, start + length, label) for start, length, label in triples]
 
     def contains(outer, inner):
-        return outer[:2] != inner[:2] and outer.start <= inner.start and inner.end <= outer.end
+        within = outer.start <= inner.start and inner.end <= outer.end
+        return within and outer.fragments != inner.fragments
 
-    for mention, role in nesting_roles(mentions).items():
+    for mention, role in zip(mentions, find_roles(mentions), strict=True):
         inner = any(contains(other, mention) for other in mentions)
         outer = any(contains(mention, other) for other in mentions)
         assert role == ("inner" if inner else "outermost" if outer else "flat")

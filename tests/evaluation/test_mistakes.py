@@ -1,14 +1,16 @@
+from collections import Counter
+
 import spacy
 from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_pnrnet.evaluation.mistakes import Mistakes, judge
-from spacy_pnrnet.evaluation.scorer import Mention
+from spacy_pnrnet.mentions import Mention
 
 TEXT = "One two three four. Five six seven eight.  Nine ten eleven twelve."
 mentions = st.lists(
     st.builds(
-        lambda start, size, label: Mention(start, min(start + size, len(TEXT)), label),
+        lambda start, size, label: Mention.at(start, min(start + size, len(TEXT)), label),
         st.integers(0, len(TEXT) - 1),
         st.integers(1, 12),
         st.sampled_from("AB"),
@@ -29,8 +31,10 @@ def test_each_kind():
         ("missed", (40, 45, "A"), None),
         ("spurious", None, (41, 45, "B")),
     }
-    gold, predicted = ([Mention(*row[i]) for row in expected if row[i]] for i in (1, 2))
-    assert set(judge(gold, predicted)) == expected
+    gold, predicted = ([Mention.at(*row[i]) for row in expected if row[i]] for i in (1, 2))
+    assert set(judge(gold, predicted)) == {
+        (kind, *(span and Mention.at(*span) for span in pair)) for kind, *pair in expected
+    }
 
 
 @given(mentions, mentions)
@@ -38,11 +42,13 @@ def test_every_mention_is_judged_once_and_lies_in_its_passage(gold, predicted):
     mistakes = Mistakes()
     mistakes.add(1, spacy.blank("xx")(TEXT), gold, predicted)
     outcomes = [outcome for passage in mistakes.passages for outcome in passage.outcomes]
-    assert sorted(o.gold for o in outcomes if o.gold) == sorted(gold)
-    assert sorted(o.predicted for o in outcomes if o.predicted) == sorted(predicted)
+    assert Counter(o.gold for o in outcomes if o.gold) == Counter(gold)
+    assert Counter(o.predicted for o in outcomes if o.predicted) == Counter(predicted)
     assert mistakes.verdicts["correct"] == len(set(gold) & set(predicted))
     assert sum(n for (row, _), n in mistakes.confusions.items() if row) == len(gold)
     assert sum(n for (_, column), n in mistakes.confusions.items() if column) == len(predicted)
     assert "".join(passage.text for passage in mistakes.passages) == TEXT
     for _, start, text, inside in mistakes.passages:
-        assert all(start <= a < b <= start + len(text) for o in inside for a, b, _ in o.mentions)
+        assert all(
+            start <= m.start < m.end <= start + len(text) for o in inside for m in o.mentions
+        )

@@ -7,7 +7,7 @@ from spacy.tokens import DocBin
 from spacy_pnrnet.evaluation.breakdown import Breakdown
 from spacy_pnrnet.evaluation.mistakes import Mistakes
 from spacy_pnrnet.evaluation.pages import render_report
-from spacy_pnrnet.evaluation.scorer import Mention
+from spacy_pnrnet.mentions import Mention
 
 from ..helpers import MARKED, make_example, parse
 
@@ -19,9 +19,9 @@ MARKUP = "</script><img src=x onerror=alert(1)> {{ 7*7 }} &amp; <!-- <b>"
 def report(tmp_path):
     def write(text, gold, predicted):
         doc, scores, mistakes = spacy.blank("en")(text), Breakdown(), Mistakes()
-        gold, predicted = ([Mention(*span) for span in spans] for spans in (gold, predicted))
+        gold, predicted = ([Mention.at(*span) for span in spans] for spans in (gold, predicted))
         scores.add(doc, gold, predicted)
-        mistakes.add(1, doc, gold, predicted)
+        mistakes.add("Document 1", doc, gold, predicted)
         values = {"documents": 1, "unannotated_documents": 0, **scores.to_dict()}
         (path := tmp_path / "a.html").write_text(render_report(text, values, mistakes), "utf-8")
         return path

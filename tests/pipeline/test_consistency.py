@@ -7,9 +7,9 @@ from spacy.training import Example
 from thinc.api import fix_random_seed
 from torch.distributions import Categorical, kl_divergence
 
+from spacy_pnrnet.encoders.piecewise import find_transformer
 from spacy_pnrnet.errors import InputError
 from spacy_pnrnet.network.loss import disagreement
-from spacy_pnrnet.pipeline.piecewise import find_transformer
 
 from ..helpers import (
     GOLD,

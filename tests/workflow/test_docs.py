@@ -11,7 +11,7 @@ from thinc.api import Config
 from typer.main import get_command
 
 from spacy_pnrnet.cli import pnrnet_cli
-from spacy_pnrnet.corpus.readers import FORMATS
+from spacy_pnrnet.formats.reading import FORMATS
 
 from ..helpers import GOLD, ROOT, TEXTS, found, make_example, run_python
 

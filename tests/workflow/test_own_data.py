@@ -8,8 +8,7 @@ import spacy
 import srsly
 from spacy.tokens import DocBin
 
-from ..corpus.conftest import write_files
-from ..helpers import MARKED, found, parse
+from ..helpers import MARKED, found, parse, write_files
 from ..ldc_samples import ace_release
 
 SECRET = "Zzyzxqua"

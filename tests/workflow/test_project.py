@@ -78,7 +78,7 @@ def test_the_plugin_installs_from_a_git_url(project, tmp_path):
     run_python("-m", "pip", "install", *options, f"git+{clone.as_uri()}")
     installed = {path.name.partition("-")[0] for path in (tmp_path / "site").iterdir()}
     assert installed == {"spacy_pnrnet"}
-    assert (tmp_path / "site/spacy_pnrnet/corpus/downloads.tsv").is_file()
+    assert (tmp_path / "site/spacy_pnrnet/datasets/downloads.tsv").is_file()
 
 
 def test_the_quickstart_prints_entities_indented_by_depth(trained_path, monkeypatch):

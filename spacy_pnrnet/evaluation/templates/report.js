@@ -15,7 +15,7 @@ function show(newPage) {
   const matching = passages.filter((p) => !isFiltered || hasWanted(p.gold) || hasWanted(p.predicted));
   const first = page * PAGE_SIZE, shown = matching.slice(first, first + PAGE_SIZE);
   byId("passages").replaceChildren(...shown.flatMap((passage, index) => [
-    passage.document === shown[index - 1]?.document ? "" : element("h3", {}, `Document ${passage.document}`),
+    passage.document === shown[index - 1]?.document ? "" : element("h3", {}, passage.document),
     drawPassage(passage.text, passage.gold, passage.predicted, isWanted),
   ]));
   byId("count").textContent = matching.length

@@ -1,0 +1,1 @@
+"""Tagging whole collections: one file or shards, in processes or on Ray."""

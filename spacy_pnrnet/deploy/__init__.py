@@ -1,1 +1,0 @@
-"""A trained pipeline at work: tagging collections, and running on ONNX Runtime."""

@@ -1,0 +1,1 @@
+"""A faster copy of a pipeline: ONNX, pruning, and the comparison that it must pass."""

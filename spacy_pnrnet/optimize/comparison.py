@@ -1,0 +1,125 @@
+"""An optimized pipeline's output and speed, against its original's."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from statistics import median
+
+import numpy
+from spacy.language import Language
+from spacy.scorer import PRFScore
+from spacy.tokens import Doc
+from wasabi import table
+
+from ..bulk.inputs import Collection, Slice, read_slice
+from ..encoders.onnx import mean_cosine
+from ..errors import InputError
+from ..mentions import gold_mentions
+from ..pipeline.loading import list_pnrnets
+from ..windows import group_in_order
+
+_MOST_CHARACTERS = 300_000
+_ROUNDS, _TIMED_CHARACTERS = 3, 30_000
+_STAND_IN = (
+    "The governor of the Bank of England met the mayor of Lima on Tuesday. Both had come from a "
+    "hearing of the Court of Appeal, where the owners of the old mill by the river lost their "
+    "case. Mrs. Okafor, who is 58, takes 20 mg of atorvastatin for high cholesterol. Expression of "
+    "the IL-2 receptor gene in human T cells needs NF-kappa B, a factor that binds its promoter."
+)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Pairs are the original's figure, and then the optimized pipeline's."""
+
+    words_per_second: tuple[float, float]
+    spans: tuple[int, int]
+    f1: tuple[float, float] | None  # in points, where there is gold
+    agreement: float  # the F1 of one's spans against the other's
+    cosine: float  # between their encoders' word vectors
+
+    @property
+    def speedup(self) -> float:
+        return self.words_per_second[1] / self.words_per_second[0]
+
+    def __str__(self) -> str:
+        rows = [
+            ["Words a second", *(f"{speed:,.0f}" for speed in self.words_per_second)],
+            ["Spans", *(f"{count:,}" for count in self.spans)],
+            *([["F1", *(f"{f1:.2f}" for f1 in self.f1)]] if self.f1 else []),
+        ]
+        return (
+            table(rows, header=["", "Original", "Optimized"], divider=True, aligns=("l", "r", "r"))
+            + f"\nIt is {self.speedup:.2f} times as fast. The spans agree at {self.agreement:.1%}, "
+            f"and the word vectors at a cosine of {self.cosine:.3f}."
+        )
+
+
+def read_sample(data: Path | None, nlp: Language) -> list[Doc]:
+    """The first texts of a collection, with any gold, or else some stand-in text."""
+    if data is None:
+        return [nlp.make_doc(_STAND_IN) for _ in range(16)]
+    docs, characters = [], 0
+    for doc in _read_docs(Collection(data), nlp):
+        docs.append(doc)
+        characters += len(doc.text)
+        if characters >= _MOST_CHARACTERS:
+            break
+    if not any(doc.text.strip() for doc in docs):
+        raise InputError(f"{data}: it holds no text.")
+    return docs
+
+
+def _read_docs(collection: Collection, nlp: Language) -> Iterator[Doc]:
+    for record in chain.from_iterable(read_slice(collection, Slice(f)) for f in collection.files()):
+        text = record.fields.get("text")
+        if record.fault or not isinstance(text, str):
+            raise InputError(f"{record.place}: {record.fault or 'it has no string under text.'}")
+        if record.doc is not None:
+            yield Doc(nlp.vocab).from_bytes(record.doc)
+        else:
+            yield nlp.make_doc(text[:_MOST_CHARACTERS])
+
+
+def compare(original: Language, optimized: Language, sample: Sequence[Doc]) -> Comparison:
+    texts = [doc.text for doc in sample]
+    keys = [pipe.spans_key for pipe in list_pnrnets(original).values()]
+    before, after = (list(nlp.pipe(texts)) for nlp in (original, optimized))
+    agreement = _score(before, after, keys)
+    annotated = any(key in doc.spans for doc in sample for key in keys)
+    f1s = [100 * _score(sample, docs, keys).fscore for docs in (before, after)]
+
+    timed = next(group_in_order(texts, _TIMED_CHARACTERS))
+    rounds = [(_speed(original, timed), _speed(optimized, timed)) for _ in range(_ROUNDS)]
+    slow, fast = map(median, zip(*rounds, strict=True))
+    return Comparison(
+        words_per_second=(slow, fast),
+        spans=(agreement.tp + agreement.fn, agreement.tp + agreement.fp),
+        f1=(f1s[0], f1s[1]) if annotated else None,
+        agreement=agreement.fscore if agreement.fp + agreement.fn else 1.0,
+        cosine=mean_cosine(_encode(original, timed), _encode(optimized, timed)),
+    )
+
+
+def _score(references: Sequence[Doc], docs: Sequence[Doc], keys: list[str]) -> PRFScore:
+    score = PRFScore()
+    for reference, doc in zip(references, docs, strict=True):
+        for key in reference.spans.keys() & keys:
+            score.score_set(*({m.key for m in gold_mentions(d, key)} for d in (doc, reference)))
+    return score
+
+
+def _speed(nlp: Language, texts: list[str]) -> float:
+    started = time.perf_counter()
+    words = sum(map(len, nlp.pipe(texts)))
+    return words / (time.perf_counter() - started)
+
+
+def _encode(nlp: Language, texts: list[str]) -> numpy.ndarray:
+    """Every embedded encoder's rows for every word, as one long row each."""
+    docs = [nlp.make_doc(text) for text in texts]
+    layers = (layer for pipe in list_pnrnets(nlp).values() for layer in pipe.model.layers)
+    encoders = [layer for layer in layers if layer.name == "piecewise_encoder"]
+    return numpy.hstack([numpy.vstack(encoder.predict(docs)) for encoder in encoders])

@@ -1,0 +1,100 @@
+import json
+
+import pytest
+import spacy
+from spacy.training import Corpus
+
+from spacy_pnrnet.corpus.convert import blank, convert, load_records, recorded_tokenizer
+from spacy_pnrnet.datasets.named import CORPORA, PARTS
+from spacy_pnrnet.formats.options import Options
+
+from ..helpers import ROOT
+
+
+def counts(name, tmp_path):
+    summaries = CORPORA[name].convert(ROOT / "assets", tmp_path)
+    return [(summary.sentences, summary.entities) for summary in summaries]
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("genia-tokens", [(15018, 46130), (1674, 4379), (1854, 5506)]),
+        ("litbank", [(6829, 11155), (789, 1444), (944, 1313)]),
+        ("gum", [(3707, 22330), (438, 2993), (491, 3142)]),
+        ("germeval", [(24000, 31545), (2200, 2886), (5100, 6693)]),
+        ("wnut17", [(3394, 1975), (1009, 836), (1287, 1079)]),
+    ],
+)
+def test_real_corpora_have_their_reference_counts(name, expected, corpora, tmp_path):
+    assert counts(name, tmp_path) == expected
+
+
+@pytest.mark.parametrize(
+    ("path", "sentences", "entities"),
+    [
+        ("format-samples/NER-de-test.tsv", 5100, 6693),
+        ("format-samples/genia_cnn_test.jsonlines", 1732, 5119),
+        ("format-samples/genia_layered_test.iob2", 1854, 5474),
+        ("format-samples/genia_lu_test.data", 1855, 5596),
+        ("format-samples/genia_test_context.json", 1854, 5506),
+        ("format-samples/genia_w2ner_test.json", 1854, 5506),
+        ("format-samples/wikigold.conll.txt", 1696, 3558),
+        ("genia", 18546, 56015),
+        ("gum", 4636, 28465),
+        ("litbank", 0, 13912),  # brat, which marks no sentences, and the same texts as TSV
+    ],
+)
+def test_real_files_are_recognised(path, sentences, entities, corpora, tmp_path):
+    if not (source := corpora / path).exists():
+        pytest.skip(f"{source} is absent")
+    records = load_records([source], Options())
+    (summary,) = convert({tmp_path / "a.spacy": records}, Options(), source=source)
+    assert (summary.sentences, summary.entities) == (sentences, entities)
+
+
+def test_genia_tokens_is_the_published_test_set(corpora):
+    reference = corpora / "format-samples/genia_test_context.json"
+    if not reference.exists():
+        pytest.skip(f"{reference} is absent")
+    words, spans = [], set()
+    for sentence in json.loads(reference.read_text(encoding="utf-8")):
+        at = len(words)
+        spans |= {(at + e["start"], at + e["end"], e["type"]) for e in sentence["entities"]}
+        words += sentence["tokens"]
+
+    our_words, our_spans = [], set()
+    options = Options(format="genia-tokens", part="test")
+    for record in load_records([corpora / "genia/GENIAcorpus3.02.tgz"], options):
+        if record.skipped:
+            continue
+        first = {start: len(our_words) + i for i, (start, _) in enumerate(record.tokens)}
+        last = {end: len(our_words) + i for i, (_, end) in enumerate(record.tokens)}
+        our_spans |= {(first[a], last[b] + 1, label) for a, b, label, *_ in record.annotations}
+        our_words += [record.text[start:end] for start, end in record.tokens]
+    assert our_words == words and our_spans == spans
+
+
+def test_raw_genia_keeps_gold_that_the_tokenizer_cannot_express(corpora, tmp_path):
+    assert counts("genia", tmp_path)[2] == (1854, 5506)
+    path = tmp_path / "test.spacy"
+    for nlp, share in ((spacy.blank("en"), 0.991), (blank("en", recorded_tokenizer(path)), 0.999)):
+        expressible = [
+            example.predicted.char_span(span.start_char, span.end_char) is not None
+            for example in Corpus(path)(nlp)
+            for span in example.reference.spans["sc"]
+        ]
+        assert len(expressible) == 5506 and round(sum(expressible) / 5506, 3) == share
+
+
+def test_the_sample_is_clean_varied_and_deep(tmp_path):
+    assert not any(s.changes for s in CORPORA["sample"].convert(ROOT / "assets", tmp_path))
+    records = load_records([ROOT / f"assets/sample/{part}.jsonl" for part in PARTS], Options())
+    assert len({record.text for record in records}) == len(records) >= 500
+    depths = [
+        sum(b.start <= a.start and a.end <= b.end for b in record.annotations)
+        for record in records
+        for a in record.annotations
+    ]
+    lengths = [len(r.text[a.start : a.end].split()) for r in records for a in r.annotations]
+    assert max(depths) >= 3 and max(lengths) > 16

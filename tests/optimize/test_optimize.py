@@ -1,0 +1,139 @@
+import pickle
+import re
+
+import numpy
+import pytest
+import spacy
+import srsly
+
+from spacy_pnrnet.encoders.onnx import OnnxShim, mean_cosine
+from spacy_pnrnet.optimize import optimize
+
+from ..helpers import GOLD, ROOT, TEXTS, found, make_examples, run_python, write_corpus
+
+# The tiny encoder's speed says nothing.
+ANY_SPEED = ("--min-speedup", 0)
+
+
+@pytest.fixture(scope="module")
+def folder(tuned_bert, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("optimize")
+    tuned_bert.to_disk(folder / "plain")
+    allowed = optimize.Tolerances(disagreement=0.05, f1_loss=0, speedup=0)
+    optimize.optimize(
+        str(folder / "plain"), folder / "fast", write_corpus(folder / "a.spacy"), allowed
+    )
+    return folder
+
+
+@pytest.fixture(scope="module")
+def fast(folder):
+    return spacy.load(folder / "fast")
+
+
+@pytest.fixture
+def export(fast, monkeypatch):
+    """Spares later runs the slow export."""
+
+    def use(change=lambda export: export):
+        made = fast.get_pipe("pnrnet").model.layers[0].layers[0].shims[0]._model
+        monkeypatch.setattr(optimize, "export_encoder", lambda *arguments: change(made))
+
+    return use
+
+
+def test_it_finds_the_same_spans_also_after_pickling(fast):
+    for nlp in (fast, pickle.loads(pickle.dumps(fast))):
+        assert [found(doc) for doc in nlp.pipe(TEXTS)] == GOLD
+
+
+@pytest.mark.parametrize(
+    "text", ["Ana's  mill,\n(Peru)! 😀 \u200b 北京 café", "xyzzy " * 70, "x" * 5000 + " Lima", " "]
+)
+def test_each_word_gets_the_originals_vector(fast, tuned_bert, text):
+    before, after = (
+        nlp.get_pipe("pnrnet").model.layers[0].predict([nlp.make_doc(text)])[0]
+        for nlp in (tuned_bert, fast)
+    )
+    numpy.testing.assert_allclose(after, before, atol=0.15)
+
+
+def test_it_packages_with_its_requirement_and_loads_in_a_new_process(folder, spacy_cli, tmp_path):
+    spacy_cli("package", folder / "fast", tmp_path, "--build", "none")
+    (meta,) = tmp_path.glob("*/meta.json")
+    assert any(name.startswith("onnxruntime>=") for name in srsly.read_json(meta)["requirements"])
+    code = f"import spacy; print(len(spacy.load('en_pipeline-0.0.0')({TEXTS[0]!r}).spans['sc']))"
+    assert run_python("-c", code, cwd=meta.parent / "en_pipeline").stdout.strip() == "3"
+    assert str(ROOT).encode() not in (folder / "fast/pnrnet/model").read_bytes()
+
+
+def test_it_prints_both_and_says_what_it_did_not_check(folder, export, spacy_cli, tmp_path):
+    export()
+    printed = spacy_cli("pnrnet", "optimize", folder / "plain", tmp_path, *ANY_SPEED)
+    assert "Words a second" in printed and "spans were not checked" in printed
+    assert "exists already" in spacy_cli(
+        "pnrnet", "optimize", folder / "plain", tmp_path, fails=True
+    )
+
+
+def test_skipping_proposals_is_saved_and_checked(folder, export, spacy_cli, tmp_path):
+    export()
+    command = ("pnrnet", "optimize", folder / "plain", tmp_path, *ANY_SPEED)
+    options = ("--data", folder / "a.spacy", "--min-proposal-score", 1)
+    assert "spans agree at under" in spacy_cli(*command, *options, fails=True)
+    spacy_cli(*command, *options, "--tolerance", 1, "--max-f1-loss", 100)
+    assert len(found(spacy.load(tmp_path)(TEXTS[0]))) <= 1 < len(GOLD[0])
+
+
+def test_a_pruned_encoder_is_smaller_and_judged_on_other_texts(folder, fast, spacy_cli, tmp_path):
+    options = ("--data", folder / "a.spacy", "--tolerance", 1, "--max-f1-loss", 100, *ANY_SPEED)
+    printed = spacy_cli("pnrnet", "optimize", folder / "plain", tmp_path, "--prune", 0.5, *options)
+    held_out = sum(len(gold) for i, gold in enumerate(GOLD) if i % 3)
+    assert re.search(rf"Spans +{held_out} ", printed)
+    small, whole = (
+        nlp.get_pipe("pnrnet").model.layers[0].layers[0].shims[0]._model
+        for nlp in (spacy.load(tmp_path), fast)
+    )
+    assert len(small.graph) < len(whole.graph) - 2000
+    assert mean_cosine(whole.probe_states, small.probe_states) > 0.8
+
+
+def test_pruning_needs_several_texts(folder, spacy_cli, tmp_path):
+    command = ("pnrnet", "optimize", folder / "plain", tmp_path / "a", "--prune", 0.3)
+    assert "Pass it --data" in spacy_cli(*command, fails=True)
+    (tmp_path / "one.txt").write_text(TEXTS[0])
+    assert "a single text" in spacy_cli(*command, "--data", tmp_path / "one.txt", fails=True)
+
+
+def test_a_wrong_or_slow_export_is_refused(folder, export, spacy_cli, tmp_path):
+    def swap_words(made):
+        tokenizer = srsly.json_loads(made.tokenizer)
+        words = tokenizer["model"]["vocab"]
+        words.update(zip(list(words)[5:], list(words.values())[:4:-1], strict=True))
+        return made._replace(tokenizer=srsly.json_dumps(tokenizer))
+
+    export(swap_words)
+    options = ("--data", folder / "a.spacy", "--min-speedup", 1e6)
+    message = spacy_cli(
+        "pnrnet", "optimize", folder / "plain", tmp_path / "a", *options, fails=True
+    )
+    for fault in ("cosine is under", "spans agree at under", "--max-f1-loss", "--min-speedup"):
+        assert fault in message
+    assert not any(tmp_path.iterdir())
+
+
+def test_another_cpus_answers_and_a_newer_format_are_refused(fast):
+    saved = fast.get_pipe("pnrnet").model.layers[0].layers[0].shims[0].to_bytes()
+    message = srsly.msgpack_loads(saved)
+    message["export"]["probe_states"] = message["export"]["probe_states"][::-1].copy()
+    with pytest.raises(ValueError, match="This CPU computes the int8 encoder differently"):
+        OnnxShim().from_bytes(srsly.msgpack_dumps(message))
+    with pytest.raises(ValueError, match="format version 2"):
+        OnnxShim().from_bytes(srsly.msgpack_dumps({**message, "format_version": 2}))
+
+
+def test_it_cannot_learn_and_needs_a_transformer(fast, trained_path, spacy_cli, tmp_path):
+    with pytest.raises(ValueError, match="cannot learn"):
+        fast.update(make_examples(fast))
+    message = spacy_cli("pnrnet", "optimize", trained_path, tmp_path / "a", fails=True)
+    assert "nothing to optimize" in message

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from spacy.language import Language
 from thinc.api import Config, Model
 
+from ..tokenizer import make_linear
 from .component import NestedEntityRecognizer
 
 _DEFAULT_MODEL = """
@@ -35,6 +36,8 @@ def make_pnrnet(
     set_ents: bool,
     scorer: Callable | None,
 ) -> NestedEntityRecognizer:
+    # Loading fills this tokenizer with the saved rules afterwards.
+    make_linear(nlp)
     return NestedEntityRecognizer(
         nlp.vocab,
         model,

@@ -1,4 +1,5 @@
 import ipaddress
+import os
 import sys
 import time
 from contextlib import suppress
@@ -8,8 +9,15 @@ from subprocess import PIPE, STDOUT
 import psutil
 import pyarrow.parquet
 import pytest
+import spacy
+import srsly
 
-from ..helpers import GOLD, TEXTS
+from spacy_pnrnet.bulk import on_ray
+from spacy_pnrnet.bulk.inputs import Slice
+from spacy_pnrnet.bulk.shards import Shard
+from spacy_pnrnet.errors import InputError
+
+from ..helpers import GOLD, TEXTS, write_files
 from .conftest import read_lines, write_records
 
 
@@ -62,3 +70,82 @@ def test_parquet_and_a_bad_row(predict):
     assert "in.parquet, row 6: expected a string" in message
     rows = pyarrow.parquet.read_table("out").to_pylist()
     assert [{(s["start"], s["end"], s["label"]) for s in row["spans"]} for row in rows] == GOLD
+
+
+# A plugin, since the workers must find it too. It notes each death in the file that the text names.
+FATAL_PLUGIN = {
+    "fatal-1.dist-info/METADATA": "Name: fatal\nVersion: 1\n",
+    "fatal-1.dist-info/entry_points.txt": "[spacy_factories]\nfatal = fatal:fatal\n",
+    "fatal.py": """
+import os
+from spacy.language import Language
+
+@Language.component("fatal")
+def fatal(doc):
+    if doc.text.endswith("deaths"):
+        with open(doc.text, "a") as deaths:
+            deaths.write("x")
+        os._exit(1)
+    doc.spans["sc"] = []
+    return doc
+""",
+}
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_a_record_that_kills_its_worker_is_named_after_three_tries(
+    spacy_cli, tmp_path, monkeypatch
+):
+    plugin = write_files(tmp_path / "plugin", FATAL_PLUGIN)
+    monkeypatch.setenv("PYTHONPATH", str(plugin), prepend=os.pathsep)
+    model, source, output = (tmp_path / name for name in ("model", "in.jsonl", "out"))
+    nlp = spacy.blank("en")
+    nlp.to_disk(model)
+    config = nlp.config.merge({"components": {"fatal": {"factory": "fatal"}}})
+    config["nlp"]["pipeline"] = ["fatal"]
+    config.to_disk(model / "config.cfg")
+    srsly.write_jsonl(source, [{"text": t} for t in ("a", "b", "c", str(tmp_path / "deaths"))])
+    options = ("--shard-size", 2, "--ray", "local")
+    message = spacy_cli("pnrnet", "predict", model, source, output, *options, fails=True)
+    assert f"{source}, records 3 to 4: a worker died on these 3 times" in message
+    assert (tmp_path / "deaths").read_text() == "xxx"
+    assert [row["text"] for row in read_lines(output)] == ["a", "b"]
+
+
+def test_a_shard_of_many_files_is_named_by_its_ends():
+    slices = [Slice(Path(f"{number}.txt")) for number in range(9)]
+    assert on_ray._name_records(Shard(Path(), slices[:2])) == "0.txt; 1.txt"
+    assert on_ray._name_records(Shard(Path(), slices)) == "0.txt; the next 7 files; 8.txt"
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_a_missing_gpu_is_an_error(predict, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    write_records(Path("in.jsonl"), 1)
+    message = predict("in.jsonl", "out", "--ray", "local", "--gpu-id", 0, fails=True)
+    assert "a CPU and a GPU, and the cluster has room for 0 of 1. Leave out --gpu-id." in message
+
+
+@pytest.mark.parametrize(("on_gpu", "room"), [(False, 6), (True, 1)])
+def test_a_worker_must_fit_on_one_live_node(on_gpu, room):
+    live = [{"CPU": 4.0}, {"GPU": 2.0}, {"CPU": 2.5, "GPU": 1.0}]
+    nodes = [{"Alive": True, "Resources": resources} for resources in live]
+    nodes.append({"Alive": False, "Resources": {"CPU": 8.0, "GPU": 8.0}})
+    on_ray._require_room(nodes, "auto", room, on_gpu)
+    with pytest.raises(InputError, match=f"room for {room} of {room + 1}. Lower --n-process"):
+        on_ray._require_room(nodes, "auto", room + 1, on_gpu)
+
+
+def test_a_private_ray_asks_no_cloud_and_the_environment_comes_back(monkeypatch):
+    with on_ray._keep_ray_private():  # Importing Ray sets variables of its own.
+        from ray._common.usage import usage_lib
+    asked = []
+    monkeypatch.setattr(usage_lib, "get_cloud_from_metadata_requests", lambda: asked.append(1))
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "1")
+    before = dict(os.environ)
+    with on_ray._keep_ray_private():
+        assert not usage_lib.usage_stats_enabled()
+        usage_lib.get_cluster_config_to_report(Path("~/ray_bootstrap_config.yaml").expanduser())
+    assert not asked and dict(os.environ) == before
+    usage_lib.get_cluster_config_to_report("no such file")
+    assert asked, "Ray no longer asks, so a local one needs no home folder of its own."

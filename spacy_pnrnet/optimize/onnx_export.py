@@ -78,9 +78,14 @@ def _quantize(model: Any) -> bytes:
 @contextlib.contextmanager
 def _quiet() -> Iterator[None]:
     """The exporter and the quantizer warn at length of things that a user cannot act on."""
-    logging.disable(logging.WARNING)
+    root, handler = logging.getLogger(), logging.NullHandler()
+    users_level = root.manager.disable
+    logging.disable(max(users_level, logging.WARNING))
+    # The quantizer calls `logging.warning`, which configures a root logger that has no handler.
+    root.addHandler(handler)
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
     finally:
-        logging.disable(logging.NOTSET)
+        root.removeHandler(handler)
+        logging.disable(users_level)

@@ -8,13 +8,13 @@ from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc
-from spacy.util import registry
+from spacy.util import get_package_path, is_package, registry
 
 from ..encoders.piecewise import find_transformer
 from ..errors import InputError
-from ..files import replacing
+from ..files import locked, replacing, require_apart
 from ..pipeline.loading import list_pnrnets, load_pipeline
-from ..pipeline.saving import strip_vocab
+from ..pipeline.saving import new_version, strip_vocab
 from .comparison import Comparison, compare, read_sample
 from .distillation import distill, record_lessons
 from .onnx_export import export_encoder
@@ -39,12 +39,52 @@ def optimize(
     tolerances: Tolerances,
     min_proposal_score: float = 0,
     pruned_share: float = 0,
-) -> None:
+) -> Comparison:
+    """Print how the copy compares with the original, and write it only if it is within limits."""
+    _require_outside(output, [get_package_path(model) if is_package(model) else Path(model), data])
+    # Stand-in text holds too few of a pipeline's mentions to show that some are lost.
+    shortcut = "--prune" if pruned_share else "--min-proposal-score" if min_proposal_score else None
+    if shortcut and data is None:
+        raise InputError(f"{shortcut} can lose spans, so it needs your text. Pass it --data.")
+    with locked(output):
+        _require_new(output)
+        original = load_pipeline(model)
+        sample = read_sample(data, original)
+        fitting, sample = _set_aside(sample, data) if pruned_share else ([], sample)
+        nlp = _make_copy(model, min_proposal_score, pruned_share, fitting)
+        with replacing(output) as partial:
+            strip_vocab(nlp).to_disk(partial)
+            comparison = compare(original, load_pipeline(partial), sample)
+            print(comparison)
+            if data is None:
+                print("That was on stand-in text, with few spans. Pass --data to judge on yours.")
+            faults = list(_find_faults(comparison, tolerances))
+            if shortcut and not comparison.spans[0]:
+                faults.append(f"the original finds no span in {data} to judge {shortcut} by")
+            if faults:
+                raise InputError(f"{output} was not written: {'; '.join(faults)}.")
+            _require_new(output)  # The lock holds off only our own commands.
+    return comparison
+
+
+def _require_outside(output: Path, inputs: list[Path | None]) -> None:
+    require_apart([output], inputs)
+    # That lets a new entry join an input's folder.
+    for path in filter(None, inputs):
+        if output.resolve().is_relative_to(path.resolve()):
+            raise InputError(
+                f"{output}: the output would be inside the input {path}. Name another."
+            )
+
+
+def _require_new(output: Path) -> None:
     if output.exists() and (output.is_file() or any(output.iterdir())):
         raise InputError(f"{output}: it exists already. Name a new folder.")
-    original = load_pipeline(model)
-    sample = read_sample(data, original)
-    fitting, sample = _set_aside(sample, data) if pruned_share else ([], sample)
+
+
+def _make_copy(
+    model: str, min_proposal_score: float, pruned_share: float, fitting: list[Doc]
+) -> Language:
     nlp = load_pipeline(model)
     if not sum(_swap_encoder(nlp, name, pruned_share, fitting) for name in list_pnrnets(nlp)):
         raise InputError(
@@ -57,22 +97,12 @@ def optimize(
     oldest = ".".join(version("onnxruntime").split(".")[:2])
     nlp.meta["requirements"] = [*nlp.meta.get("requirements", []), f"onnxruntime>={oldest}"]
     nlp.meta["optimized"] = "Its encoder has int8 weights. The scores are the original's."
-    with replacing(output) as partial:
-        strip_vocab(nlp).to_disk(partial)
-        comparison = compare(original, load_pipeline(partial), sample)
-        print(comparison)
-        if data is None:
-            print("That was on stand-in text, so spans were not checked. Pass --data for yours.")
-        if faults := list(_find_faults(comparison, tolerances, check_spans=data is not None)):
-            raise InputError(f"{output} was not written: {'; '.join(faults)}.")
-        if output.exists():
-            output.rmdir()
+    nlp.meta["version"] = new_version()
+    return nlp
 
 
 def _set_aside(sample: list[Doc], data: Path | None) -> tuple[list[Doc], list[Doc]]:
     """Texts to fit the pruned encoder to, and the others, on which it is judged."""
-    if data is None:
-        raise InputError("--prune fits the encoder to your kind of text. Pass it --data.")
     docs = [doc for doc in sample if doc.text.strip()]
     if len(docs) < 2:
         raise InputError(
@@ -103,13 +133,13 @@ def _swap_encoder(nlp: Language, name: str, pruned_share: float, fitting: list[D
     return True
 
 
-def _find_faults(found: Comparison, allowed: Tolerances, *, check_spans: bool) -> Iterator[str]:
+def _find_faults(found: Comparison, allowed: Tolerances) -> Iterator[str]:
     least = 1 - allowed.disagreement
     if not found.cosine >= least:
         yield f"the word vectors' cosine is under {least:g} (--tolerance)"
-    if check_spans and found.agreement < least:
+    if not found.agreement >= least:
         yield f"the spans agree at under {least:.1%} (--tolerance)"
-    if found.f1 and found.f1[0] - found.f1[1] > allowed.f1_loss:
+    if found.f1 and not found.f1[0] - found.f1[1] <= allowed.f1_loss:
         yield f"it loses more than {allowed.f1_loss:g} F1 (--max-f1-loss)"
-    if found.speedup < allowed.speedup:
+    if not found.speedup >= allowed.speedup:
         yield f"it is under {allowed.speedup:g} times as fast (--min-speedup)"

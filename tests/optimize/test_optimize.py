@@ -1,13 +1,17 @@
+import logging
 import pickle
 import re
+from dataclasses import replace
 
 import numpy
 import pytest
 import spacy
 import srsly
+from filelock import FileLock, Timeout
+from packaging.version import Version
 
 from spacy_pnrnet.encoders.onnx import OnnxShim, mean_cosine
-from spacy_pnrnet.optimize import optimize
+from spacy_pnrnet.optimize import onnx_export, optimize
 
 from ..helpers import GOLD, ROOT, TEXTS, found, make_examples, run_python, write_corpus
 
@@ -62,18 +66,85 @@ def test_it_packages_with_its_requirement_and_loads_in_a_new_process(folder, spa
     spacy_cli("package", folder / "fast", tmp_path, "--build", "none")
     (meta,) = tmp_path.glob("*/meta.json")
     assert any(name.startswith("onnxruntime>=") for name in srsly.read_json(meta)["requirements"])
-    code = f"import spacy; print(len(spacy.load('en_pipeline-0.0.0')({TEXTS[0]!r}).spans['sc']))"
+    name = meta.parent.name
+    code = f"import spacy; print(len(spacy.load({name!r})({TEXTS[0]!r}).spans['sc']))"
     assert run_python("-c", code, cwd=meta.parent / "en_pipeline").stdout.strip() == "3"
     assert str(ROOT).encode() not in (folder / "fast/pnrnet/model").read_bytes()
 
 
-def test_it_prints_both_and_says_what_it_did_not_check(folder, export, spacy_cli, tmp_path):
+def test_it_prints_both_and_says_that_the_text_was_a_stand_in(folder, export, spacy_cli, tmp_path):
     export()
     printed = spacy_cli("pnrnet", "optimize", folder / "plain", tmp_path, *ANY_SPEED)
-    assert "Words a second" in printed and "spans were not checked" in printed
+    assert "Words a second" in printed and "stand-in text" in printed
     assert "exists already" in spacy_cli(
         "pnrnet", "optimize", folder / "plain", tmp_path, fails=True
     )
+
+
+def test_the_copy_has_a_later_version(fast, tuned_bert):
+    assert Version(fast.meta["version"]) > Version("2025") > Version(tuned_bert.meta["version"])
+
+
+def test_the_limit_on_agreement_holds_on_stand_in_text(
+    folder, export, spacy_cli, tmp_path, monkeypatch
+):
+    export()
+    compare = optimize.compare
+    monkeypatch.setattr(optimize, "compare", lambda *a: replace(compare(*a), agreement=0.889))
+    command = ("pnrnet", "optimize", folder / "plain", tmp_path / "a", *ANY_SPEED)
+    assert "spans agree at under 95.0%" in spacy_cli(*command, fails=True)
+    assert not any(tmp_path.iterdir())
+
+
+def test_skipping_proposals_needs_text_with_spans(folder, export, spacy_cli, tmp_path):
+    export()
+    command = ("pnrnet", "optimize", folder / "plain", tmp_path / "a", *ANY_SPEED)
+    command += ("--min-proposal-score", 0.9)
+    assert "Pass it --data" in spacy_cli(*command, fails=True)
+    (tmp_path / "none.txt").write_text(TEXTS[-1])
+    assert "finds no span" in spacy_cli(*command, "--data", tmp_path / "none.txt", fails=True)
+    assert not (tmp_path / "a").exists()
+
+
+@pytest.mark.parametrize("output", ["plain", "plain/a", "texts/a/b", "texts/empty", "link/a"])
+def test_no_input_is_written_over_or_into(output, tuned_bert, export, spacy_cli, tmp_path):
+    export()
+    tuned_bert.to_disk(tmp_path / "plain")
+    (tmp_path / "link").symlink_to(tmp_path / "plain")
+    (tmp_path / "texts/empty").mkdir(parents=True)
+    write_corpus(tmp_path / "texts/a.spacy")
+    before = set(tmp_path.rglob("*"))
+    paths = (tmp_path / "plain", tmp_path / output, "--data", tmp_path / "texts")
+    assert "the input" in spacy_cli("pnrnet", "optimize", *paths, *ANY_SPEED, fails=True)
+    assert set(tmp_path.rglob("*")) == before
+
+
+def test_the_output_is_locked_before_any_work(folder, export, tmp_path, monkeypatch):
+    def load(model):
+        with pytest.raises(Timeout):
+            FileLock(tmp_path / ".a.lock").acquire(blocking=False)
+        return spacy.load(model)
+
+    export()
+    monkeypatch.setattr(optimize, "load_pipeline", load)
+    allowed = optimize.Tolerances(disagreement=0.05, f1_loss=0, speedup=0)
+    result = optimize.optimize(str(folder / "plain"), tmp_path / "a", folder / "a.spacy", allowed)
+    assert result.spans == (sum(map(len, GOLD)),) * 2
+    assert [path.name for path in tmp_path.iterdir()] == ["a"]
+
+
+@pytest.mark.parametrize("level", [logging.NOTSET, logging.INFO, logging.CRITICAL])
+def test_the_export_is_quiet_and_leaves_logging_as_it_was(level, monkeypatch, capsys):
+    with monkeypatch.context() as patch:
+        patch.setattr(logging.root, "handlers", [])
+        logging.disable(level)
+        try:
+            with onnx_export._quiet():
+                logging.warning("As the quantizer does.")
+            assert (logging.root.manager.disable, logging.root.handlers) == (level, [])
+        finally:
+            logging.disable(logging.NOTSET)
+    assert not capsys.readouterr().err
 
 
 def test_skipping_proposals_is_saved_and_checked(folder, export, spacy_cli, tmp_path):

@@ -1,12 +1,14 @@
 """Public corpus files, pinned to a commit and checked by SHA-256."""
 
 import csv
-import hashlib
+import logging
 import os
-from http.client import HTTPException
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
-from urllib.request import urlopen
+from typing import Any, NamedTuple
+
+import pooch  # type: ignore[import-untyped]
 
 from ..errors import InputError
 
@@ -36,26 +38,42 @@ def fetch(download: Download, cache: Path) -> Path:
     if local_folder := os.environ.get(LOCAL_COPY_VARIABLE):
         local = Path(local_folder, download.file)
         if local.is_file():
-            _check(local.read_bytes(), download, str(local))
+            _check(local, download, str(local))
             return local
     path = cache / download.file
-    if path.is_file() and download.sha256 in (None, hashlib.sha256(path.read_bytes()).hexdigest()):
-        return path
+
+    def save(url: str, partial: Any, registry: Any) -> None:
+        # pooch makes it readable by its owner alone, and a cache may be shared.
+        Path(partial).unlink()
+        pooch.HTTPDownloader(timeout=60, chunk_size=2**16)(url, partial, registry)
+        _check(Path(partial), download, url)
+
     try:
-        with urlopen(download.url, timeout=60) as response:
-            data = response.read()
-    except (OSError, HTTPException) as error:
+        with _quiet():
+            pooch.retrieve(download.url, download.sha256, path.name, path.parent, downloader=save)
+    except OSError as error:
         raise InputError(
             f"Cannot download {download.url} ({error}). Save it as {path}, or set "
             f"{LOCAL_COPY_VARIABLE} to a folder that holds {download.file}."
         ) from None
-    _check(data, download, download.url)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(data)
     return path
 
 
-def _check(data: bytes, download: Download, source: str) -> None:
-    found = hashlib.sha256(data).hexdigest()
+def _check(file: Path, download: Download, source: str) -> None:
+    found = pooch.file_hash(str(file))
     if download.sha256 not in (None, found):
         raise InputError(f"{source}: its SHA-256 is {found}, and should be {download.sha256}.")
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """pooch would announce each of a corpus's hundreds of files, across the progress bar."""
+
+    def is_warning(record: logging.LogRecord) -> bool:
+        return record.levelno >= logging.WARNING
+
+    pooch.get_logger().addFilter(is_warning)
+    try:
+        yield
+    finally:
+        pooch.get_logger().removeFilter(is_warning)

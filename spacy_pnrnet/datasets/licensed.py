@@ -1,5 +1,6 @@
 """The paper's licensed corpora, from the user's own copy."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,7 +41,7 @@ class LicensedCopy:
         )
 
     def load(self, folder: Path, cache: Path, options: Options) -> Split:
-        parts = find_parts(folder) or self._list_parts(folder, cache)
+        parts = self._choose_parts(folder, cache)
         if missing := [part for part in PARTS if part not in parts]:
             raise InputError(f"{folder}: no file or folder is named after {' or '.join(missing)}.")
         if all(path.parent == folder for paths in parts.values() for path in paths):
@@ -52,11 +53,20 @@ class LicensedCopy:
             for part, paths in parts.items()
         }
 
+    def _choose_parts(self, folder: Path, cache: Path) -> dict[str, list[Path]]:
+        """The user's own lists come first, then a whole ready-made split, then the public lists."""
+        ready = _find_ready_parts(folder)
+        has_own_lists = any((folder / "splits" / f"{part}.txt").is_file() for part in PARTS)
+        needs_public_lists = self.lists is not None and len(ready) < len(PARTS)
+        if not ready or ((has_own_lists or needs_public_lists) and _list_annotations(folder)):
+            return self._list_parts(folder, cache)
+        return ready
+
     def _list_parts(self, folder: Path, cache: Path) -> dict[str, list[Path]]:
         def rank(file: Path) -> int:
             return (*_FINAL_PASSES, file.parent.name).index(file.parent.name)
 
-        files = [file for file in list_files(folder) if file.name.endswith(_ANNOTATION_ENDINGS)]
+        files = _list_annotations(folder)
         by_name = {_document_name(file): file for file in sorted(files, key=rank, reverse=True)}
         if not by_name:
             raise InputError(f"{folder}: it holds no {self.name}. Obtain {self.obtain}.")
@@ -82,6 +92,28 @@ class LicensedCopy:
         if path != own and len(names) != (size := self.list_sizes[PARTS.index(part)]):
             raise InputError(f"{path}: it lists {len(names)} documents, and should list {size}.")
         return path, names
+
+
+def _find_ready_parts(folder: Path) -> dict[str, list[Path]]:
+    """As `find_parts`, without the LDC's own folders, such as ace_tides_multling_train."""
+    parts = find_parts(folder)
+
+    def is_release(entry: Path, part: str) -> bool:
+        # A part's name has one word that another part's lacks: kbp_train/ beside kbp_dev/.
+        others = [_words(path) for other in parts.keys() - {part} for path in parts[other]]
+        is_matched = any(len(_words(entry) - words) == 1 for words in [set(), *others])
+        return not is_matched and entry.is_dir() and bool(_list_annotations(entry))
+
+    kept = {part: [p for p in paths if not is_release(p, part)] for part, paths in parts.items()}
+    return {part: paths for part, paths in kept.items() if paths}
+
+
+def _words(path: Path) -> set[str]:
+    return set(re.findall("[a-z]+", path.name.lower()))
+
+
+def _list_annotations(folder: Path) -> list[Path]:
+    return [file for file in list_files(folder) if file.name.endswith(_ANNOTATION_ENDINGS)]
 
 
 def _document_name(file: Path) -> str:

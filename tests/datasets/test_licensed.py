@@ -10,6 +10,7 @@ from spacy_pnrnet.errors import InputError
 
 from ..helpers import gold, write_files
 from ..ldc_samples import GOLD, ace_files, ace_release, ere_files
+from .test_downloads import serve
 
 
 def first_words(example):
@@ -70,15 +71,53 @@ def test_a_users_copy_converts(name, files, count, tmp_path):
     assert entities(name, files, tmp_path) == [count] * 3
 
 
+RELEASE = "LDC2015E29_DEFT_Rich_ERE_English_Training_Annotation_V2/"
+UNPACKED = {RELEASE + name: text for name, text in KBP.items()}
+LISTS = {f"splits/{part}.txt": part[1:] for part in PARTS}
+
+
+def sorted_into(pattern, parts=PARTS):
+    return {n: t for part in parts for n, t in ere_files(part[1:], pattern.format(part)).items()}
+
+
+@pytest.mark.parametrize(
+    ("name", "files"),
+    [
+        ("ace04", ace_release("ace_tides_multling_train/data/English/nw")),
+        ("kbp17", UNPACKED | LISTS),
+        ("kbp17", UNPACKED | sorted_into("{}/")),
+        ("kbp17", UNPACKED | sorted_into("kbp_{}/")),
+        ("kbp17", KBP | LISTS | {f"{part}.json": json.dumps([SENTENCE]) for part in PARTS}),
+    ],
+)
+def test_each_part_has_its_one_document_whatever_else_is_named_train(name, files, tmp_path):
+    assert entities(name, files, tmp_path) == [len(GOLD)] * 3
+
+
+@pytest.mark.parametrize(
+    ("name", "files", "message"),
+    [
+        ("kbp17", UNPACKED, r"splits.train.txt is missing"),
+        ("kbp17", UNPACKED | sorted_into("{}/", PARTS[1:]), "named after train"),
+        ("kbp17", sorted_into("{}/", PARTS[:2]), "named after test"),
+        ("ace04", {"train.json": json.dumps([SENTENCE])}, "named after dev or test"),
+    ],
+)
+def test_an_unfinished_split_says_what_it_lacks(name, files, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        entities(name, files, tmp_path)
+
+
 def test_aces_standard_lists_are_fetched_and_their_sizes_checked(tmp_path, monkeypatch):
     files, lists = {}, {}
     for part, size in zip(PARTS, (356, 41, 46), strict=True):
         names = [f"nwire/{part}{i}" for i in range(size)]
         lists[f"ace2004/{part}.txt"] = "\n".join(names)
         for name in names:
-            files |= ace_files(f"English/{name}", "[GPE Lima]")
-    monkeypatch.setattr(licensed, "_ACE_LISTS", write_files(tmp_path / "remote", lists).as_uri())
-    assert entities("ace04", files, tmp_path) == [356, 41, 46]
+            files |= ace_files(f"ace_tides_multling_train/data/English/{name}", "[GPE Lima]")
+    with serve(write_files(tmp_path / "remote", lists)) as url:
+        monkeypatch.setattr(licensed, "_ACE_LISTS", url)
+        assert entities("ace04", files, tmp_path) == [356, 41, 46]
     (tmp_path / "assets/downloads/ace2004-splits/dev.txt").write_text("nwire/dev0")
     with pytest.raises(InputError, match="lists 1 documents, and should list 41"):
         entities("ace04", files, tmp_path)

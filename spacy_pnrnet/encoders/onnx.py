@@ -16,6 +16,7 @@ from thinc.types import Floats2d, Ragged
 from tokenizers import Tokenizer
 
 from ..errors import InputError, import_extra
+from .pooling import allow_empty_words
 
 FORMAT_VERSION = 1
 _LEAST_PROBE_COSINE = 0.99
@@ -31,6 +32,7 @@ class Export(NamedTuple):
 
 
 def import_onnxruntime() -> Any:
+    """Without telemetry. `disable_telemetry_events` could be called only after it has started."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     return import_extra("onnxruntime", "onnx")
 
@@ -114,7 +116,8 @@ def _unpickle(data: bytes) -> OnnxShim:
 @registry.architectures("spacy_pnrnet.OnnxTransformer.v1")
 def build_onnx_transformer(pooling: Model[Ragged, Floats2d]) -> Model[list[Doc], list[Floats2d]]:
     """For `spacy_pnrnet.PiecewiseEncoder.v1`. Only `spacy pnrnet optimize` can fill it."""
-    return Model("onnx_transformer", _forward, init=_refuse, layers=[pooling], shims=[OnnxShim()])
+    layers = [allow_empty_words(pooling)]
+    return Model("onnx_transformer", _forward, init=_refuse, layers=layers, shims=[OnnxShim()])
 
 
 def _refuse(*arguments: Any, **keywords: Any) -> Any:

@@ -4,6 +4,7 @@ spacy-transformers never divides a Doc between forward passes, counts whitespace
 and drops wordpieces past the model's limit. Given short, clean pieces, it does none of that.
 """
 
+import os
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from thinc.api import Model
 from thinc.types import Floats2d
 
 from ..errors import require_at_least
+from ..tokenizer import compose
 from ..windows import cut_pieces, find_words, group_by_length
 
 Encoder = Model[list[Doc], list[Floats2d]]
@@ -24,6 +26,16 @@ Encoder = Model[list[Doc], list[Floats2d]]
 _MAX_WORD_CHARACTERS = 64
 # Thinc's PyTorch shim switches dropout back on after each call, under any concurrent one.
 _encoder_lock = threading.Lock()
+
+
+def _renew_lock() -> None:
+    """A forked process lacks the thread that may have held it."""
+    global _encoder_lock
+    _encoder_lock = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_lock)
 
 
 @dataclass(frozen=True)
@@ -125,6 +137,7 @@ def _cut(model: Encoder, docs: list[Doc]) -> list[_Piece]:
     pieces = []
     for doc_index, doc in enumerate(docs):
         indices, words = find_words(doc)
+        words = [compose(word) for word in words]
         clipped = [word[:_MAX_WORD_CHARACTERS] for word in words]
         # Whether any kind of whitespace separates each word from the next.
         spaces = (doc.to_array("SPACY")[indices] > 0) | (numpy.diff(indices, append=0) > 1)

@@ -67,7 +67,9 @@ class CharacterEncoder(nn.Module):
 
 
 class TokenEncoder(nn.Module):
-    def __init__(self, settings: NetworkSettings, sizes: DataSizes):
+    def __init__(
+        self, settings: NetworkSettings, sizes: DataSizes, shortcut: type[nn.Linear] | None
+    ):
         super().__init__()
         self.width = settings.width
         self.pos = HashEmbedding(settings.pos_width) if settings.pos_width else None
@@ -81,7 +83,7 @@ class TokenEncoder(nn.Module):
             + settings.shape_width
         )
         self.lstm = BiLSTM(input_width, settings.width, settings.lstm_depth, settings.dropout)
-        self.shortcut = nn.Linear(input_width, settings.width) if settings.anchored else None
+        self.shortcut = shortcut(input_width, settings.width) if shortcut else None
 
     def forward(self, inputs: TokenInputs, batches: Sequence[WindowBatch]) -> Tensor:
         """Encode each window on its own. The windows must cover the tokens. Returns [T, d]."""

@@ -3,12 +3,13 @@
 import torch
 from torch import Tensor, nn
 
-from .proposer import make_classifier
-from .settings import NetworkSettings
+from .proposer import add_classes
 from .types import Proposals, SetPrediction, WindowBatch
 
 # Finite, so that a masked place has probability 0 and no arithmetic on it gives NaN.
 MASKED_LOGIT = -1e4
+
+_StartingPoint = tuple[Tensor | int, Tensor | None, Tensor | None]
 
 
 class FusedBoundary(nn.Module):
@@ -70,17 +71,19 @@ class AnchoredBoundary(nn.Module):
 class Heads(nn.Module):
     """Shared by all decoder layers."""
 
-    def __init__(self, settings: NetworkSettings, classes: int):
+    def __init__(self, left: nn.Module, right: nn.Module, norm: nn.Module, classifier: nn.Linear):
         super().__init__()
-        boundary = AnchoredBoundary if settings.anchored else FusedBoundary
-        self.left = boundary(settings.width)
-        self.right = boundary(settings.width)
-        self.token_norm = nn.LayerNorm(settings.width) if settings.anchored else nn.Identity()
-        self.classifier = make_classifier(settings.width, classes)
-        self.corrects_proposals = settings.anchored and settings.queries == "proposals"
-        if self.corrects_proposals:
-            nn.init.zeros_(self.classifier.weight)
-            nn.init.zeros_(self.classifier.bias)
+        self.left = left
+        self.right = right
+        self.token_norm = norm
+        self.classifier = classifier
+
+    def add_classes(self, count: int) -> None:
+        add_classes(self.classifier, count)
+
+    def starting_point(self, proposals: Proposals | None) -> _StartingPoint:
+        """The class logits to add to, and the two boundaries' anchors."""
+        return 0, None, None
 
     def forward(
         self, states: list[Tensor], tokens: Tensor, batch: WindowBatch, proposals: Proposals | None
@@ -88,9 +91,7 @@ class Heads(nn.Module):
         """states: [B, K, d] for each layer to predict from, tokens: [B, R, d]."""
         tokens = self.token_norm(tokens)
         starts = tokens[:, : batch.mask.shape[1]]
-        prior, left, right = (
-            proposals if proposals is not None and self.corrects_proposals else (0, None, None)
-        )
+        prior, left, right = self.starting_point(proposals)
         outside, beyond_reach = ~batch.mask[:, None], ~batch.reach_mask[:, None]
         return [
             SetPrediction(
@@ -100,3 +101,18 @@ class Heads(nn.Module):
             )
             for queries in states
         ]
+
+
+class CorrectingHeads(Heads):
+    """These start out leaving each proposal as it is."""
+
+    def __init__(self, left: nn.Module, right: nn.Module, norm: nn.Module, classifier: nn.Linear):
+        super().__init__(left, right, norm, classifier)
+        nn.init.zeros_(classifier.weight)
+        nn.init.zeros_(classifier.bias)
+
+    def add_classes(self, count: int) -> None:
+        add_classes(self.classifier, count, is_correction=True)
+
+    def starting_point(self, proposals: Proposals | None) -> _StartingPoint:
+        return proposals or super().starting_point(proposals)

@@ -4,21 +4,31 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.nn.functional import cross_entropy, kl_div
 
+from .forms import FORMS
 from .matcher import UNMATCHED, match
 from .settings import NetworkSettings
 from .types import Gold, NetworkOutput, SetPrediction
 
+LOSS_NAMES = ("proposals", "classes", "boundaries", "consistency")
+# By name. Each has its weight already, so their sum is what training lowers.
+Losses = dict[str, Tensor]
 
-def training_loss(passes: Sequence[NetworkOutput], gold: Gold, settings: NetworkSettings) -> Tensor:
-    """The mean loss of one or two passes over the same windows, plus their disagreement."""
-    loss = torch.stack([total_loss(output, gold, settings) for output in passes]).mean()
+
+def training_losses(
+    passes: Sequence[NetworkOutput], gold: Gold, settings: NetworkSettings
+) -> Losses:
+    """The mean losses of one or two passes over the same windows, and their disagreement."""
+    each = [pass_losses(output, gold, settings) for output in passes]
+    losses = {name: torch.stack([one[name] for one in each]).mean() for name in each[0]}
+    losses["consistency"] = passes[0].span_logits.new_zeros(())
     if len(passes) == 2 and passes[0].proposals is not None:
         first, second = passes
         mask = first.span_mask & gold.annotated[:, None, None]
         apart = disagreement(first.span_logits, second.span_logits, mask)
-        loss = loss + settings.consistency_weight * apart
-    return loss
+        losses["consistency"] = settings.consistency_weight * apart
+    return losses
 
 
 def disagreement(first: Tensor, second: Tensor, mask: Tensor) -> Tensor:
@@ -27,23 +37,28 @@ def disagreement(first: Tensor, second: Tensor, mask: Tensor) -> Tensor:
     first and second: [B, L, N, C] logits, mask: [B, L, N].
     """
     first, second = first.log_softmax(-1), second.log_softmax(-1)
-    return (((first.exp() - second.exp()) * (first - second)).sum(-1) * mask).sum() / 2
+    one_way = kl_div(first, second, reduction="none", log_target=True)
+    other_way = kl_div(second, first, reduction="none", log_target=True)
+    return ((one_way + other_way).sum(-1) * mask).sum() / 2
 
 
-def total_loss(output: NetworkOutput, gold: Gold, settings: NetworkSettings) -> Tensor:
-    """The proposal loss, plus the layers' set losses: summed, or averaged in the anchored form."""
-    loss = output.span_logits.new_zeros(())
+def pass_losses(output: NetworkOutput, gold: Gold, settings: NetworkSettings) -> Losses:
+    """The proposal loss, and the two parts of the set loss over all layers."""
+    form = FORMS[settings.form]
+    proposals = classes = boundaries = output.span_logits.new_zeros(())
     if output.proposals is not None:
         mask = output.span_mask & gold.annotated[:, None, None]
-        loss = proposal_loss(output.span_logits, mask, gold, prefixes=settings.proposes_prefixes)
+        # Only refinement can extend a prefix.
+        prefixes = form.proposes_prefixes and settings.decoder_depth > 0
+        proposals = proposal_loss(output.span_logits, mask, gold, prefixes=prefixes)
     if output.layers:
         mask = output.query_mask & gold.annotated[:, None]
-        share = 1 / len(output.layers) if settings.anchored else 1
+        share = form.layer_weight(len(output.layers))
         for layer, matches in zip(output.layers, match(output.layers, mask, gold), strict=True):
-            classes, boundaries = set_loss(layer, matches, mask, gold)
-            weighted = settings.class_weight * classes + settings.boundary_weight * boundaries
-            loss = loss + share * weighted
-    return loss
+            class_loss, boundary_loss = set_loss(layer, matches, mask, gold)
+            classes = classes + share * (settings.class_weight * class_loss)
+            boundaries = boundaries + share * (settings.boundary_weight * boundary_loss)
+    return {"proposals": proposals, "classes": classes, "boundaries": boundaries}
 
 
 def proposal_loss(logits: Tensor, mask: Tensor, gold: Gold, *, prefixes: bool) -> Tensor:
@@ -60,7 +75,7 @@ def proposal_loss(logits: Tensor, mask: Tensor, gold: Gold, *, prefixes: bool) -
     targets = torch.zeros_like(logits).index_put_(places, used.to(logits.dtype), accumulate=True)
     targets[..., 0] = targets.sum(-1) == 0
     targets /= targets.sum(-1, keepdim=True)
-    return -((targets * logits.log_softmax(-1)).sum(-1) * mask).sum()
+    return (_cross_entropies(logits, targets) * mask).sum()
 
 
 def set_loss(
@@ -69,11 +84,14 @@ def set_loss(
     """One layer's class loss and boundary loss. matches: [B, K], mask: [B, K]."""
     matched = matches != UNMATCHED
     index = matches.clamp(min=0)
-
-    def cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
-        return -logits.log_softmax(-1).gather(2, targets[..., None]).squeeze(2)
-
-    classes = cross_entropy(prediction.class_logits, gold.classes.gather(1, index) * matched)
-    left = cross_entropy(prediction.left_logits, gold.left.gather(1, index))
-    right = cross_entropy(prediction.right_logits, gold.right.gather(1, index))
+    classes = _cross_entropies(prediction.class_logits, gold.classes.gather(1, index) * matched)
+    left = _cross_entropies(prediction.left_logits, gold.left.gather(1, index))
+    right = _cross_entropies(prediction.right_logits, gold.right.gather(1, index))
     return (classes * mask).sum(), ((left + right) * matched).sum()
+
+
+def _cross_entropies(logits: Tensor, targets: Tensor) -> Tensor:
+    """logits: [..., X], targets: [...] indices or [..., X] probabilities. Returns [...]."""
+    last = logits.dim() - 2
+    rows = cross_entropy(logits.flatten(0, last), targets.flatten(0, last), reduction="none")
+    return rows.view(logits.shape[:-1])

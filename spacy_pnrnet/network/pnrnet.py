@@ -6,9 +6,10 @@ import torch
 from torch import Tensor, nn
 
 from .encoder import TokenEncoder
+from .forms import FORMS
 from .heads import Heads
 from .proposer import add_classes, count_likely, make_classifier, propose
-from .pyramid import EndpointPyramid, Pyramid, span_mask
+from .pyramid import span_mask
 from .refiner import Refiner
 from .settings import DataSizes, NetworkSettings
 from .types import NetworkOutput, WindowBatch, length_mask
@@ -21,24 +22,30 @@ class PnRNet(nn.Module):
         super().__init__()
         self.settings = settings
         self.sizes = sizes
-        classes = sizes.labels + 1
-        pyramid = EndpointPyramid if settings.anchored else Pyramid
-        self.encoder = TokenEncoder(settings, sizes)
+        form, classes = FORMS[settings.form], sizes.labels + 1
+        width, depth = settings.width, settings.decoder_depth
+        self.encoder = TokenEncoder(settings, sizes, form.shortcut)
         self.dropout = nn.Dropout(settings.dropout)
-        self.pyramid = pyramid(settings.width, settings.pyramid_depth)
-        self.span_classifier = make_classifier(settings.width, classes)
+        self.pyramid = form.pyramid(width, settings.pyramid_depth)
+        self.span_classifier = make_classifier(width, classes)
         if settings.queries == "learned":
             most = settings.query_count(settings.max_window_length)
-            self.learned_queries = nn.Parameter(torch.randn(most, settings.width))
-        if settings.decoder_depth:
-            self.refiner = Refiner(settings)
-            self.heads = Heads(settings, classes)
+            self.learned_queries = nn.Parameter(torch.randn(most, width))
+        if depth:
+            self.refiner = Refiner(
+                [form.decoder_layer(settings) for _ in range(depth)],
+                [nn.Linear(width, 2 * width) for _ in range(form.key_projections(depth))],
+                form.norm(width),
+            )
+            heads = Heads if settings.queries == "learned" else form.proposal_heads
+            left, right = form.boundary(width), form.boundary(width)
+            self.heads = heads(left, right, form.norm(width), make_classifier(width, classes))
 
     def add_labels(self, count: int) -> None:
         self.sizes = replace(self.sizes, labels=self.sizes.labels + count)
         add_classes(self.span_classifier, count)
         if self.settings.decoder_depth:
-            add_classes(self.heads.classifier, count, is_correction=self.heads.corrects_proposals)
+            self.heads.add_classes(count)
 
     def forward(self, tokens: Tensor, batch: WindowBatch, *, every_layer: bool) -> NetworkOutput:
         """tokens: [T, d], from `encoder`. Without `every_layer`, only the last layer predicts."""

@@ -1,6 +1,7 @@
 """Equations 5 to 8: the transformer decoder over the proposals."""
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
 from itertools import cycle
 
 import torch
@@ -8,6 +9,8 @@ from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
 from .settings import NetworkSettings
+
+Block = Callable[[Tensor], Tensor]
 
 
 class Attention(nn.Module):
@@ -37,16 +40,12 @@ class Attention(nn.Module):
         return states.unflatten(-1, (self.heads, -1)).transpose(1, 2)
 
 
-class DecoderLayer(nn.Module):
-    """Self-attention, cross-attention and a feed-forward block, each with a residual and a norm.
-
-    The norm follows each block in the paper's form, and precedes it in the anchored form.
-    """
+class DecoderLayer(nn.Module, ABC):
+    """Self-attention, cross-attention and a feed-forward block, each with a residual and norm."""
 
     def __init__(self, settings: NetworkSettings):
         super().__init__()
         width, hidden = settings.width, settings.feed_forward_width
-        self.norm_first = settings.anchored
         self.self_memory = nn.Linear(width, 2 * width)
         self.self_attention = Attention(width, settings.attention_heads)
         self.cross_attention = Attention(width, settings.attention_heads)
@@ -60,29 +59,42 @@ class DecoderLayer(nn.Module):
         self, queries: Tensor, query_mask: Tensor, memory: Tensor, key_mask: Tensor
     ) -> Tensor:
         """queries: [B, K, d], query_mask: [B, K], memory: [B, keys, 2d], key_mask: [B, keys]."""
-        blocks: list[Callable[[Tensor], Tensor]] = [
+        blocks: list[Block] = [
             lambda states: self.self_attention(states, self.self_memory(states), query_mask),
             lambda states: self.cross_attention(states, memory, key_mask),
             self.feed_forward,
         ]
         for block, norm in zip(blocks, self.norms, strict=True):
-            if self.norm_first:
-                queries = queries + self.dropout(block(norm(queries)))
-            else:
-                queries = norm(queries + self.dropout(block(queries)))
+            queries = self.add_block(queries, block, norm)
         return queries
+
+    @abstractmethod
+    def add_block(self, queries: Tensor, block: Block, norm: Block) -> Tensor:
+        """queries: [B, K, d]. Returns [B, K, d]."""
+
+
+class PostNormLayer(DecoderLayer):
+    def add_block(self, queries: Tensor, block: Block, norm: Block) -> Tensor:
+        """queries: [B, K, d]."""
+        return norm(queries + self.dropout(block(queries)))
+
+
+class PreNormLayer(DecoderLayer):
+    def add_block(self, queries: Tensor, block: Block, norm: Block) -> Tensor:
+        """queries: [B, K, d]."""
+        return queries + self.dropout(block(norm(queries)))
 
 
 class Refiner(nn.Module):
-    def __init__(self, settings: NetworkSettings):
+    """The layers take the projections of the keys in turn, so one projection serves them all."""
+
+    def __init__(
+        self, layers: Iterable[DecoderLayer], memories: Iterable[nn.Linear], norm: nn.Module
+    ):
         super().__init__()
-        width, depth = settings.width, settings.decoder_depth
-        self.layers = nn.ModuleList(DecoderLayer(settings) for _ in range(depth))
-        # Projecting the L x N spans is the decoder's main cost, so anchored layers share it.
-        self.memories = nn.ModuleList(
-            nn.Linear(width, 2 * width) for _ in range(1 if settings.anchored else depth)
-        )
-        self.norm = nn.LayerNorm(width) if settings.anchored else nn.Identity()
+        self.layers = nn.ModuleList(layers)
+        self.memories = nn.ModuleList(memories)
+        self.norm = norm
 
     def forward(
         self, queries: Tensor, query_mask: Tensor, keys: Tensor, key_mask: Tensor

@@ -73,15 +73,6 @@ class NetworkSettings:
             raise InputError('`queries = "learned"` needs a `decoder_depth` of at least 1.')
 
     @property
-    def anchored(self) -> bool:
-        return self.form == "anchored"
-
-    @property
-    def proposes_prefixes(self) -> bool:
-        """Whether a mention too long for the pyramid is proposed by its first L tokens."""
-        return self.anchored and self.decoder_depth > 0
-
-    @property
     def training_passes(self) -> int:
         """How many times a training batch is read, each under its own dropout."""
         return 2 if self.consistency_weight else 1

@@ -7,9 +7,11 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+import srsly
 import torch
 from spacy.language import Language
 from spacy.pipeline import TrainablePipe
+from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc, Span
 from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.util import filter_spans, logger
@@ -17,21 +19,26 @@ from spacy.vocab import Vocab
 from thinc.api import Optimizer, set_dropout_rate
 
 from ..digests import doc_digest
+from ..encoders.transformer import describe_encoder
 from ..errors import InputError
 from ..mentions import Mention, describe_annotations, set_mentions
 from ..network.decode import decode
-from ..network.loss import training_loss
+from ..network.loss import LOSS_NAMES, training_losses
 from ..network.types import Gold
+from ..tokenizer import LinearTokenizer, has_fine_rules
 from ..windows import group_in_order
 from .gold import GoldReport, Target, align_gold
 from .layout import Layout
 from .model import Gradients, PnRNetModel, Scores, get_shim
 from .saving import strip_vocab_in_training
 from .seen import Digests
-from .setup_checks import check_dev_corpus, check_score_weights
+from .setup_checks import check_dev_corpus, check_score_weights, listens
+from .splitting import Cuts, find_cuts, split_tokens
 
 # Docs are tagged together up to about this many tokens, whatever `batch_size` is.
 _TOKENS_AT_ONCE = 16_384
+# The name under which the fine tokenizer's rules are saved with the component.
+_RULES = "tokenizer"
 
 
 class ScoredSpan(NamedTuple):
@@ -60,6 +67,7 @@ class NestedEntityRecognizer(TrainablePipe):
         threshold: float,
         set_ents: bool,
         scorer: Callable | None,
+        tokenizer: Any = None,
     ):
         if not 0 <= threshold <= 1:
             raise InputError(f"The setting `threshold` must be in [0, 1], not {threshold}.")
@@ -70,6 +78,8 @@ class NestedEntityRecognizer(TrainablePipe):
         self.spans_key = spans_key
         self.threshold = threshold
         self.set_ents = set_ents
+        # That of the pipeline that made it, which stays with it when it is sourced into another.
+        self.tokenizer = tokenizer
         # Loading overwrites `cfg`, so it holds only what was learned. Settings are the config's.
         self.cfg: dict[str, Any] = {"labels": []}
         self.gold_report = GoldReport()
@@ -108,7 +118,7 @@ class NestedEntityRecognizer(TrainablePipe):
         settings = get_shim(self.model).settings
         report = GoldReport()
         found: set[str] = set()
-        for example in get_examples():
+        for example in map(self._with_own_tokens, get_examples()):
             layout = Layout([example.predicted], settings)
             targets = align_gold([example], layout, self.spans_key, settings, report)
             found.update(label for window in targets.values() for label, _, _ in window)
@@ -137,9 +147,9 @@ class NestedEntityRecognizer(TrainablePipe):
         validate_get_examples(get_examples, "NestedEntityRecognizer.initialize")
         for label in labels or ():
             self.add_label(label)
-        # Without examples, `nlp.initialize` passes on this stand-in.
-        stand_in = [example.text for example in islice(get_examples(), 2)] == ["x y z "]
-        if not (stand_in and self.labels):
+        if nlp is not None:
+            self.tokenizer = nlp.tokenizer
+        if not (self.labels and _is_bare_sample(get_examples())):
             self.add_labels_from(get_examples)
         if nlp is not None:
             check_score_weights(nlp, self.name, self.spans_key)
@@ -151,6 +161,30 @@ class NestedEntityRecognizer(TrainablePipe):
         self.trained_on.clear()
         self.model.set_dim("nO", len(self.labels), force=True)
         self.model.initialize(X=[word.doc[word.i : word.i + 16].as_doc()])
+        if nlp is not None and (encoder := describe_encoder(self.model)):
+            nlp.meta["encoder"] = encoder
+
+    def __call__(self, doc: Doc) -> Doc:
+        return super().__call__(self.split_tokens(doc))
+
+    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
+        return super().pipe(map(self.split_tokens, stream), batch_size=batch_size)
+
+    def split_tokens(self, doc: Doc) -> Doc:
+        """Give a Doc from another pipeline's tokenizer the cuts of its own, in place."""
+        return split_tokens(doc, self._find_cuts(doc))
+
+    def _find_cuts(self, doc: Doc) -> Cuts:
+        # A listener gets a row for each token that its encoder saw.
+        if not isinstance(self.tokenizer, Tokenizer) or listens(self.model):
+            return {}
+        return find_cuts(doc, self.tokenizer)
+
+    def _with_own_tokens(self, example: Example) -> Example:
+        """In a copy, since other components are learning from the same example."""
+        if cuts := self._find_cuts(example.predicted):
+            return Example(split_tokens(example.predicted.copy(), cuts), example.reference)
+        return example
 
     def predict(self, docs: Iterable[Doc]) -> list[list[ScoredSpan]]:
         """Each Doc's spans, by start and then longest first. The Docs are not changed."""
@@ -202,50 +236,95 @@ class NestedEntityRecognizer(TrainablePipe):
         """Learn from a batch. `drop` reaches only Thinc layers, such as a CNN encoder's."""
         examples = list(examples)
         validate_examples(examples, "NestedEntityRecognizer.update")
+        examples = [self._with_own_tokens(example) for example in examples]
         losses = {} if losses is None else losses
         set_dropout_rate(self.model, drop)
         get_shim(self.model).grow(len(self.labels))
         self.model.set_dim("nO", len(self.labels), force=True)
         scores, backprop = self.model.begin_update([example.predicted for example in examples])
-        loss, gradients = self.get_loss(examples, scores)
+        named, gradients = self._get_losses(examples, scores)
         # Even with no gold: an encoder's other listeners learn only once all have reported.
         backprop(gradients)
         references = (example.reference for example in examples)
         self.trained_on.update(doc_digest(d) for d in references if self.spans_key in d.spans)
         if sgd:
             self.finish_update(sgd)
-        losses[self.name] = losses.get(self.name, 0.0) + loss
+        losses[self.name] = losses.get(self.name, 0.0) + sum(named.values())
+        for name, loss in named.items():
+            losses[f"{self.name}_{name}"] = losses.get(f"{self.name}_{name}", 0.0) + loss
         return losses
 
     def get_loss(self, examples: Iterable[Example], scores: Scores) -> tuple[float, Gradients]:
         """The loss, and its gradient for the logits that `model.begin_update` returned."""
+        named, gradients = self._get_losses(examples, scores)
+        return sum(named.values()), gradients
+
+    def _get_losses(
+        self, examples: Iterable[Example], scores: Scores
+    ) -> tuple[dict[str, float], Gradients]:
         shim = get_shim(self.model)
         report = GoldReport()
         targets = align_gold(list(examples), scores.layout, self.spans_key, shim.settings, report)
         self._report_new_reasons(report)
-        loss = 0.0
+        named = dict.fromkeys(LOSS_NAMES, 0.0)
         gradients: list[torch.Tensor] = []
         for windows, outputs in groupby(scores.outputs, key=lambda output: output.batch.windows):
             passes = list(outputs)
             rows = [self._number_labels(targets.get(window)) for window in windows]
-            batch_loss = training_loss(passes, Gold.of(rows, shim.device), shim.settings)
+            losses = training_losses(passes, Gold.of(rows, shim.device), shim.settings)
+            values = torch.stack(list(losses.values()))
             logits = [tensor for output in passes for tensor in output.trained_logits()]
-            gradients += torch.autograd.grad(batch_loss, logits, materialize_grads=True)
-            loss += batch_loss.item()
-        return loss, gradients
+            gradients += torch.autograd.grad(values.sum(), logits, materialize_grads=True)
+            for name, value in zip(losses, values.tolist(), strict=True):
+                named[name] += value
+        return named, gradients
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
         if self.scorer is None:
             return {}
         return self.scorer(examples, **{"spans_key": self.spans_key, **kwargs})
 
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        super().to_disk(path, exclude=exclude)
+        if rules := self._dump_rules():
+            Path(path, _RULES).write_bytes(rules)
+        else:
+            Path(path, _RULES).unlink(missing_ok=True)
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        data = super().to_bytes(exclude=exclude)
+        rules = self._dump_rules()
+        return srsly.msgpack_dumps({**srsly.msgpack_loads(data), _RULES: rules}) if rules else data
+
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
         with _naming_damage(str(path)):
-            return super().from_disk(path, exclude=exclude)
+            super().from_disk(path, exclude=exclude)
+            self._check_labels()
+            if Path(path, _RULES).exists():
+                self._load_rules(Path(path, _RULES).read_bytes())
+        return self
 
     def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
         with _naming_damage(self.name):
-            return super().from_bytes(bytes_data, exclude=exclude)
+            super().from_bytes(bytes_data, exclude=exclude)
+            self._check_labels()
+            if rules := srsly.msgpack_loads(bytes_data).get(_RULES):
+                self._load_rules(rules)
+        return self
+
+    def _dump_rules(self) -> bytes:
+        return self.tokenizer.to_bytes(exclude=["vocab"]) if has_fine_rules(self.tokenizer) else b""
+
+    def _load_rules(self, rules: bytes) -> None:
+        # A pipeline's tokenizer is loaded before its components. If it is fine, it has the say.
+        if not has_fine_rules(self.tokenizer):
+            self.tokenizer = LinearTokenizer(self.vocab).from_bytes(rules, exclude=["vocab"])
+
+    def _check_labels(self) -> None:
+        """spaCy takes a missing `cfg` file for an empty one."""
+        shim = get_shim(self.model)
+        if shim.is_built and len(self.labels) < (count := shim.network.sizes.labels):
+            raise ValueError(f"its cfg has {len(self.labels)} of its {count} labels")
 
     def _number_labels(self, targets: list[Target] | None) -> list[tuple[int, int, int]] | None:
         if targets is None:
@@ -265,6 +344,12 @@ class NestedEntityRecognizer(TrainablePipe):
         if report.unusable.keys() - self.gold_report.first_cases.keys():
             logger.warning("%s, in one batch: %s", self.name, report)
             self.gold_report.first_cases.update(report.first_cases)
+
+
+def _is_bare_sample(examples: Iterable[Example]) -> bool:
+    """One text with no spans, which is what `nlp.initialize` passes on when it is given none."""
+    docs = [example.reference for example in islice(examples, 2)]
+    return len(docs) == 1 and not (docs[0].spans or docs[0].ents)
 
 
 @contextmanager

@@ -52,8 +52,9 @@ class ExplainedWindow:
 def explain(pipe: NestedEntityRecognizer, doc: Doc) -> Iterator[ExplainedWindow]:
     """`doc` has words, and has been through any component that `pipe` depends on."""
     shim = get_shim(pipe.model)
+    pipe.split_tokens(doc)
     layout = Layout([doc], shim.settings)
-    tokens = encode_tokens(pipe.model, layout)
+    tokens = encode_tokens(pipe.model, [doc], layout)
     for window in layout.windows[0]:
         output, attention = _watch(shim.network, tokens, WindowBatch.of([window], shim.device))
         indices = layout.token_indices[0][window.start : window.start + window.reach]

@@ -46,6 +46,7 @@ def make_pnrnet(
         threshold=threshold,
         set_ents=set_ents,
         scorer=scorer,
+        tokenizer=nlp.tokenizer,
     )
 
 
@@ -70,7 +71,12 @@ def _register(name: str) -> None:
     )
 
 
+def _is_taken(name: str) -> bool:
+    """The public `Language.has_factory` would count our own entry point as taking it."""
+    return name in Language._factory_meta
+
+
 _register("pnrnet")
-# EDS-NLP has a factory of this name too. Our own entry point does not count as taking it.
-if "nested_ner" not in Language._factory_meta:
+# EDS-NLP has a factory of this name too.
+if not _is_taken("nested_ner"):
     _register("nested_ner")

@@ -1,6 +1,5 @@
 """The Thinc model: Docs in, the network's logits out."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,19 +8,22 @@ from typing import Any, cast
 
 import torch
 from spacy.tokens import Doc
+from spacy.util import logger
 from thinc.api import Model, torch2xp
 from thinc.types import Floats2d
 from torch import Tensor
 
+from ..encoders.overflow import guard_against_overflow
 from ..errors import InputError
 from ..network.settings import DataSizes
 from ..network.types import NetworkOutput, SetPrediction, TokenInputs, WindowBatch
 from ..windows import group_by_length
 from .features import read_inputs, vector_width
+from .kernels import switch_off_kernel_cache
 from .layout import Layout
-from .setup_checks import check_can_read_twice, check_listener_heard
+from .setup_checks import check_can_read_twice, check_listener_heard, listens
 from .shim import NetworkShim
-from .threads import map_on_cores
+from .threads import map_on_cores, use_one_thread_after_fork
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,8 @@ PnRNetModel = Model[list[Doc], Any]  # Scores forward and Gradients back
 
 
 def create_model(tok2vec: Model | None, shim: NetworkShim) -> PnRNetModel:
-    _limit_kernel_caches()
+    switch_off_kernel_cache()
+    use_one_thread_after_fork()
     return Model(
         "pnrnet",
         _forward,
@@ -77,25 +80,25 @@ def _initialize(model: PnRNetModel, X: list[Doc] | None = None, Y: Any = None) -
     )
 
 
-def _limit_kernel_caches() -> None:
-    """Keep the process from growing for as long as it trains or tags on a CPU.
-
-    PyTorch's oneDNN keeps a kernel for every shape that it meets, and those fragment the heap.
-    It reads these variables at its first use.
-    """
-    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "0")
-    os.environ.setdefault("LRU_CACHE_CAPACITY", "1")
-
-
 def _forward(model: PnRNetModel, docs: list[Doc], is_train: bool) -> tuple[Scores, Callable]:
+    # A spawned process gets its model by pickle.
+    switch_off_kernel_cache()
     shim = get_shim(model)
     device = shim.device
     layout = Layout(docs, shim.settings)
     if not layout.word_count:
         return Scores(layout, []), lambda gradients: []
     passes = shim.settings.training_passes if is_train else 1
-    contextual, backprop_contextual = _read_contextual(model, docs, passes, is_train)
+    contextual, backprop_contextual = _read_contextual(model, docs, layout, passes, is_train)
     inputs = [read_inputs(layout, arrays, shim.settings, device) for arrays in contextual]
+    if not all(map(_is_finite, inputs)):
+        if not is_train:
+            raise InputError(
+                "pnrnet's encoder gave numbers that are not finite. If it is a shared transformer, "
+                "set its `mixed_precision` to false. Otherwise its weights are damaged."
+            )
+        logger.warning("pnrnet skips a batch, since its encoder gave numbers that are not finite.")
+        return Scores(layout, []), partial(_skip_update, model, contextual[0], backprop_contextual)
     if not is_train:
         return Scores(layout, _predict(shim, layout, inputs[0])), lambda gradients: []
 
@@ -112,14 +115,30 @@ def _forward(model: PnRNetModel, docs: list[Doc], is_train: bool) -> tuple[Score
     return Scores(layout, [_as_leaves(output) for output in outputs]), backprop
 
 
+def _is_finite(inputs: TokenInputs) -> bool:
+    return inputs.contextual is None or bool(inputs.contextual.sum().isfinite())
+
+
+def _skip_update(
+    model: PnRNetModel, contextual: Sequence[Floats2d], backprop: Any, gradients: Gradients
+) -> list[Doc]:
+    # A shared encoder waits for all its listeners, and its gradient scaler then drops the step.
+    if listens(model.layers[0]):
+        backprop([model.ops.alloc2f(*rows.shape) for rows in contextual])
+    return []
+
+
 def _read_contextual(
-    model: PnRNetModel, docs: list[Doc], passes: int, is_train: bool
+    model: PnRNetModel, docs: list[Doc], layout: Layout, passes: int, is_train: bool
 ) -> tuple[list[Any], Callable | None]:
     """Each pass's arrays from the `tok2vec`, and its callback. All are None if there is none."""
     if not model.layers:
         return [None] * passes, None
     # Looked up at each call, since `replace_listeners` swaps it.
     tok2vec, count = model.layers[0], len(docs)
+    # A listener knows its batch by the Docs as they were given.
+    docs = docs if listens(tok2vec) else layout.docs
+    guard_against_overflow(tok2vec)
     if passes == 2:
         check_can_read_twice(tok2vec)
         # spacy-transformers would take one Doc's two appearances for overlapping spans.
@@ -130,10 +149,10 @@ def _read_contextual(
     return [arrays[start : start + count] for start in range(0, len(docs), count)], backprop
 
 
-def encode_tokens(model: PnRNetModel, layout: Layout) -> Tensor:
+def encode_tokens(model: PnRNetModel, docs: list[Doc], layout: Layout) -> Tensor:
     """The token encoder's output, [T, d], for a caller that runs the rest of the network."""
     shim = get_shim(model)
-    contextual = model.layers[0].predict(layout.docs) if model.layers else None
+    (contextual,), _ = _read_contextual(model, docs, layout, passes=1, is_train=False)
     inputs = read_inputs(layout, contextual, shim.settings, shim.device)
     return shim.network.encoder(inputs, _batch_windows(shim, layout))
 

@@ -40,7 +40,7 @@ def check_dev_corpus(nlp: Language, name: str, spans_key: str) -> None:
 
 
 def check_can_read_twice(tok2vec: Model) -> None:
-    if _listens(tok2vec):
+    if listens(tok2vec):
         raise InputError(
             "pnrnet has `consistency_weight` above 0, which runs its encoder twice, but it listens "
             "to a shared one. Give it an encoder of its own, or set `consistency_weight = 0`."
@@ -49,7 +49,7 @@ def check_can_read_twice(tok2vec: Model) -> None:
 
 def check_listener_heard(tok2vec: Model, docs: Sequence[Doc], arrays: Sequence[Any]) -> None:
     """A listener returns zeros when the component that it listens to has not run."""
-    if not _listens(tok2vec):
+    if not listens(tok2vec):
         return
     for doc, rows in zip(docs, arrays, strict=True):
         has_run = doc.tensor.size or (doc.has_extension("trf_data") and doc._.trf_data is not None)
@@ -61,5 +61,5 @@ def check_listener_heard(tok2vec: Model, docs: Sequence[Doc], arrays: Sequence[A
             )
 
 
-def _listens(tok2vec: Model) -> bool:
+def listens(tok2vec: Model) -> bool:
     return any(hasattr(node, "upstream_name") for node in tok2vec.walk())

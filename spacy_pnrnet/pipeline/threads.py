@@ -1,8 +1,10 @@
 """Batches side by side. The network's operations are too small to share well between cores."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache, partial
 from threading import Barrier
 from typing import TypeVar
 
@@ -13,6 +15,16 @@ Result = TypeVar("Result")
 
 # Each holds a batch in memory.
 _MOST_WORKERS = 4
+
+
+@cache
+def use_one_thread_after_fork() -> None:
+    """A forked process, as of `nlp.pipe(n_process=2)`, would wait for OpenMP threads that it lacks.
+
+    spaCy has no hook in its workers. PyTorch's own data loader does the same in its workers.
+    """
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=partial(torch.set_num_threads, 1))
 
 
 def map_on_cores(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:

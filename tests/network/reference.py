@@ -60,7 +60,7 @@ def encode(encoder, inputs, window):
 
 def span_features(network, tokens, window):
     """Equation 2, by (first, last) token. `tokens` are those of the window's reach."""
-    pyramid, anchored = network.pyramid, network.settings.anchored
+    pyramid, anchored = network.pyramid, network.settings.form == "anchored"
     if anchored:
         tokens = [pyramid.token_norm(token) for token in tokens]
 
@@ -131,7 +131,7 @@ def boundary(head, query, tokens, anchor, anchored):
 def run(network, tokens, window):
     """Returns each span's class probabilities, the proposed spans, and for each layer and query
     its (class, left, right) probabilities."""
-    settings, anchored = network.settings, network.settings.anchored
+    settings, anchored = network.settings, network.settings.form == "anchored"
     tokens = list(tokens[window.start : window.start + window.reach])
     features = span_features(network, tokens, window)
     logits = {span: network.span_classifier(feature) for span, feature in features.items()}
@@ -186,7 +186,7 @@ def loss(settings, classes, layers, mentions):
     """Equations 12 and 15."""
     proposal = 0
     for (first, last), probabilities in classes.items() if settings.queries == "proposals" else ():
-        is_prefix = settings.anchored and last - first + 1 == settings.pyramid_depth
+        is_prefix = settings.form == "anchored" and last - first + 1 == settings.pyramid_depth
         labels = [
             label
             for label, left, right in mentions
@@ -202,4 +202,4 @@ def loss(settings, classes, layers, mentions):
             refine -= settings.class_weight * p_class[label].log()
             if label:
                 refine -= settings.boundary_weight * (p_left[left].log() + p_right[right].log())
-    return proposal + refine / (len(layers) if settings.anchored else 1)
+    return proposal + refine / (len(layers) if settings.form == "anchored" else 1)

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from spacy_pnrnet.network.loss import total_loss
+from spacy_pnrnet.network.loss import pass_losses
 from spacy_pnrnet.network.pnrnet import PnRNet
 from spacy_pnrnet.network.settings import DataSizes, NetworkSettings
 from spacy_pnrnet.network.types import Gold, TokenInputs, Window, WindowBatch
@@ -102,6 +102,10 @@ def test_spans_proposals_and_every_layer(network, tokens):
             for logits, parts in zip(layer, zip(*expected, strict=True), strict=True):
                 probabilities = logits[row, real].softmax(-1)[:, : len(parts[0])]
                 assert_close(probabilities, torch.stack(parts), atol=1e-4, rtol=1e-4)
+
+
+def total_loss(output, gold, settings):
+    return sum(pass_losses(output, gold, settings).values())
 
 
 def test_loss(network, tokens):

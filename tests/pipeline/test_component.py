@@ -212,3 +212,13 @@ def test_other_annotations_are_untouched(trained):
 def test_a_setting_out_of_range_names_itself(model, settings, name):
     with pytest.raises(InputError, match=name):
         add_pnrnet(spacy.blank("en"), model, **settings)
+
+
+def test_labels_stand_in_for_examples_whatever_the_sample_text():
+    nlp = spacy.blank("en")
+    pipe = add_pnrnet(nlp)
+    sample = Example.from_dict(nlp.make_doc("Any words."), {})
+    pipe.initialize(lambda: [sample], labels=["PER"])
+    assert pipe.labels == ("PER",) and pipe.model.get_dim("nO") == 1
+    with pytest.raises(InputError, match="found no gold"):
+        pipe.initialize(lambda: make_examples(nlp, "another key"), labels=["PER"])

@@ -90,3 +90,16 @@ def test_a_listener_is_refused():
 def test_a_negative_weight_is_refused():
     with pytest.raises(InputError, match="consistency_weight"):
         initialized({"consistency_weight": -1})
+
+
+def test_each_loss_is_reported_by_name_with_its_weight():
+    def losses(**weights):
+        nlp = initialized({"dropout": 0.3, "consistency_weight": 1, **weights})
+        fix_random_seed(0)
+        return nlp.update(make_examples(nlp), sgd=False, losses={"pnrnet_proposals": 1000.0})
+
+    plain, weighted = losses(), losses(class_weight=2, boundary_weight=3, consistency_weight=4)
+    names = [f"pnrnet_{name}" for name in ("proposals", "classes", "boundaries", "consistency")]
+    assert plain.keys() == {"pnrnet", *names}
+    assert [weighted[name] / plain[name] for name in names] == pytest.approx([1, 2, 3, 4])
+    assert sum(plain[name] for name in names) == pytest.approx(1000 + plain["pnrnet"])

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy
 import torch
 from spacy.util import registry
 from thinc.api import Optimizer, xp2torch
@@ -20,8 +21,10 @@ class FusedAdam(Optimizer):
         self.states: dict[Key, list[Tensor]] = {}
 
     def __call__(self, key: Key, weights: Any, gradient: Any, *, lr_scale: float = 1.0) -> Any:
-        # These share the arrays' memory.
-        values, slope = xp2torch(weights), xp2torch(gradient)
+        # These must share the arrays' memory. With Apple's MPS the arrays are NumPy's, and Thinc's
+        # default device would get copies.
+        device = torch.device("cpu") if isinstance(weights, numpy.ndarray) else None
+        values, slope = xp2torch(weights, device=device), xp2torch(gradient, device=device)
         excess = self._excess(slope.norm()) if self.grad_clip else None
         self._step({key: values}, [slope], lr_scale, excess)
         slope.zero_()

@@ -147,3 +147,11 @@ def test_a_label_nests_in_itself_to_depth_four():
     example = make_example(nlp, "[ORG [ORG the [ORG [ORG Peru] Bank] board] staff] of [ORG Peru]")
     doc = fit(nlp, [example], steps=120)(example.text)
     assert len(doc.spans["sc"]) == 5 and found(doc) == found(example.reference)
+
+
+def test_fused_adam_steps_arrays_that_the_default_device_would_copy(monkeypatch):
+    # As with Apple's MPS: Thinc's arrays are NumPy's, and its tensors are somewhere else.
+    monkeypatch.setattr("thinc.util.get_torch_default_device", lambda: torch.device("meta"))
+    weights, gradient = numpy.ones(3, dtype="float32"), numpy.float32([1, -2, 0])
+    weights, gradient = FusedAdam(0.1, grad_clip=1.0)((0, "W"), weights, gradient)
+    assert weights.tolist() == pytest.approx([0.9, 1.1, 1]) and not gradient.any()

@@ -1,21 +1,37 @@
 """A saved pipeline, and its pnrnet, for the commands."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import spacy
 from spacy.language import Language
 
+from ..encoders.faults import summarize
 from ..errors import InputError
 from .component import NestedEntityRecognizer
 
 
-def load_pipeline(model: str | Path, gpu_id: int = -1) -> Language:
+def load_pipeline(
+    model: str | Path, gpu_id: int = -1, *, config: Mapping[str, Any] | None = None
+) -> Language:
+    """`spacy.load`, with `config` as its overrides and one InputError for whatever goes wrong."""
     if gpu_id >= 0:
         try:
             spacy.require_gpu(gpu_id)
         except ValueError as error:
             raise InputError(f"--gpu-id {gpu_id}: {error}") from None
-    return spacy.load(model)
+    try:
+        return spacy.load(model, config=dict(config or {}))
+    except InputError as error:
+        named = str(model) in str(error)
+        raise InputError(str(error) if named else f"{model}: {error}") from None
+    # Each file has its own reader, and each reader its own kinds of error.
+    except Exception as error:
+        advice = (
+            " If a file is cut short or damaged, copy it again." if Path(model).is_dir() else ""
+        )
+        raise InputError(f"Cannot load the pipeline {model}. {summarize(error)}{advice}") from error
 
 
 def list_pnrnets(nlp: Language) -> dict[str, NestedEntityRecognizer]:

@@ -3,12 +3,13 @@
 import hashlib
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from spacy.tokens import Doc
 
 DIGEST_BYTES = 8
 # In `user_data`: on a piece, the digest of the Doc that it was cut from.
-WHOLE_DIGEST = ("pnrnet.digest", "whole")
+WHOLE_DIGEST: Any = ("pnrnet.digest", "whole")
 
 
 def text_digest(text: str) -> bytes:

@@ -1,5 +1,6 @@
 """The one type for a mention, its way onto a Doc and off, and which lies inside which."""
 
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,10 +13,6 @@ from spacy.tokens import Doc, Span, SpanGroup
 Range = tuple[int, int]
 # What makes two mentions the same in a score.
 Key = tuple[tuple[Range, ...], str]
-
-# A component that filters a span group makes a new one, without its attrs. So `doc.user_data`
-# has them too, under this name and the group's key.
-_BACKUP = "pnrnet.mentions"
 
 
 @dataclass(frozen=True)
@@ -75,12 +72,28 @@ def trim(text: str, start: int, end: int) -> Range:
     return start, start + len(covered.strip())
 
 
+def split_tokens(tokens: Iterable[Range], fitting: Iterable[Mention]) -> list[Range]:
+    """The tokens, cut wherever one of these mentions has an edge inside one."""
+    cuts = sorted({edge for mention in fitting for part in mention.fragments for edge in part})
+    return [
+        part
+        for start, end in tokens
+        for part in pairwise(
+            [start, *cuts[bisect_right(cuts, start) : bisect_left(cuts, end)], end]
+        )
+    ]
+
+
 def set_mentions(
-    doc: Doc, found: Iterable[Mention], spans_key: str = "sc", *, dropped: Iterable[Mention] = ()
+    doc: Doc,
+    found: Iterable[Mention],
+    spans_key: str = "sc",
+    *,
+    dropped: Iterable[Mention] | None = None,
 ) -> None:
     """Write each mention as a Span over the tokens that its extent touches.
 
-    `dropped` is gold that gets no Span, and that scores still count.
+    `dropped` is given for gold: those that get no Span, and that scores still count.
     """
     found = list(found)
     spans = [_covering_span(doc, mention) for mention in found]
@@ -92,10 +105,10 @@ def set_mentions(
         # By these, each finds its Span again after another component has changed the group.
         "spans": [[span.start_char, span.end_char, span.label_] for span in spans],
     }
-    if lost := [[[list(part) for part in m.fragments], m.label] for m in dropped]:
-        attrs["dropped"] = lost
+    if dropped is not None:
+        attrs["dropped"] = [[[list(part) for part in m.fragments], m.label] for m in dropped]
     doc.spans[spans_key] = SpanGroup(doc, name=spans_key, spans=spans, attrs=attrs)
-    doc.user_data[_BACKUP, spans_key] = attrs
+    doc.user_data[_backup_key(spans_key)] = attrs
 
 
 def _covering_span(doc: Doc, mention: Mention) -> Span:
@@ -145,6 +158,16 @@ def gold_mentions(doc: Doc, spans_key: str = "sc") -> list[Mention]:
     return list({mention.key: mention for mention in everything}.values())
 
 
+def is_gold(doc: Doc, spans_key: str) -> bool:
+    """Whether no pipeline wrote the group."""
+    attrs = _attrs(doc, spans_key)
+    return "dropped" in attrs or "scores" not in attrs
+
+
+def ents_as_mentions(doc: Doc) -> list[Mention]:
+    return [Mention.at(ent.start_char, ent.end_char, ent.label_, text=ent.text) for ent in doc.ents]
+
+
 def describe_annotations(docs: Iterable[Doc]) -> str:
     """A sentence on where the Docs do have spans, for errors about where they have none."""
     counts: Counter[str] = Counter()
@@ -158,7 +181,12 @@ def describe_annotations(docs: Iterable[Doc]) -> str:
 
 
 def _attrs(doc: Doc, spans_key: str) -> Mapping[str, Any]:
-    return doc.spans[spans_key].attrs or doc.user_data.get((_BACKUP, spans_key), {})
+    return doc.spans[spans_key].attrs or doc.user_data.get(_backup_key(spans_key), {})
+
+
+def _backup_key(spans_key: str) -> Any:
+    """A component that filters a span group makes a new one, so `user_data` has its attrs too."""
+    return "pnrnet.mentions", spans_key
 
 
 def _ranges(pairs: Iterable[Sequence[int]]) -> tuple[Range, ...]:

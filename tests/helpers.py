@@ -141,3 +141,29 @@ def gold(example):
 def report(tmp_path):
     changes = srsly.read_json(tmp_path / "out/gold.report.json")["changes"]
     return [change["change"] for change in changes]
+
+
+def note_rows(numbers, marked=MARKED):
+    """doccano's export of the marked texts in turn, each with its number to tell it apart."""
+    notes = ((n, *parse(f"{marked[n % len(marked)]} {n}")) for n in numbers)
+    return [{"id": n, "text": text, "label": sorted(spans)} for n, text, spans in notes]
+
+
+def write_export(path, numbers, marked=MARKED):
+    srsly.write_jsonl(path, note_rows(numbers, marked))
+    return path
+
+
+# The `cnn` config, cut down to train in a second or two.
+SMALL = {
+    "config": "cnn",
+    "epochs": 30,
+    "overrides": {
+        **{f"components.pnrnet.model.{name}": value for name, value in SMALL_MODEL.items()},
+        "components.pnrnet.model.tok2vec.encoder.width": 32,
+        "components.pnrnet.model.tok2vec.encoder.depth": 1,
+        "components.pnrnet.model.tok2vec.encoder.embed_size": 300,
+        "training.optimizer.learn_rate.initial_rate": 0.02,
+    },
+}
+SMALL_OVERRIDES = " ".join(f"--{name} {value}" for name, value in SMALL["overrides"].items())

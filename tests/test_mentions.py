@@ -1,8 +1,10 @@
+import spacy
 from hypothesis import given
 from hypothesis import strategies as st
+from spacy.tokens import DocBin, Span, SpanGroup
 
-from spacy_pnrnet import find_parents
-from spacy_pnrnet.mentions import Mention, find_depths
+from spacy_pnrnet import find_parents, mentions
+from spacy_pnrnet.mentions import Mention, find_depths, set_mentions
 
 from .helpers import TEXTS
 
@@ -22,3 +24,46 @@ def test_the_parent_is_the_smallest_longer_container(spans):
         best = min(containers, key=lambda s: (s.end - s.start, s.start), default=None)
         assert best == (None if parent is None else spans[parent])
         assert depth == (1 if parent is None else depths[parent] + 1)
+
+
+TWINS = [
+    Mention(((3, 8), (18, 27)), "Condition", {"Assertion": "Negated"}, 0.5),
+    Mention(((3, 11), (23, 27)), "Condition", {"Old": True}, 0.25),
+    Mention.at(12, 27, "Condition", score=0.75),
+]
+
+
+def twins():
+    doc = spacy.blank("en")("No upper or lower limb pain.")
+    set_mentions(doc, TWINS)
+    return doc
+
+
+def test_mentions_of_one_extent_and_label_keep_their_own_details_through_a_docbin():
+    doc = twins()
+    (loaded,) = DocBin().from_bytes(DocBin(docs=[doc]).to_bytes()).get_docs(doc.vocab)
+    assert mentions(doc) == mentions(loaded) == mentions(doc.copy()) == TWINS
+    assert [span.text for span in doc.spans["sc"]][:2] == ["upper or lower limb pain"] * 2
+    assert mentions(doc)[0].text == "upper limb pain"
+
+
+@given(st.permutations(range(3)), st.integers(0, 3), st.booleans())
+def test_each_span_keeps_its_score_whatever_a_later_component_does(order, size, keeps_attrs):
+    doc = spacy.blank("xx")("a b c d")
+    written = [Mention.at(2 * i, 2 * i + 1, "X", score=i / 4) for i in range(3)]
+    set_mentions(doc, written)
+    spans = [Span(doc, 3, 4, "X"), *(doc.spans["sc"][i] for i in order[:size])]
+    attrs = doc.spans["sc"].attrs if keeps_attrs else {}
+    doc.spans["sc"] = SpanGroup(doc, spans=spans, attrs=attrs)
+    assert mentions(doc) == [Mention.at(6, 7, "X"), *(written[i] for i in order[:size])]
+
+
+def test_a_plain_group_and_spancats_scores():
+    doc = spacy.blank("xx")("a b")
+    assert mentions(doc) == []
+    doc.spans["sc"] = [Span(doc, 0, 1, "X")]
+    assert mentions(doc) == [Mention.at(0, 1, "X")]
+    doc.spans["sc"].attrs["scores"] = [0.5]
+    assert mentions(doc)[0].score == 0.5
+    doc.spans["sc"].append(Span(doc, 1, 2, "X"))
+    assert [mention.score for mention in mentions(doc)] == [None, None]

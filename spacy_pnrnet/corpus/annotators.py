@@ -2,17 +2,19 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
 
 from ..errors import InputError
-from ..formats.offsets import trim
 from ..formats.record import Annotation, Record
+from ..mentions import Key
 
 UNION, MAJORITY = "union", "majority"
-Key = tuple[int, int, str]
 
 
 def merge_annotators(records: Sequence[Record], choice: str | None) -> Iterator[Record]:
     """`choice` is UNION, MAJORITY or a name. Without one, a disagreement is an error."""
+    records = _without_parts_as_annotators(records, choice)
     groups: defaultdict[str | int, list[Record]] = defaultdict(list)
     for place, record in enumerate(records):
         recurs = record.annotator is not None and not record.skipped
@@ -31,13 +33,36 @@ def merge_annotators(records: Sequence[Record], choice: str | None) -> Iterator[
         named = choice in (None, UNION, MAJORITY, group[0].annotator)
         if group[0].annotator is None or group[0].skipped or (named and _are_copies(group)):
             yield from group
+        elif named and _is_listed_twice(group):
+            marked = any(record.annotations for record in group)
+            untouched = "an empty copy of a text that is annotated elsewhere"
+            yield from (
+                r if r.annotations or not marked else replace(r, skipped=untouched) for r in group
+            )
         else:
             yield _merge(group, choice or UNION)
 
 
+def _without_parts_as_annotators(records: Sequence[Record], choice: str | None) -> list[Record]:
+    """Each user's file lists every text. Files that share few are parts of one corpus."""
+    texts: defaultdict[Path, set[str]] = defaultdict(set)
+    for record in records:
+        if record.annotator_is_file:
+            texts[record.path].add(record.text)
+    files = Counter(text for own in texts.values() for text in own)
+    is_shared = any(2 * sum(files[text] > 1 for text in own) > len(own) for own in texts.values())
+    if is_shared or choice or len(texts) < 2:
+        return list(records)
+    return [replace(r, annotator="") if r.annotator_is_file else r for r in records]
+
+
+def _is_listed_twice(group: list[Record]) -> bool:
+    """In a tool that has one pass over a document, these are two documents."""
+    return all(r.empty_is_untouched and r.annotator == group[0].annotator for r in group)
+
+
 def _keyed(record: Record) -> dict[Key, Annotation]:
-    annotations = (a for a in record.annotations or () if not a.dropped)
-    return {(*trim(record.text, a), a.label.strip()): a for a in annotations}
+    return {annotation.key: annotation for annotation in record.annotations or ()}
 
 
 def _are_copies(group: list[Record]) -> bool:
@@ -73,8 +98,6 @@ def _merge(group: list[Record], choice: str) -> Record:
     changes += [record.change("merged: another record of one text") for record in group[1:]]
     annotations: dict[Key, Annotation] = {}
     for record in group:
-        dropped = (a for a in record.annotations or () if a.dropped)
-        changes += [record.change(f"dropped: {a.dropped}", a) for a in dropped]
         for key, annotation in _keyed(record).items():
             if key in annotations:
                 continue

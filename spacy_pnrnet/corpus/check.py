@@ -41,6 +41,7 @@ def format_tables(
             100 * part.longer_than(limits.pyramid_depth) / max(part.entities, 1) for part in each
         ],
         "Windows with more than K": [part.crowded_windows for part in each],
+        "With a gap": [part.discontinuous for part in each],
         "With an edge inside a token": [part.inexpressible for part in each],
     }
     everything = sum(each, Statistics())
@@ -88,6 +89,11 @@ def find_problems(parts: Mapping[str, Statistics], limits: Limits) -> Iterator[s
                 f"{name}: {train_name} lacks its labels {', '.join(missing)}, so they cannot be "
                 f"learned. Correct their spelling, or move examples to {train_name}."
             )
+        if unscored := sorted(train.labels.keys() - part.labels.keys()):
+            yield (
+                f"{name}: it has no mention of {', '.join(unscored)}, so its scores say nothing "
+                "of those labels. Annotate more documents that have them."
+            )
         if shared := sum(count for text, count in part.texts.items() if train.texts[text]):
             yield (
                 f"{name}: {shared:,} of its texts are in {train_name} too, which inflates its "
@@ -115,6 +121,8 @@ def _problems_of_part(part: Statistics, limits: Limits) -> Iterator[str]:
         cases = ", ".join(repr(case[:40]) for case in part.inexpressible_cases)
         yield (
             f"{part.inexpressible:,} mentions have an edge inside one of the tokenizer's tokens, "
-            f"such as {cases}, and are scored as missed. Add a tokenizer rule that cuts there "
-            "(`--tokenizer fine` has some), or convert with `--misaligned widen`."
+            f"such as {cases}, and are scored as missed. Correct them, or add a tokenizer rule "
+            "that cuts there (`--tokenizer fine` has some)."
         )
+    if part.discontinuous:
+        yield f"{part.discontinuous:,} mentions have gaps, and are scored as missed."

@@ -1,130 +1,105 @@
-"""Records to DocBins on disk, with an account of what changed on the way."""
+"""Records to Docs and DocBins, with an account of what changed on the way."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import Any
 
-import spacy
 import srsly
 from spacy.language import Language
-from spacy.tokens import DocBin
+from spacy.tokens import Doc, DocBin
 from tqdm import tqdm
 
 from ..errors import InputError
-from ..formats.offsets import resolve_offsets
+from ..files import replacing, require_apart
+from ..formats.docbin import REPORT_SUFFIX
 from ..formats.options import Options, TokenizerKind
-from ..formats.reading import read
-from ..formats.record import Change, Record
-from ..tokenizer import refine_tokenizer
-from .annotators import merge_annotators
+from ..formats.record import Change, Record, RecordError
+from ..formats.sources import list_files
+from ..tokenizer import blank
+from .alignment import choose_tokenizer
 from .docs import make_doc
+from .labels import Name, apply_labels
+from .records import settle_faults
+
+FORMAT_VERSION = 2
 
 
 @dataclass
 class Summary:
-    output: Path
+    name: object
+    tokenizer: TokenizerKind | None = None
+    report: Path | None = None
     documents: int = 0
     sentences: int = 0  # where the source marks them
     entities: int = 0
     empty: int = 0
     unannotated: int = 0
     changes: list[Change] = field(default_factory=list)
+    notes: dict[str, None] = field(default_factory=dict)
 
     def __str__(self) -> str:
         sentences = f"{self.sentences:,} sentences, " if self.sentences else ""
         lines = [
-            f"{self.output}: {self.documents:,} documents, {sentences}{self.entities:,} entities"
+            f"{self.name}: {self.documents:,} documents, {sentences}{self.entities:,} entities"
         ]
+        lines += [f"  {note}" for note in self.notes]
+        if self.tokenizer is TokenizerKind.FINE:
+            lines.append("  on the fine tokenizer")
         if self.empty:
             lines.append(f"  {self.empty:,} documents have no entities, and will train as such")
         if self.unannotated:
             lines.append(f"  {self.unannotated:,} documents are unannotated, and will not train")
-        counts = Counter(change.change for change in self.changes)
+        bad = [change for change in self.changes if change.change.startswith("bad: ")]
+        counts = Counter(c.change for c in self.changes if not c.change.startswith("bad: "))
         lines += [f"  {count:,} {change}" for change, count in counts.most_common()]
-        if counts:
-            lines.append(f"  Each is listed in {report_path(self.output)}")
+        lines += [f"    {c.file}, {c.record}: {c.change.removeprefix('bad: ')}" for c in bad[:10]]
+        if counts and self.report:
+            lines.append(f"  Each is listed in {self.report}")
         return "\n".join(lines)
 
 
 def report_path(corpus: Path) -> Path:
-    return corpus.with_suffix(".report.json")
+    return corpus.with_suffix(REPORT_SUFFIX)
 
 
-def recorded_language(corpus: Path) -> str | None:
-    """The language that this DocBin was converted for, if its report is beside it."""
-    report = report_path(corpus)
-    return srsly.read_json(report)["lang"] if report.is_file() else None
+def recorded_options(corpus: Path) -> dict[str, Any]:
+    """The language and tokenizer of a converted corpus, if its report is beside it."""
+    corpus = corpus / "train.spacy" if corpus.is_dir() else corpus
+    if corpus.suffix != ".spacy" or not report_path(corpus).is_file():
+        return {}
+    report = srsly.read_json(report_path(corpus))
+    if report.get("format_version", 1) > FORMAT_VERSION:
+        raise InputError(f"{corpus}: a later release converted it. Upgrade spacy-pnrnet.")
+    return {"lang": report["lang"], "tokenizer": TokenizerKind(report.get("tokenizer", "standard"))}
 
 
-def recorded_tokenizer(corpus: Path) -> TokenizerKind:
-    """The tokenizer that this DocBin was converted for. Reports name only a chosen one."""
-    report = report_path(corpus)
-    name = srsly.read_json(report).get("tokenizer") if report.is_file() else None
-    return TokenizerKind(name or TokenizerKind.STANDARD)
+def prepare(
+    parts: Mapping[Name, Sequence[Record]], options: Options
+) -> tuple[dict[Name, list[Record]], Options]:
+    """The parts with the chosen labels, and the options with one tokenizer chosen for all."""
+    ready = apply_labels(parts, options)
+    everything = [record for records in ready.values() for record in records if not record.skipped]
+    return ready, replace(options, tokenizer=choose_tokenizer(everything, options))
 
 
-def blank(lang: str, tokenizer: TokenizerKind | None = None) -> Language:
-    try:
-        nlp = spacy.blank(lang)
-    except ImportError as error:
-        raise InputError(f"Cannot tokenize the language {lang!r}. {error}") from None
-    return refine_tokenizer(nlp) if tokenizer == TokenizerKind.FINE else nlp
-
-
-def load_records(paths: Sequence[Path], options: Options) -> list[Record]:
-    """The records in these files and folders, with offsets resolved and annotators merged."""
-    records = tqdm(read(paths, options), "Reading", unit=" records", leave=False, disable=None)
-    resolved = [resolve_offsets(record, options.offsets) for record in records]
-    return list(merge_annotators(resolved, options.annotators))
-
-
-def convert(
-    outputs: Mapping[Path, Sequence[Record]], options: Options, *, source: Path
-) -> list[Summary]:
-    """Write each DocBin and its report, or on an error none. `source` is named in errors."""
-    nlp = blank(options.lang, options.tokenizer)
-    summaries, files = [], {}
-    for output, records in outputs.items():
-        summary, files[output] = _convert_one(records, output, nlp, options)
-        if not summary.entities:
-            causes = Counter(change.change for change in summary.changes).most_common(3)
-            raise InputError(
-                f"{source}: found no usable spans in {summary.documents} records for {output.name}."
-                + "".join(f" {count:,} {cause}." for cause, count in causes)
-            )
-        chosen = {"tokenizer": options.tokenizer.value} if options.tokenizer else {}
-        changes = [change._asdict() for change in summary.changes]
-        report = {"lang": options.lang, **chosen, "changes": changes}
-        files[report_path(output)] = srsly.json_dumps(report, indent=2).encode()
-        summaries.append(summary)
-
-    folder = next(iter(outputs)).parent
-    folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=folder) as temporary:
-        for path, data in files.items():
-            Path(temporary, path.name).write_bytes(data)
-        for path in files:
-            Path(temporary, path.name).replace(path)
-    return summaries
-
-
-def _convert_one(
-    records: Sequence[Record], output: Path, nlp: Language, options: Options
-) -> tuple[Summary, bytes]:
-    docs = DocBin(attrs=["ORTH", "SENT_START"])
-    summary = Summary(output)
-    for record in tqdm(records, desc=output.name, unit=" records", leave=False, disable=None):
+def make_docs(
+    records: Sequence[Record], nlp: Language, options: Options, summary: Summary
+) -> Iterator[Doc]:
+    failed = []
+    for record in tqdm(records, str(summary.name), unit=" records", leave=False, disable=None):
         summary.changes += record.changes
+        summary.notes.update(dict.fromkeys(record.notes))
         if record.skipped:
             summary.changes.append(record.change(f"skipped: {record.skipped}"))
             continue
         try:
             doc, changes = make_doc(record, nlp, options)
-        except UnicodeEncodeError as error:
-            raise record.error(str(error)) from None
-        docs.add(doc)
+        except RecordError as error:
+            failed.append(record.failed([error]))
+            continue
         spans = doc.spans.get(options.spans_key)
         summary.documents += 1
         if record.sentence_starts or record.find_sentences:
@@ -133,4 +108,47 @@ def _convert_one(
         summary.empty += spans is not None and not spans
         summary.unannotated += spans is None
         summary.changes += changes
-    return summary, docs.to_bytes()
+        yield doc
+    for skipped in settle_faults([*failed, *records], options)[: len(failed)]:
+        summary.changes += [*skipped.changes, skipped.change(f"skipped: {skipped.skipped}")]
+
+
+def require_gold(summary: Summary, source: Path) -> None:
+    if not summary.entities:
+        causes = Counter(change.change for change in summary.changes).most_common(3)
+        raise InputError(
+            f"{source}: found no usable spans in {summary.documents} records for {summary.name}."
+            + "".join(f" {count:,} {cause}." for cause, count in causes)
+        )
+
+
+def convert(
+    outputs: Mapping[Path, Sequence[Record]],
+    options: Options,
+    *,
+    source: Path,
+    inputs: Sequence[Path] = (),
+) -> list[Summary]:
+    """Write each DocBin and its report, or on an error none. `source` is named in errors."""
+    read = [file for path in inputs or [source] for file in list_files(path)]
+    require_apart([*outputs, *map(report_path, outputs)], read)
+    parts, options = prepare(outputs, options)
+    nlp = blank(options.lang, options.tokenizer is TokenizerKind.FINE)
+    summaries, files = [], {}
+    for output, records in parts.items():
+        summary = Summary(output, options.tokenizer, report_path(output))
+        docs = make_docs(records, nlp, options, summary)
+        files[output] = DocBin(["ORTH", "SENT_START"], store_user_data=True, docs=docs).to_bytes()
+        require_gold(summary, source)
+        report = {
+            "format_version": FORMAT_VERSION,
+            "lang": options.lang,
+            "tokenizer": str(options.tokenizer),
+            "changes": [change._asdict() for change in summary.changes],
+        }
+        files[report_path(output)] = srsly.json_dumps(report, indent=2).encode()
+        summaries.append(summary)
+    with ExitStack() as stack:
+        for path, data in files.items():
+            stack.enter_context(replacing(path)).write_bytes(data)
+    return summaries

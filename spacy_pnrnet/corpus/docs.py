@@ -1,17 +1,24 @@
-"""A record as a Doc: offsets checked, spans put on tokens, and every change noted."""
+"""A record as a Doc: its mentions put on tokens, and every change noted."""
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+import json
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 from spacy.language import Language
 from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc, Span
+from spacy.training import Example
 
-from ..formats.offsets import trim
-from ..formats.options import Empty, Misaligned, Options
+from ..formats.docbin import ORIGIN
+from ..formats.json_files import to_json
+from ..formats.options import Misaligned, Options
 from ..formats.record import Annotation, Change, Record
+from ..mentions import Range, reading_order, set_mentions, split_tokens
+from .alignment import Tokens, is_on_tools_tokens
 
+MISSED = ", scored as missed"
 _ACTIONS = {
     Misaligned.WIDEN: "widened",
     Misaligned.SPLIT: "token split",
@@ -20,93 +27,70 @@ _ACTIONS = {
 
 
 def make_doc(record: Record, nlp: Language, options: Options) -> tuple[Doc, list[Change]]:
-    """The record's offsets must have been resolved."""
-    changes: list[Change] = []
-    misaligned = options.misaligned or (Misaligned.SPLIT if record.benchmark else Misaligned.WIDEN)
-    trimmed = list(_clean(record, changes))
-    tokens = list(record.tokens or _tokenize(record, nlp))
-    uncut = {edge for token in tokens for edge in token}
-    if misaligned is Misaligned.SPLIT:
-        tokens = _split_tokens(tokens, sorted({edge for _, *edges in trimmed for edge in edges}))
-    doc = _doc_of_tokens(record, tokens, nlp)
-    starts, ends = [start for start, _ in tokens], [end for _, end in tokens]
+    """The record must have been repaired. Its mentions keep their characters, whatever the Span."""
+    tokens, changes = Tokens(record, nlp), []
+    given = record.annotations or ()
+    exact = [span for span in given if tokens.fit(span) and not span.has_no_span]
+    dropped = [span for span in given if span.has_no_span]
+    widened: list[Annotation] = []
+    taken = {((span.start, span.end), span.label) for span in exact if not span.gaps}
+    for span in given:
+        if span.gaps:
+            changes.append(record.change(f"not learned: discontinuous{MISSED}", span))
+        changes += [record.change("not learned: an attribute", span) for _ in span.attributes]
+        if span.has_no_span or tokens.fit(span):
+            continue
+        action = _choose_action(record, span, tokens, options)
+        if action is Misaligned.WIDEN and (tokens.cover(span), span.label) in taken:
+            action = Misaligned.DROP
+        changes.append(record.change(f"{_ACTIONS[action]}: an edge inside a token{MISSED}", span))
+        if action is Misaligned.WIDEN:
+            taken.add((tokens.cover(span), span.label))
+        {Misaligned.WIDEN: widened, Misaligned.SPLIT: exact}.get(action, dropped).append(span)
 
-    spans: set[tuple[int, int, str]] = set()
-    for annotation, start, end in trimmed:
-        if start not in uncut or end not in uncut:
-            if misaligned is Misaligned.FAIL:
-                raise record.error(f"{annotation} has an edge inside a token.")
-            action = _ACTIONS[misaligned]
-            changes.append(record.change(f"{action}: an edge inside a token", annotation))
-            if misaligned is Misaligned.DROP:
-                continue
-        span = (bisect_right(ends, start), bisect_left(starts, end), annotation.label.strip())
-        if span in spans:
-            changes.append(record.change("dropped: a duplicate", annotation))
-        spans.add(span)
-    if record.annotations or (record.annotations is not None and options.empty is Empty.GOLD):
-        ordered = sorted(spans, key=lambda span: (span[0], -span[1], span[2]))
-        doc.spans[options.spans_key] = [Span(doc, *span) for span in ordered]
+    doc = _doc_of_tokens(record, split_tokens(tokens.ranges, exact), nlp)
+    if record.annotations is not None:
+        found = sorted([*exact, *widened], key=reading_order)
+        set_mentions(doc, found, options.spans_key, dropped=dropped)
     if record.find_sentences:
-        _mark_sentences(doc, spans)
+        _mark_sentences(doc, doc.spans.get(options.spans_key, ()))
+    keep_fields(doc, record)
     return doc, changes
 
 
-def _clean(record: Record, changes: list[Change]) -> Iterator[tuple[Annotation, int, int]]:
-    """The annotations that can be gold, each with its trimmed extent."""
-    for annotation in record.annotations or ():
-        notes = [f"repaired: {annotation.repaired}"] if annotation.repaired else []
-        start, end = trim(record.text, annotation)
-        dropped = annotation.dropped
-        if not dropped:
-            _check(record, annotation)
-            if any(record.text[a:b].strip() for a, b in annotation.gaps):
-                dropped = "discontinuous"
-            elif start == end:
-                dropped = "empty or all whitespace"
-        if dropped:
-            changes.append(record.change(f"dropped: {dropped}", annotation))
-            continue
-        if annotation.gaps:
-            notes.append("joined: fragments with only whitespace between")
-        if (start, end) != annotation[:2]:
-            notes.append("trimmed: whitespace at an edge")
-        if annotation.label != annotation.label.strip():
-            notes.append("trimmed: whitespace around the label")
-        changes += [record.change(note, annotation) for note in notes]
-        yield annotation, start, end
+def _choose_action(
+    record: Record, span: Annotation, tokens: Tokens, options: Options
+) -> Misaligned:
+    if options.misaligned is Misaligned.FAIL:
+        raise record.error(f"{span} has an edge inside a token.", span)
+    is_meant = record.benchmark or is_on_tools_tokens(record, span)
+    action = options.misaligned or (Misaligned.SPLIT if is_meant else Misaligned.WIDEN)
+    if action is Misaligned.WIDEN and not tokens.can_widen(span):
+        action = Misaligned.SPLIT
+    # A corpus's own tokens are a space apart, so splitting one would move the text.
+    return Misaligned.DROP if action is Misaligned.SPLIT and record.tokens else action
 
 
-def _check(record: Record, annotation: Annotation) -> None:
-    if not annotation.label.strip():
-        raise record.error(f"{annotation} has no label.")
-    if annotation.start > annotation.end:
-        raise record.error(f"{annotation} ends before it starts.")
-    if annotation.start < 0 or annotation.end > len(record.text):
-        raise record.error(f"{annotation} lies outside the text's {len(record.text)} characters.")
+def keep_fields(doc: Doc, record: Record) -> None:
+    """In `user_data`, as values that a DocBin can hold."""
+    fields = {key: value for key, value in record.fields.items() if key != record.text_key}
+    written = to_json(fields).encode(errors="replace")
+    doc.user_data.update(json.loads(written, parse_int=lambda n: int(n) if len(n) < 19 else n))
+    doc.user_data[ORIGIN] = record.place
 
 
-def _tokenize(record: Record, nlp: Language) -> list[tuple[int, int]]:
-    try:
-        doc = nlp.make_doc(record.text)
-    except ValueError as error:  # longer than `nlp.max_length`, or not valid Unicode
-        raise record.error(str(error)) from None
-    if doc.text != record.text:
-        raise record.error("the tokenizer changed the text.")
-    return [(token.idx, token.idx + len(token)) for token in doc]
+def make_text_doc(record: Record, nlp: Language) -> Doc:
+    """To be tagged: on the record's own tokens, if it has them."""
+    if not record.tokens:
+        return nlp.make_doc(record.text)
+    return _doc_of_tokens(replace(record, sentence_starts=None), record.tokens, nlp)
 
 
-def _split_tokens(tokens: Sequence[tuple[int, int]], cuts: list[int]) -> list[tuple[int, int]]:
-    return [
-        part
-        for start, end in tokens
-        for part in pairwise(
-            [start, *cuts[bisect_right(cuts, start) : bisect_left(cuts, end)], end]
-        )
-    ]
+def make_example(record: Record, nlp: Language, options: Options) -> Example:
+    return Example(make_text_doc(record, nlp), make_doc(record, nlp, options)[0])
 
 
-def _doc_of_tokens(record: Record, tokens: Sequence[tuple[int, int]], nlp: Language) -> Doc:
+def _doc_of_tokens(record: Record, tokens: Sequence[Range], nlp: Language) -> Doc:
     words = [record.text[start:end] for start, end in tokens]
     # spaCy's reader keeps the tokens of a Doc whose spaces are unknown, and retokenizes any other.
     spaces = None
@@ -121,9 +105,9 @@ def _doc_of_tokens(record: Record, tokens: Sequence[tuple[int, int]], nlp: Langu
     return Doc(nlp.vocab, words=words, spaces=spaces, sent_starts=sentence_starts)
 
 
-def _mark_sentences(doc: Doc, spans: set[tuple[int, int, str]]) -> None:
+def _mark_sentences(doc: Doc, spans: Iterable[Span]) -> None:
     """Split after stops and at blank lines, but never inside a mention."""
-    inside = {i for start, end, _ in spans for i in range(start + 1, end)}
+    inside = {i for span in spans for i in range(span.start + 1, span.end)}
     after_stops = Sentencizer(punct_chars=None).predict([doc])[0]
     started = due = False
     for token, after_stop in zip(doc, after_stops, strict=True):

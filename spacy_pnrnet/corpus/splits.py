@@ -1,16 +1,20 @@
 """Train, dev and test: ready-made in a user's folder, or drawn by document."""
 
-import random
+import os
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
+from ..digests import DIGEST_BYTES, text_digest
 from ..errors import InputError
+from ..formats.docbin import REPORT_SUFFIX
 from ..formats.options import Options
 from ..formats.record import Record
 from ..formats.sources import list_files
-from .convert import load_records
+from .convert import Summary, convert
+from .records import Data, load_data, load_records, name_of
 
 PARTS = ("train", "dev", "test")
 Split = dict[str, list[Record]]
@@ -21,8 +25,6 @@ _PART_OF_WORD = {
     **dict.fromkeys(("test", "testing", "testb"), "test"),
 }
 _HELD_OUT_SHARE = 0.1
-# Not the training seed: runs with different seeds must be scored on the same documents.
-_SEED = 0
 
 
 def find_parts(folder: Path) -> dict[str, list[Path]]:
@@ -31,7 +33,7 @@ def find_parts(folder: Path) -> dict[str, list[Path]]:
     for entry in sorted(folder.glob("[!.]*")):
         words = re.findall("[a-z]+", entry.name.lower())
         named = {_PART_OF_WORD[word] for word in words if word in _PART_OF_WORD}
-        if len(named) == 1:
+        if len(named) == 1 and not entry.name.endswith(REPORT_SUFFIX):
             parts[named.pop()].append(entry)
     return dict(parts) if "train" in parts else {}
 
@@ -41,58 +43,94 @@ def load_parts(folder: Path, parts: Mapping[str, Sequence[Path]], options: Optio
     split = {part: load_records(paths, options) for part, paths in parts.items()}
     used = {file for paths in parts.values() for path in paths for file in list_files(path)}
     split["train"] += [
-        Record(path=file, name="the whole file", skipped="a file outside train, dev and test")
+        Record(path=file, skipped="a file outside train, dev and test")
         for file in list_files(folder)
-        if file not in used
+        if file not in used and not file.name.endswith(REPORT_SUFFIX)
     ]
     return split
 
 
-def split_data(data: Path, options: Options, group_by: str | None = None) -> Split:
-    """Use ready-made parts, and draw any that is missing from train."""
-    parts = find_parts(data)
-    split = load_parts(data, parts, options) if parts else {"train": load_records([data], options)}
-    missing = [part for part in PARTS if part not in split]
-    if missing:
-        split.update(_draw(data, split["train"], missing, group_by))
-    return {part: split[part] for part in PARTS}
+def convert_data(
+    source: Path, output: Path, *, group: str | None = None, **given: Any
+) -> list[Summary]:
+    """To one .spacy file, or to a folder of train, dev and test."""
+    given = {name: value for name, value in given.items() if value is not None}
+    options = Options.of(**given)
+    if output.suffix == ".spacy":
+        if group:
+            raise InputError(f"{output}: --group is for a split. Name a folder for its parts.")
+        return convert({output: load_data(source, options)}, options, source=source)
+    if output.suffix and not output.is_dir():
+        raise InputError(f"{output}: name a file that ends in .spacy, or a folder for a split.")
+    split = split_data(source, options, group)
+    outputs = {output / f"{part}.spacy": records for part, records in split.items()}
+    return convert(outputs, options, source=source)
+
+
+def split_data(
+    data: Data, options: Options, group_by: str | None = None, dev: Data | None = None
+) -> Split:
+    """Use ready-made parts, and draw any that is missing from train. With `dev`, draw none."""
+    source = name_of(data)
+    parts = find_parts(source)
+    split = load_parts(source, parts, options) if parts else {"train": load_data(data, options)}
+    if dev is not None:
+        if "dev" in split:
+            raise InputError(f"{source}: it has a dev part of its own, so --dev is one too many.")
+        split["dev"] = load_data(dev, options)
+    elif missing := [part for part in PARTS if part not in split]:
+        split.update(_draw(source, split["train"], missing, group_by))
+    return {part: split[part] for part in PARTS if part in split}
 
 
 def _draw(data: Path, records: list[Record], parts: list[str], group_by: str | None) -> Split:
-    """A tenth of the annotated documents for each part, in whole groups, and the rest for train."""
-    groups: defaultdict[str, list[int]] = defaultdict(list)
-    for place, record in enumerate(records):
-        if record.annotations is not None and not record.skipped:
-            groups[_group_of(record, group_by)].append(place)
-    with_gold = [key for key in groups if any(records[i].annotations for i in groups[key])]
+    """About a tenth of the annotated documents for each part, in whole groups.
+
+    A digest puts each group between 0 and 1. Dev takes the lowest tenth and test the highest, so a
+    document keeps its part whatever is added or corrected, and whatever the training seed.
+    """
+    places = [
+        None if r.annotations is None or r.skipped else _place(_group_of(r, group_by, data))
+        for r in records
+    ]
+    with_gold = sorted(
+        {p for p, r in zip(places, records, strict=True) if p is not None and r.annotations}
+    )
     if len(with_gold) <= len(parts):
         unit = f"values of {group_by!r}" if group_by else "distinct documents"
         raise InputError(
             f"{data}: a split needs {len(parts) + 1} {unit} with spans, and found {len(with_gold)}."
         )
-    shuffle = random.Random(_SEED).sample
-    # Each part starts with a group that has gold.
-    firsts = shuffle(sorted(with_gold), len(parts) + 1)
-    rest = shuffle(sorted(groups.keys() - set(firsts)), len(groups) - len(firsts))
-    wanted = _HELD_OUT_SHARE * sum(map(len, groups.values()))
-    part_of: dict[int, str] = {}
-    for part, first in zip(parts, firsts, strict=False):
-        places = list(groups[first])
-        while rest and len(places) < wanted:
-            places += groups[rest.pop()]
-        part_of.update(dict.fromkeys(places, part))
-    return {
-        part: [record for i, record in enumerate(records) if part_of.get(i, "train") == part]
-        for part in ("train", *parts)
-    }
+    # A part with no gold of its own borrows the nearest, which more data can only return to train.
+    dev_until = max(_HELD_OUT_SHARE, with_gold[0]) if "dev" in parts else -1
+    test_from = min(1 - _HELD_OUT_SHARE, with_gold[-1]) if "test" in parts else 2
+    if not any(dev_until < place < test_from for place in with_gold):
+        dev_until = with_gold[0] if "dev" in parts else -1
+        test_from = with_gold[-1] if "test" in parts else 2
+
+    def part_of(place: float | None) -> str:
+        if place is None or dev_until < place < test_from:
+            return "train"
+        return "dev" if place <= dev_until else "test"
+
+    pairs = list(zip(map(part_of, places), records, strict=True))
+    return {part: [record for own, record in pairs if own == part] for part in ("train", *parts)}
 
 
-def _group_of(record: Record, field: str | None) -> str:
+def _place(group: str) -> float:
+    return int.from_bytes(text_digest(group)) / 256**DIGEST_BYTES
+
+
+def _group_of(record: Record, field: str | None, data: Path) -> str:
     if field is None:
-        return " ".join(record.text.split())
-    if field == "folder" and field not in record.fields:
-        return str(record.path.parent)
-    if field not in record.fields:
-        names = ", ".join(map(str, [*record.fields, "folder"]))
+        return record.text
+    inner = (record.fields.get(key) for key in ("meta", "metadata"))
+    holders = (holder for holder in (*inner, record.fields) if isinstance(holder, Mapping))
+    fields = {key: value for holder in holders for key, value in holder.items()}
+    if field == "folder" and field not in fields:
+        # From the input, which may be moved or exported again under another name.
+        return Path(os.path.relpath(record.path.parent, data)).as_posix()
+    if field not in fields:
+        names = ", ".join(map(str, [*fields, "folder"]))
         raise record.error(f"it has no field {field!r} to group by. It has: {names}.")
-    return str(record.fields[field])
+    return str(fields[field])

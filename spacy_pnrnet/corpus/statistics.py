@@ -7,9 +7,10 @@ from dataclasses import dataclass, field, fields
 from itertools import accumulate
 from typing import NamedTuple, Self
 
-from spacy.tokens import Doc
 from spacy.training import Example
 
+from ..digests import doc_digest
+from ..mentions import find_depths, gold_mentions
 from ..windows import cut_windows
 
 # Sentences, their mean length, nested %, mean and most entities in one, mean and longest entity.
@@ -34,12 +35,13 @@ class Statistics:
     words: int = 0
     nested: int = 0  # entities that share a word with another
     inexpressible: int = 0
+    discontinuous: int = 0
     crowded_windows: int = 0
     sentence_entities: Counter[int] = field(default_factory=Counter)
     entity_lengths: Counter[int] = field(default_factory=Counter)
     depths: Counter[int] = field(default_factory=Counter)
     labels: Counter[str] = field(default_factory=Counter)
-    texts: Counter[int] = field(default_factory=Counter)  # by hash
+    texts: Counter[bytes] = field(default_factory=Counter)  # by digest
     inexpressible_cases: list[str] = field(default_factory=list)
 
     @classmethod
@@ -80,14 +82,15 @@ class Statistics:
     def _add(self, example: Example, spans_key: str, limits: Limits) -> None:
         reference = example.reference
         words = [token for token in reference if not token.is_space]
-        places = [word.i for word in words]
-        spans = list({(s.start, s.end, s.label): s for s in reference.spans[spans_key]}.values())
-        extents = [(bisect_left(places, s.start), bisect_left(places, s.end)) for s in spans]
+        places = [word.idx for word in words]
+        spans = gold_mentions(reference, spans_key)
+        extents = [(bisect_right(places, s.start) - 1, bisect_left(places, s.end)) for s in spans]
         self.words += len(words)
-        self.texts[hash("".join(word.text for word in words))] += bool(words)
-        self.labels.update(span.label_ for span in spans)
+        self.texts[doc_digest(reference)] += bool(words)
+        self.labels.update(span.label for span in spans)
         self.entity_lengths.update(end - start for start, end in extents)
-        self.depths.update(_depths(extents))
+        self.depths.update(find_depths(spans))
+        self.discontinuous += sum(bool(span.gaps) for span in spans)
         self.nested += _count_overlapping(extents, len(words))
 
         windows = cut_windows([word.text for word in words], limits.max_window_length)
@@ -96,18 +99,14 @@ class Statistics:
         pairs = zip(windows, counts, strict=True)
         self.crowded_windows += sum(count > limits.query_count(len(w)) for w, count in pairs)
         if words and reference.has_annotation("SENT_START"):
-            firsts = {bisect_left(places, sentence.start) for sentence in reference.sents}
+            firsts = {bisect_left(places, sentence.start_char) for sentence in reference.sents}
             counts = _count_in_each(sorted(firsts - {len(words)}), extents)
         self.sentence_entities.update(counts)
 
-        edges, gold_edges = set(_visible_edges(example.predicted)), _visible_edges(reference)
-        lost = [s.text for s in spans if not {gold_edges[s.start], gold_edges[s.end]} <= edges]
+        edges = {edge for t in example.predicted for edge in (t.idx, t.idx + len(t))}
+        lost = [s.text_in(reference.text) for s in spans if not {s.start, s.end} <= edges]
         self.inexpressible += len(lost)
         self.inexpressible_cases = [*self.inexpressible_cases, *lost][:3]
-
-
-def _visible_edges(doc: Doc) -> list[int]:
-    return list(accumulate((len("".join(token.text.split())) for token in doc), initial=0))
 
 
 def _count_in_each(starts: Sequence[int], extents: Sequence[tuple[int, int]]) -> list[int]:
@@ -122,14 +121,3 @@ def _count_overlapping(extents: Sequence[tuple[int, int]], size: int) -> int:
         steps[end] -= 1
     shared_before = list(accumulate((cover > 1 for cover in accumulate(steps)), initial=0))
     return sum(shared_before[end] > shared_before[start] for start, end in extents)
-
-
-def _depths(extents: Sequence[tuple[int, int]]) -> Iterable[int]:
-    """1 for an entity inside no longer one, and otherwise 1 more than the deepest that it is in."""
-    depths: dict[tuple[int, int], int] = {}
-    still_open: list[tuple[int, int]] = []
-    for start, end in sorted(set(extents), key=lambda extent: (extent[0], -extent[1])):
-        still_open = [extent for extent in still_open if extent[1] > start]
-        depths[start, end] = 1 + max((depths[e] for e in still_open if e[1] >= end), default=0)
-        still_open.append((start, end))
-    return (depths[extent] for extent in extents)

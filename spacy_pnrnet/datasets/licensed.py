@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..corpus.convert import load_records
+from ..corpus.records import load_records
 from ..corpus.splits import PARTS, Split, find_parts, load_parts
 from ..errors import InputError
 from ..formats.options import Options

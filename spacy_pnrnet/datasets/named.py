@@ -7,11 +7,12 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from ..corpus import licensed
-from ..corpus.convert import Summary, convert, load_records
+from ..corpus.convert import Summary, convert
+from ..corpus.records import load_records
 from ..corpus.splits import PARTS, Split, split_data
 from ..errors import InputError
 from ..formats.options import Misaligned, Options, TokenizerKind
+from . import licensed
 from .downloads import fetch, list_downloads
 
 CUSTOM = "custom"
@@ -59,6 +60,8 @@ class NamedCorpus:
         if not self.is_custom:
             # Gold stays exact, so that what the tokenizer cannot express is scored as missed.
             options = replace(options, lang=self.lang, misaligned=Misaligned.SPLIT)
+            # Its figures are compared with others', so nothing is left to a choice by the data.
+            options = replace(options, tokenizer=options.tokenizer or TokenizerKind.STANDARD)
         if self.copy:
             split = self.copy.load(paths[0], assets / "downloads", options)
         elif self.splitter:
@@ -66,7 +69,7 @@ class NamedCorpus:
         else:
             split = split_data(paths[0], options, group_by)
         outputs = {output / f"{part}.spacy": split[part] for part in PARTS}
-        return convert(outputs, options, source=paths[0])
+        return convert(outputs, options, source=paths[0], inputs=paths)
 
 
 def get_corpus(name: str) -> NamedCorpus:

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from xml.etree.ElementTree import Element
 
-from ..errors import InputError
 from .options import Options, Unit
 from .record import Annotation, Record, RecordError
 from .sources import Source
@@ -19,7 +19,7 @@ def read_ace(source: Source, options: Options) -> Iterator[Record]:
     name = source.path.name[: -len(".apf.xml")]
     document = source.beside(f"{name}.sgm")
     if document is None:
-        raise InputError(f"{source.path}: its text, {name}.sgm, is not in the same folder.")
+        raise source.error(f"its text, {name}.sgm, is not in the same folder.")
     marked = document.text()
     text = _TAG.sub("", marked)
     annotations = [
@@ -33,6 +33,7 @@ def read_ace(source: Source, options: Options) -> Iterator[Record]:
     yield Record(
         path=source.path,
         name=name,
+        fields={"id": name},
         text=text,
         annotations=annotations,
         units=(Unit.CODEPOINTS,),
@@ -54,7 +55,7 @@ def _read_mention(source: Source, mention: Element, label: str, text: str) -> An
     if extent is None or not all(map(str.isdecimal, numbers)):
         cause = "expected an <extent> with a <charseq> that has START and END."
         raise RecordError(source.path, f"mention {mention.get('ID')}", cause)
-    span = Annotation(int(numbers[0]), int(numbers[1]) + 1, label, extent.text or "")
+    span = Annotation.at(int(numbers[0]), int(numbers[1]) + 1, label, text=extent.text or "")
     return with_ampersands(span, text)
 
 
@@ -68,5 +69,7 @@ def with_ampersands(span: Annotation, text: str) -> Annotation:
         for covered in (text[span.start : end], unix[span.start : end]):
             if _AMPERSAND.sub("&", covered).split() == _AMPERSAND.sub("&", stored).split():
                 repaired = None if end == span.end else "its end counted &amp; as one character"
-                return span._replace(end=end, text=covered, repaired=repaired)
-    return span._replace(dropped="its text, which has an ampersand, is not at its offsets")
+                return replace(
+                    span, fragments=((span.start, end),), text=covered, repaired=repaired
+                )
+    return replace(span, dropped="its text, which has an ampersand, is not at its offsets")

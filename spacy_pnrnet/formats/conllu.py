@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
@@ -31,9 +32,16 @@ def read_conllu(source: Source, options: Options) -> Iterator[Record]:
             documents.append([])
         documents[-1].append(block)
     for document in documents:
-        sentences = (_read_sentence(source.path, block) for block in document)
-        if filled := [sentence for sentence in sentences if sentence.words]:
+        sentences = (_try_sentence(source.path, block) for block in document)
+        if filled := [sentence for sentence in sentences if sentence.words or sentence.faults]:
             yield make_record(source.path, filled)
+
+
+def _try_sentence(path: Path, lines: Lines) -> Sentence:
+    try:
+        return _read_sentence(path, lines)
+    except RecordError as error:
+        return Sentence(f"line {lines[0][0]}", [], [], faults=[error])
 
 
 def _read_sentence(path: Path, lines: Lines) -> Sentence:
@@ -61,10 +69,10 @@ def _read_sentence(path: Path, lines: Lines) -> Sentence:
                 if not unclosed[identity]:
                     raise RecordError(path, name, f"entity {identity} closes without opening.")
                 _, first, label = unclosed[identity].pop()
-                span = Annotation(first, len(words) + is_word, label)
+                span = Annotation.at(first, len(words) + is_word, label)
                 if "[" in identity or span.start == span.end:
                     cause = "part of a discontinuous mention" if "[" in identity else "no words"
-                    span = span._replace(dropped=cause)
+                    span = replace(span, dropped=cause)
                 spans.append(span)
         if is_word:
             words.append(columns[1])

@@ -1,46 +1,95 @@
 """spaCy's DocBin, with gold in `doc.ents` or under any key of `doc.spans`."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
 
-from spacy.tokens import Doc, DocBin, Span
+from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
 
-from ..errors import InputError
+from ..mentions import dropped_mentions, ents_as_mentions, is_gold, mentions
 from .options import Options
-from .record import Annotation, Record
+from .output import Output
+from .record import WHOLE_FILE, Annotation, Record, RecordError
 from .sources import Source
 
 _ENTS = "ents"
+# Beside a converted corpus: its language, its tokenizer, and what conversion changed.
+REPORT_SUFFIX = ".report.json"
+# In `user_data`, beside the record's fields: the file and record that a Doc was read from.
+ORIGIN: Any = ("pnrnet.origin", "place")
+
+
+def load_docs(source: Source, vocab: Vocab) -> Iterator[Doc]:
+    try:
+        return DocBin(store_user_data=True).from_bytes(source.load()).get_docs(vocab)
+    except (ValueError, KeyError, TypeError, zlib.error) as error:
+        raise source.error(f"cannot be read as a DocBin. {error}") from None
 
 
 def read_docbin(source: Source, options: Options) -> Iterator[Record]:
-    try:
-        docs = list(DocBin(store_user_data=True).from_bytes(source.load()).get_docs(Vocab()))
-    except (ValueError, KeyError, zlib.error) as error:
-        raise InputError(f"{source.path}: cannot be read as a DocBin. {error}") from None
-    filled = sorted({layer for doc in docs for layer, spans in _layers(doc).items() if spans})
-    layer = options.layer or (filled[0] if len(filled) == 1 else options.spans_key)
+    docs = load_docs(source, Vocab())
+    if not options.texts_only:
+        return read_docs(source.path, list(docs), options)
+    return (_to_tag(source.path, number, doc) for number, doc in enumerate(docs, start=1))
+
+
+def read_docs(path: Path, docs: list[Doc], options: Options) -> Iterator[Record]:
+    filled = {key for doc in docs for key, spans in doc.spans.items() if spans}
+    filled.update(_ENTS for doc in docs if doc.ents)
+    layer = options.layer or (min(filled) if len(filled) == 1 else options.spans_key)
     if filled and layer not in filled:
-        raise InputError(
-            f"{source.path}: it has spans under {', '.join(filled)}. Pass --layer to choose one."
-        )
-    for number, doc in enumerate(docs, start=1):
-        spans = _layers(doc).get(layer)
-        gold = [Annotation(span.start_char, span.end_char, span.label_) for span in spans or ()]
-        has_sentences = len(doc) and doc.has_annotation("SENT_START")
-        yield Record(
-            path=source.path,
-            name=f"Doc {number}",
-            text=doc.text,
-            annotations=None if spans is None else gold,
-            fields=doc.user_data,
-            # spaCy itself retokenizes any other Doc.
-            tokens=[(t.idx, t.idx + len(t)) for t in doc] if doc.has_unknown_spaces else None,
-            sentence_starts=[s.start_char for s in doc.sents] if has_sentences else None,
-        )
+        cause = f"it has spans under {', '.join(sorted(filled))}. Pass --layer to choose one."
+        raise RecordError(path, WHOLE_FILE, cause)
+    return (doc_record(path, number, doc, layer) for number, doc in enumerate(docs, start=1))
 
 
-def _layers(doc: Doc) -> dict[str, Sequence[Span]]:
-    layers: dict[str, Sequence[Span]] = {_ENTS: doc.ents} if doc.has_annotation("ENT_IOB") else {}
-    return layers | {key: list(spans) for key, spans in doc.spans.items()}
+def doc_record(path: Path, number: int, doc: Doc, layer: str) -> Record:
+    found = None
+    if layer in doc.spans:
+        found = [Annotation.of(mention) for mention in mentions(doc, layer)]
+        found += [Annotation.of(m, has_no_span=True) for m in dropped_mentions(doc, layer)]
+    elif layer == _ENTS and doc.has_annotation("ENT_IOB"):
+        found = [Annotation.of(mention) for mention in ents_as_mentions(doc)]
+    has_sentences = len(doc) and doc.has_annotation("SENT_START")
+    tokens = [(token.idx, token.idx + len(token)) for token in doc]
+    return Record(
+        path=path,
+        name=f"Doc {number}",
+        origin=doc.user_data.get(ORIGIN),
+        text=doc.text,
+        annotations=found,
+        is_predicted=layer in doc.spans and not is_gold(doc, layer),
+        fields=_fields_of(doc),
+        # spaCy itself retokenizes any other Doc.
+        tokens=tokens if doc.has_unknown_spaces else None,
+        token_edges=frozenset(edge for token in tokens for edge in token),
+        sentence_starts=[s.start_char for s in doc.sents] if has_sentences else None,
+    )
+
+
+def _to_tag(path: Path, number: int, doc: Doc) -> Record:
+    exported = doc.to_json()
+    annotations = {key: exported[key] for key in ("ents", "cats", "spans") if exported.get(key)}
+    fields = {**annotations, **_fields_of(doc)}
+    return Record(path=path, name=f"Doc {number}", text=doc.text, fields=fields, doc=doc.to_bytes())
+
+
+def _fields_of(doc: Doc) -> dict[str, Any]:
+    """Its `user_data` under plain names, and the values of its own extensions."""
+    fields = {key: value for key, value in doc.user_data.items() if isinstance(key, str)}
+    extensions = (key for key in doc.user_data if isinstance(key, tuple) and key[2:] == (None,) * 2)
+    return fields | {key[1]: doc.user_data[key] for key in extensions}
+
+
+def pack_doc(doc: Doc) -> bytes:
+    """For `Record.doc`, in a record that is to be written as a DocBin."""
+    return DocBin(store_user_data=True, docs=[doc]).to_bytes()
+
+
+def write_docbin(records: Iterable[Record], output: Output) -> None:
+    docs = DocBin(store_user_data=True)
+    for record in records:
+        docs.merge(DocBin(store_user_data=True).from_bytes(record.doc or b""))
+    docs.to_disk(output.path)

@@ -1,36 +1,57 @@
-"""doccano's exports, in each shape that its releases have written."""
+"""doccano's JSONL, in each shape that its releases have written."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from typing import Any
 
-from .json_item import Item
+from .item import Item
+from .json_files import write_json_lines
+from .jsonl import choose_layer, holds_spans, list_layers, other_fields
+from .offsets import to_utf16
 from .options import Options, Unit
+from .output import Output, set_aside
 from .record import Annotation, Record
-
-_SPAN_KEYS = ("entities", "annotations", "labels", "label")
-_OFFSET_KEYS = ("start_offset", "end_offset", "label")
 
 
 def is_doccano(item: Item) -> bool:
-    return any(isinstance(item.data.get(key), list) for key in _SPAN_KEYS)
+    """Other programs write "entities" too, and count their offsets otherwise."""
+    for key in ("label", "labels", "entities", "annotations"):
+        if holds_spans(spans := item.data.get(key, False)):
+            if any(isinstance(span, dict) for span in spans):
+                return isinstance(spans[0], dict) and "start_offset" in spans[0]
+            return key.startswith("label") or bool({"cats", "Comments"} & item.data.keys())
+    return False
 
 
-def read_doccano(items: Sequence[Item], options: Options) -> Iterator[Record]:
+def read_doccano(item: Item, options: Options) -> Iterator[Record]:
     """Each user has a file, named after them, unless spans say whose they are."""
-    for item in items:
-        key = next((key for key in _SPAN_KEYS if isinstance(item.data.get(key), list)), None)
-        if key is None:
-            raise item.error(f"expected a list of spans under one of {', '.join(_SPAN_KEYS)}.")
-        by_user: defaultdict[str, list[Annotation]] = defaultdict(list)
-        for span in item.data[key]:
-            user = span.get("user", item.path.stem) if isinstance(span, dict) else item.path.stem
-            by_user[str(user)].append(item.span(span, _OFFSET_KEYS))
-        text_key = "data" if "data" in item.data and "text" not in item.data else "text"
-        for user, spans in (by_user or {item.path.stem: []}).items():
-            yield item.record(
-                text=item.text(options.text_field or text_key),
-                annotations=spans,
-                units=(Unit.UTF16,),
-                annotator=user,
-                empty_is_untouched=True,
-            )
+    if not list_layers(item):
+        raise item.error('expected a list of spans under "label" or "entities".')
+    key, spans, left_out = choose_layer(item, options)
+    by_user: defaultdict[str | None, list[Annotation]] = defaultdict(list)
+    for span in spans:
+        user = span.get("user") if isinstance(span, dict) else None
+        by_user[None if user is None else str(user)].append(item.span(span))
+    for user, annotations in (by_user or {None: []}).items():
+        yield item.text_record(
+            options,
+            *(key, "spans", "relations", "Comments"),
+            annotations=annotations,
+            units=(Unit.CODEPOINTS,) if key == "spans" else (Unit.UTF16,),
+            annotator=user or item.path.stem,
+            annotator_is_file=user is None,
+            empty_is_untouched=True,
+        ).leaving_out(left_out)
+        left_out = []
+
+
+def write_doccano(records: Iterable[Record], output: Output) -> None:
+    """doccano keeps the other keys as metadata, and exports them again."""
+
+    def describe(record: Record) -> dict[str, Any]:
+        fields, offset = other_fields(record), to_utf16(record.text)
+        set_aside(fields, "label")
+        spans = [[offset(s.start), offset(s.end), s.label] for s in output.simple_spans(record)]
+        return {**fields, "text": record.text, "label": spans}
+
+    write_json_lines(output.path, map(describe, records))

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from xml.etree.ElementTree import Element
 
-from ..errors import InputError
 from .ace import blank_unless_annotated, with_ampersands
 from .options import Options, Unit
 from .record import Annotation, Record, RecordError
@@ -22,7 +22,7 @@ def read_ere(source: Source, options: Options) -> Iterator[Record]:
     candidates = (source.anywhere(stem + ending) for stem in stems for ending in _TEXT_ENDINGS)
     document = next((file for file in candidates if file and file.path != source.path), None)
     if document is None:
-        raise InputError(f"{source.path}: its text, {stems[0]}.xml or .txt, is not in the input.")
+        raise source.error(f"its text, {stems[0]}.xml or .txt, is not in the input.")
     marked = document.text().replace("\r\n", "\n")
     text = _TAG.sub(lambda tag: re.sub(r"\S", " ", tag[0]), marked)
     annotations = [
@@ -39,6 +39,7 @@ def read_ere(source: Source, options: Options) -> Iterator[Record]:
     yield Record(
         path=source.path,
         name=stems[1] or stems[0],
+        fields={"id": stems[1] or stems[0]},
         text=text,
         annotations=annotations,
         units=(Unit.CODEPOINTS,),
@@ -55,9 +56,11 @@ def _read_mention(
         cause = "expected whole numbers for offset and length."
         raise RecordError(source.path, f"mention {mention.get('id')}", cause)
     start, end = int(offset), int(offset) + int(length)
-    span = with_ampersands(Annotation(start, end, label, mention.findtext("mention_text")), marked)
+    span = with_ampersands(
+        Annotation.at(start, end, label, text=mention.findtext("mention_text")), marked
+    )
     if (span.text or "").split() != marked[span.start : span.end].split():
         return span  # to be refused where offsets are checked
     if not text[span.start : span.end].strip():
-        return span._replace(dropped="inside markup, as a post's author is")
-    return span._replace(text=text[span.start : span.end])
+        return replace(span, dropped="inside markup, as a post's author is")
+    return replace(span, text=text[span.start : span.end])

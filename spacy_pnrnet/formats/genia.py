@@ -1,7 +1,10 @@
 """The GENIA term corpus's XML, as the nested NER literature reads it."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from itertools import groupby, pairwise
 from operator import itemgetter
 from pathlib import Path
@@ -10,6 +13,7 @@ from xml.etree.ElementTree import Element
 from ..errors import InputError
 from .options import Options
 from .record import Annotation, Record
+from .sentences import Sentence, make_record
 from .sources import Source
 
 _LABEL = re.compile(r"G#(DNA|RNA|protein|cell_line|cell_type)")
@@ -25,7 +29,7 @@ def read_genia(source: Source, options: Options) -> Iterator[Record]:
         for sentence in article.iter("sentence")
     ]
     if not sentences:
-        raise InputError(f"{path}: not GENIA's XML, since no <article> holds a <sentence>.")
+        raise source.error("not GENIA's XML, since no <article> holds a <sentence>.")
     if part is not None:
         sentences = sentences[_part_slice(path, [article for article, _ in sentences], part)]
     for article, pairs in groupby(sentences, key=itemgetter(0)):
@@ -81,17 +85,30 @@ def _read_article(
         sentence_starts.append(len(text))
         read(sentence)
 
-    tokens = None
-    if own_tokens:
-        gaps = {edge for gap in re.finditer(r"\s+", text) for edge in gap.span()}
-        cuts = sorted({0, len(text)} | gaps | term_edges)
-        tokens = [(start, end) for start, end in pairwise(cuts) if not text[start].isspace()]
-    return Record(
+    name = article.findtext("articleinfo/bibliomisc") or f"the article beginning {text[:30]!r}"
+    record = Record(
         path=path,
-        name=article.findtext("articleinfo/bibliomisc") or f"the article beginning {text[:30]!r}",
         text=text,
-        annotations=[Annotation(*extent, label) for extent, label in labels.items()],
-        tokens=tokens,
+        annotations=[Annotation.at(*extent, label) for extent, label in labels.items()],
         sentence_starts=sentence_starts,
-        benchmark=True,
+    )
+    return replace(
+        _on_own_tokens(record, term_edges) if own_tokens else record, name=name, benchmark=True
+    )
+
+
+def _on_own_tokens(record: Record, term_edges: set[int]) -> Record:
+    """With a space between each two, as every record that keeps its tokens has."""
+    text = record.text
+    gaps = {edge for gap in re.finditer(r"\s+", text) for edge in gap.span()}
+    cuts = sorted({0, len(text)} | gaps | term_edges)
+    tokens = [(start, end) for start, end in pairwise(cuts) if not text[start].isspace()]
+    word_at = partial(bisect_left, [start for start, _ in tokens])
+    spans = [
+        Annotation.at(word_at(a.start), word_at(a.end), a.label) for a in record.annotations or ()
+    ]
+    joined = make_record(record.path, [Sentence("", [text[a:b] for a, b in tokens], spans)])
+    starts = [start for start, _ in joined.tokens or ()] + [len(joined.text)]
+    return replace(
+        joined, sentence_starts=[starts[word_at(s)] for s in record.sentence_starts or ()]
     )

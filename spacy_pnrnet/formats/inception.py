@@ -1,84 +1,142 @@
-"""INCEpTION's UIMA CAS XMI, read by dkpro-cassis, which also converts its UTF-16 offsets."""
+"""INCEpTION's UIMA CAS, as XMI or JSON. dkpro-cassis also converts its UTF-16 offsets."""
 
 import io
+import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
+from ..errors import import_extra
 from .options import Options
+from .output import Output
 from .record import Annotation, Record
 from .sources import Source
 
-_NAMED_ENTITY = "de.tudarmstadt.ukp.dkpro.core.api.ner.type.NamedEntity"
-_OWN_LAYERS = ("custom.", "webanno.custom.")
+NAMED_ENTITY = "de.tudarmstadt.ukp.dkpro.core.api.ner.type.NamedEntity"
+OWN_LAYERS = ("custom.", "webanno.custom.")
+_TOKEN = "de.tudarmstadt.ukp.dkpro.core.api.segmentation.type.Token"
+# XML 1.1 can refer to control characters, and no parser here reads it. So while it is parsed,
+# each is one of the 32 noncharacters that Unicode sets aside for such use.
+_REFERENCE = re.compile(rb"&#(x0*1?[0-9a-fA-F]|0*[1-3]?[0-9]);")
+_STAND_INS = 0xFDD0
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+Layers = Mapping[str, list[Annotation]]  # by "Layer.feature"
 
 
 def read_inception(source: Source, options: Options) -> Iterator[Record]:
-    """In a project's export, each file is named after its annotator."""
-    if source.path.stem == "INITIAL_CAS" or source.path.parent.stem == "INITIAL_CAS":
-        yield Record(path=source.path, name="the whole file", skipped="the text before annotation")
-        return
     cas = _load(source)
-    layers = _list_layers(cas)
+    text = cas.sofa_string or ""
+    has_tokens = cas.typesystem.contains_type(_TOKEN)
+    tokens = cas.select(_TOKEN) if has_tokens else []
+    relations = [kind for kind in cas.typesystem.get_types() if _is_relation(kind)]
+    yield layered_record(
+        source,
+        _list_layers(cas),
+        options,
+        text=text.translate({_STAND_INS + code: code for code in range(32)}),
+        token_edges=frozenset(edge for token in tokens for edge in (token.begin, token.end)),
+    ).leaving_out("a relation" for kind in relations for _ in cas.select(kind))
+
+
+def layered_record(source: Source, layers: Layers, options: Options, **values: Any) -> Record:
+    """With the spans of the one layer that has labels, or of the one that the user names."""
+    if "INITIAL_CAS" in (source.path.stem, source.path.parent.stem):
+        return Record(path=source.path, skipped="the text before annotation")
     chosen = [name for name in layers if options.layer in (name, name.partition(".")[0])]
-    if not options.layer:
-        chosen = [name for name, spans in layers.items() if any(span.label for span in spans)]
-    if len(chosen) > 1 or (options.layer and not chosen):
-        names = ", ".join(chosen or layers)
-        raise InputError(f"{source.path}: pass --layer to choose one of {names}.")
-    in_project = {"annotation", "curation"} & set(source.path.parts)
-    yield Record(
+    if not options.layer or len(chosen) > 1:
+        chosen = [name for name in chosen or layers if any(s.label for s in layers[name])]
+    elif not chosen:
+        raise source.error(f"pass --layer to choose one of {', '.join(layers)}.")
+    if len(chosen) > 1 and not options.texts_only:
+        raise source.error(f"pass --layer to choose one of {', '.join(chosen)}.")
+    others = (s for name in layers.keys() - chosen[:1] for s in layers[name] if s.label)
+    document = _document_folder(source.path.absolute())
+    return Record(
         path=source.path,
-        name="the whole file",
-        text=cas.sofa_string or "",
         annotations=layers[chosen[0]] if chosen else [],
-        annotator=source.path.stem if in_project else source.path.absolute().parent.name,
+        fields={"file": document.name if document else source.relative_name},
+        annotator=source.path.stem if document else source.path.absolute().parent.name,
         empty_is_untouched=True,
-    )
+        **values,
+    ).leaving_out("an attribute, or a span in another layer" for _ in others)
+
+
+def _document_folder(path: Path) -> Path | None:
+    """A project has annotation/NAME.txt/USER.xmi, perhaps with the last in a zip of its own."""
+    folder = path.parent.parent if path.parent.suffix == ".zip" else path.parent
+    is_document = folder.suffix not in ("", ".zip")
+    return folder if is_document and folder.parent.name in ("annotation", "curation") else None
+
+
+def labelled(start: int, end: int, label: str | None, **details: Any) -> Annotation:
+    dropped = None if label else "never given a label"
+    return Annotation.at(start, end, label or "", dropped=dropped, **details)
 
 
 def _load(source: Source) -> Any:
-    try:
-        import cassis
-    except ImportError:
-        raise InputError(
-            f'{source.path}: CAS XMI needs an extra. Run: pip install "spacy-pnrnet[inception]"'
-        ) from None
-    types = source.anywhere("TypeSystem.xml") or source.anywhere("typesystem.xml")
-    if types is None:
-        raise InputError(f"{source.path}: the TypeSystem.xml exported with it is missing.")
-    for file in (types, source):
-        file.xml()  # refuses entities, which cassis would expand
+    cassis = import_extra("cassis", "inception")
+    if is_json := source.head().startswith("{"):
+        data = source.text().encode()
+    else:
+        types = source.anywhere("TypeSystem.xml") or source.anywhere("typesystem.xml")
+        if types is None:
+            raise source.error("the TypeSystem.xml exported with it is missing.")
+        data = _REFERENCE.sub(_stand_in, source.load().lstrip())
+        data = data.replace(b'<?xml version="1.1"', b'<?xml version="1.0"', 1)
+        # These refuse entities, which cassis would expand.
+        types.xml(description := types.load())
+        source.xml(data)
     try:
         with warnings.catch_warnings(action="error", category=UserWarning):
-            typesystem = cassis.load_typesystem(io.BytesIO(types.load()))
-            return cassis.load_cas_from_xmi(io.BytesIO(source.load().lstrip()), typesystem)
+            if is_json:
+                return cassis.load_cas_from_json(io.BytesIO(data))
+            typesystem = cassis.load_typesystem(io.BytesIO(description))
+            return cassis.load_cas_from_xmi(io.BytesIO(data), typesystem)
     except Exception as error:  # cassis has no base class for its errors
-        raise InputError(f"{source.path}: cannot be read as CAS XMI: {error}") from None
+        raise source.error(f"cannot be read as a UIMA CAS: {error}") from None
 
 
-def _list_layers(cas: Any) -> dict[str, list[Annotation]]:
-    """By "Layer.feature", for the built-in entities and each string feature of a span layer."""
+def _stand_in(reference: re.Match[bytes]) -> bytes:
+    code = int(reference[1][1:], 16) if reference[1][:1] == b"x" else int(reference[1])
+    return b"&#%d;" % (_STAND_INS + code) if _NOT_IN_XML.match(chr(code)) else reference[0]
+
+
+def _is_relation(kind: Any) -> bool:
+    return kind.name.startswith(OWN_LAYERS) and bool(kind.get_feature("Governor"))
+
+
+def _list_layers(cas: Any) -> Layers:
+    """The built-in entities, and each string feature of a span layer."""
     layers = {}
+    is_a = cas.typesystem.is_instance_of
     for kind in cas.typesystem.get_types():
-        names = [f.name for f in kind.features if _is_string(cas, f)]
-        is_span = cas.typesystem.is_instance_of(kind, "uima.tcas.Annotation")
-        if kind.name == _NAMED_ENTITY:
+        is_own = kind.name.startswith(OWN_LAYERS) and is_a(kind, "uima.tcas.Annotation")
+        if kind.name == NAMED_ENTITY:
             names = ["value"]
-        elif not (kind.name.startswith(_OWN_LAYERS) and is_span) or kind.get_feature("Governor"):
+        elif is_own and not _is_relation(kind):
+            names = [f.name for f in kind.features if is_a(f.rangeType, "uima.cas.String")]
+        else:
             continue
         for name in names:
-            layers[f"{kind.short_name}.{name}"] = [
-                Annotation(span.begin, span.end, span[name] or "", dropped=_fault(span[name]))
-                for span in cas.select(kind)
-            ]
+            spans = [labelled(span.begin, span.end, span[name]) for span in cas.select(kind)]
+            layers[f"{kind.short_name}.{name}"] = spans
     return layers
 
 
-def _is_string(cas: Any, feature: Any) -> bool:
-    return cas.typesystem.is_instance_of(feature.rangeType, "uima.cas.String")
-
-
-def _fault(label: str | None) -> str | None:
-    return None if label else "never given a label"
+def write_inception(records: Iterable[Record], output: Output) -> None:
+    """XMI for each text, on the built-in layer of named entities, and their type system."""
+    cassis = import_extra("cassis", "inception")
+    types = cassis.TypeSystem()
+    entity = types.create_type(NAMED_ENTITY)
+    types.create_feature(entity, "value", "uima.cas.String")
+    for name, record in output.name_files(records):
+        cas = cassis.Cas(types)
+        cas.sofa_string, replaced = _NOT_IN_XML.subn(" ", record.text)
+        cas.sofa_mime = "text"
+        output.lost["control characters"] += replaced
+        for span in output.simple_spans(record):
+            cas.add(entity(begin=span.start, end=span.end, value=span.label))
+        cas.to_xmi(output.path / f"{name}.xmi")
+    types.to_xml(output.path / "TypeSystem.xml")

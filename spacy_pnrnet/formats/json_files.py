@@ -1,45 +1,57 @@
-"""JSON arrays and JSON Lines, and which tool's shape their objects have."""
+"""The objects in JSON Lines, which are streamed, and in JSON, which is read whole."""
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
 
-from .doccano import is_doccano, read_doccano
-from .json_item import Item
-from .jsonl import is_plain, read_plain
-from .label_studio import is_label_studio, read_label_studio
-from .options import Options
-from .prodigy import is_prodigy, read_prodigy
-from .record import Record, RecordError
-from .sources import Source
-from .token_json import is_token_json, read_token_json
+from .item import Item
+from .sources import Source, without_mark
 
-Reader = Callable[[Sequence[Item], Options], Iterable[Record]]
-# In the order that they are tried.
-JSON_READERS: dict[str, tuple[Callable[[Item], bool], Reader]] = {
-    "prodigy": (is_prodigy, read_prodigy),
-    "label-studio": (is_label_studio, read_label_studio),
-    "jsonl": (is_plain, read_plain),
-    "token-json": (is_token_json, read_token_json),
-    "doccano": (is_doccano, read_doccano),
-}
-_VALUE_START = re.compile(r"[^\s\ufeff]")
+_VALUE_START = re.compile(r"\S")
+# Under these, one object may hold all of a file's records.
+_WRAPPERS = ("annotations", "data", "examples", "documents", "records", "rows")
 
 
-def read_json(source: Source, options: Options) -> Iterable[Record]:
-    items = list(_read_items(source))
-    for name, (has_shape, read) in JSON_READERS.items():
-        if name == options.format or (not options.format and any(map(has_shape, items))):
-            return read(items, options)
-    if not items:
-        return [Record(path=source.path, name="the whole file", skipped="an empty file")]
-    raise items[0].error(
-        f"no known format has the keys {', '.join(items[0].data)}. The plain one is "
-        '{"text": "...", "spans": [{"start": 0, "end": 3, "label": "PER"}]}.'
-    )
+def read_json_items(source: Source) -> Iterator[Item]:
+    return _read_lines(source) if has_json_lines(source) else _read_whole(source)
 
 
-def _read_items(source: Source) -> Iterator[Item]:
+def has_json_lines(source: Source) -> bool:
+    """Whether its first line is a whole value, or a broken one that is followed by others."""
+    first, *others = [line for line in source.head().split("\n") if line.strip()][:3] or [""]
+    if first.startswith("["):
+        return bool(others) and _is_json(first)
+    return not others or any(line[0] == "{" and _is_json(line) for line in (first, *others))
+
+
+def _is_json(line: str) -> bool:
+    try:
+        json.loads(line)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _read_lines(source: Source) -> Iterator[Item]:
+    part = source.part
+    with source.stream() as lines:
+        lines.seek(part.position)
+        for number, line in enumerate(islice(lines, part.size), start=part.first + 1):
+            name = f"line {number}"
+            if not (content := without_mark(line).strip()):
+                continue
+            try:
+                yield from _unwrap(source, name, json.loads(content.encode().decode()))
+            except UnicodeError:
+                yield Item(source.path, name, {}, source.wrong_encoding)
+            except (ValueError, RecursionError) as error:
+                yield Item(source.path, name, {}, f"not JSON ({error}).")
+
+
+def _read_whole(source: Source) -> Iterator[Item]:
     text, decoder = source.text(), json.JSONDecoder()
     line, counted, end = 1, 0, 0
     while first := _VALUE_START.search(text, end):
@@ -48,11 +60,56 @@ def _read_items(source: Source) -> Iterator[Item]:
         try:
             value, end = decoder.raw_decode(text, counted)
         except (ValueError, RecursionError) as error:
-            raise RecordError(source.path, f"line {line}", f"not JSON ({error}).") from None
-        named = [(f"line {line}", value)]
-        if isinstance(value, list):
-            named = [(f"record {number}", data) for number, data in enumerate(value, start=1)]
-        for name, data in named:
-            if not isinstance(data, dict):
-                raise RecordError(source.path, name, f"expected an object, not {data!r:.40}.")
-            yield Item(source.path, name, data)
+            place = getattr(error, "lineno", line)
+            raise source.error(f"not JSON ({error}).", f"line {place}") from None
+        name = f"line {line}"
+        if isinstance(value, list) and not _is_pair(value):
+            yield from _number(source, value)
+        else:
+            yield from _unwrap(source, name, value)
+
+
+def _unwrap(source: Source, name: str, value: Any) -> Iterator[Item]:
+    if isinstance(value, dict) and not any(isinstance(value.get(k), str) for k in ("text", "data")):
+        for key in value.keys() & _WRAPPERS:
+            if isinstance(value[key], list) and any(map(_is_record, value[key])):
+                return _number(source, value[key])
+    return iter([_as_item(source, name, value)])
+
+
+def _number(source: Source, values: list[Any]) -> Iterator[Item]:
+    # NER Annotator leaves null for a text that was skipped, and does not keep the text.
+    numbered = enumerate(values, start=1)
+    return (_as_item(source, f"record {n}", value) for n, value in numbered if value is not None)
+
+
+def _is_record(value: Any) -> bool:
+    if not isinstance(value, dict):
+        return _is_pair(value)
+    return "text" in value and any(isinstance(each, list) for each in value.values())
+
+
+def _is_pair(value: Any) -> bool:
+    """As in spaCy's TRAIN_DATA: a text, and an object that has its entities."""
+    return isinstance(value, list) and [*map(type, value)] == [str, dict]
+
+
+def _as_item(source: Source, name: str, value: Any) -> Item:
+    if _is_pair(value):
+        return Item(source.path, name, {"text": value[0], **value[1]})
+    if isinstance(value, dict):
+        return Item(source.path, name, value)
+    return Item(source.path, name, {}, f"expected an object, and found {value!r:.40}.")
+
+
+def to_json(value: Any) -> str:
+    """Arrays become lists, and Parquet's dates and decimals text."""
+    return json.dumps(
+        value, ensure_ascii=False, default=lambda v: v.tolist() if hasattr(v, "tolist") else str(v)
+    )
+
+
+def write_json_lines(path: Path, rows: Iterable[Any]) -> None:
+    # A lone surrogate in a field goes out as the escape that it came in as.
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        file.writelines(to_json(row) + "\n" for row in rows)

@@ -1,26 +1,130 @@
-"""The plain shape: {"text": "...", "spans": [{"start": 0, "end": 5, "label": "PER"}]}."""
+"""A text with a list of spans, under their usual keys. This is also the shape that we write.
 
-from collections.abc import Iterator, Sequence
+{"text": "Bank of Peru", "spans": [{"start": 8, "end": 12, "label": "GPE"}]}
+"""
 
-from .doccano import is_doccano
-from .json_item import Item
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from ..mentions import find_parents
+from .item import SPAN_KEYS, START_KEYS, Item, find_key
+from .json_files import write_json_lines
 from .options import Options, Unit
+from .output import Output, set_aside
 from .record import Record
 
-
-def is_plain(item: Item) -> bool:
-    return "spans" in item.data
+SIMPLEST_SHAPE = '{"text": "Ana left.", "spans": [{"start": 0, "end": 3, "label": "PER"}]}'
 
 
-def read_plain(items: Sequence[Item], options: Options) -> Iterator[Record]:
-    for item in items:
-        if not is_plain(item) and is_doccano(item):
-            raise item.error('its spans are not under "spans", where other records have theirs.')
-        spans = [item.span(span) for span in item.list_in(item.data, "spans")]
-        annotator = item.data.get("annotator")
-        yield item.record(
-            text=item.text(options.text_field or "text"),
-            annotations=None if item.data.get("spans") is None else spans,
-            units=(Unit.CODEPOINTS,),
-            annotator=None if annotator is None else str(annotator),
-        )
+def holds_spans(value: Any) -> bool:
+    """Whether it is a list of spans or an empty one, and not of classes or the like."""
+    return isinstance(value, list) and all(
+        find_key(span, (*START_KEYS, "span", "offsets"))
+        if isinstance(span, dict)
+        else isinstance(span, list)
+        for span in value[:1]
+    )
+
+
+def list_layers(item: Item) -> dict[str, list[Any]]:
+    """Its lists of spans, by key. `Doc.to_json` has an object of them under "spans"."""
+    keys = filter(None, (find_key(item.data, [name]) for name in SPAN_KEYS))
+    layers = {key: item.data[key] for key in keys if holds_spans(item.data[key])}
+    if isinstance(groups := item.data.get("spans"), dict):
+        layers.update({key: item.list_in(groups, key) for key in groups})
+    elif groups is not None:
+        layers["spans"] = item.list_in(item.data, "spans")
+    return layers
+
+
+def choose_layer(item: Item, options: Options) -> tuple[str | None, list[Any], list[str]]:
+    """The key of its gold, the spans there, and what that leaves out."""
+    layers = list_layers(item)
+    if options.layer and holds_spans(item.data.get(options.layer)):
+        layers[options.layer] = item.data[options.layer]
+    if options.layer and options.layer not in layers and any(layers.values()):
+        raise item.error(f"it has spans under {', '.join(layers)}, and not {options.layer!r}.")
+    left_out = []
+    # A tool exports what it does not know as it came, beside what the person made of it.
+    if not options.layer and len(layers) > 1 and _are_predictions(layers.get("spans")):
+        left_out = ['an earlier prediction, under "spans"'] * len(layers.pop("spans"))
+    filled = [key for key, spans in layers.items() if spans]
+    key = options.layer or (options.spans_key if options.spans_key in filled else None)
+    if key is None and any(layers[other] != layers[filled[0]] for other in filled):
+        raise item.error(f"it has spans under {', '.join(filled)}. Pass --layer to choose one.")
+    key = key or next(iter(filled or layers), None)
+    chosen = layers.get(key or "", [])
+    others = (span for spans in layers.values() if spans != chosen for span in spans)
+    left_out += ["a span in another layer" for _ in others]
+    left_out += ["a relation"] * len(_list_or_nothing(item.data.get("relations")))
+    return key if key in layers else None, chosen, left_out
+
+
+def _list_or_nothing(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def _are_predictions(spans: Any) -> bool:
+    return bool(spans) and all(isinstance(span, dict) and "parent" in span for span in spans)
+
+
+def read_plain(item: Item, options: Options) -> Iterator[Record]:
+    key, spans, left_out = choose_layer(item, options)
+    # Ours and spaCy's count code points. Any program may have written another key.
+    is_ours = key in ("spans", "ents") or isinstance(item.data.get("spans"), dict)
+    annotator = item.data.get("annotator")
+    yield item.text_record(
+        options,
+        *(key, "spans", "ents", "tokens", "sents", "relations"),
+        annotations=None if key is None else [item.span(span) for span in spans],
+        units=(Unit.CODEPOINTS,) if is_ours else (Unit.CODEPOINTS, Unit.UTF16),
+        annotator=None if annotator is None else str(annotator),
+    ).leaving_out(left_out)
+
+
+def plain_fields(record: Record) -> dict[str, Any]:
+    """Its fields, with any earlier annotations under keys that no reader takes for gold."""
+    fields = dict(record.fields)
+    for key in [key for key in fields if _is_read_as_gold(key, fields[key])]:
+        set_aside(fields, key)
+    return fields
+
+
+def _is_read_as_gold(key: str, value: Any) -> bool:
+    if key in ("spans", "annotation_id"):
+        return True
+    if key in ("annotations", "completions"):
+        return isinstance(value, list)
+    is_flat_result = holds_spans(value) and any("labels" in span for span in value[:1])
+    return is_flat_result or (holds_spans(value) and find_key([key], SPAN_KEYS) is not None)
+
+
+def other_fields(record: Record) -> dict[str, Any]:
+    """As `plain_fields`, for a format that has its own place for the text."""
+    fields = plain_fields(record)
+    fields.pop(record.text_key, None)
+    set_aside(fields, "text")
+    return fields
+
+
+def describe_spans(record: Record) -> list[dict[str, Any]] | None:
+    if record.annotations is None:
+        return None
+    return [
+        {
+            "start": span.start,
+            "end": span.end,
+            "label": span.label,
+            "text": span.text_in(record.text),
+            "score": None if span.score is None else round(span.score, 4),
+            "parent": parent,
+            **({"attributes": dict(span.attributes)} if span.attributes else {}),
+            **({"fragments": span.fragments} if span.gaps else {}),
+        }
+        for span, parent in zip(record.annotations, find_parents(record.annotations), strict=True)
+    ]
+
+
+def write_jsonl(records: Iterable[Record], output: Output) -> None:
+    rows = ({**plain_fields(r), r.text_key: r.text, "spans": describe_spans(r)} for r in records)
+    write_json_lines(output.path, rows)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from .options import Options
-from .record import Annotation, Record, RecordError
+from .record import Annotation, Record
 from .sentences import Sentence, make_record
 from .sources import Source
 
@@ -21,19 +21,20 @@ def read_line_format(source: Source, options: Options) -> Iterator[Record]:
     size = next((len(block) for block in blocks if ENTITY_LINE.fullmatch(block[-1][1])), 2)
     for block in blocks:
         (first, words), (last, entities) = block[0], block[-1]
+        spans, faults = [], []
         if len(block) not in (size - 1, size) or size > 3:
             cause = "expected lines of tokens, perhaps tags, and entities, and then a blank line."
-            raise RecordError(source.path, f"line {first}", cause)
-        spans = []
-        if len(block) == size or (len(block) > 1 and ENTITY_LINE.fullmatch(entities)):
-            if not ENTITY_LINE.fullmatch(entities):
-                cause = f"expected entities such as '0,2 PER|4,5 ORG', and found {entities[:40]!r}."
-                raise RecordError(source.path, f"line {last}", cause)
+            faults.append(source.error(cause, f"line {first}"))
+        elif len(block) > 1 and ENTITY_LINE.fullmatch(entities):
             spans = [_read_entity(entity) for entity in entities.split("|")]
-        yield make_record(source.path, [Sentence(f"line {first}", words.split(), spans)])
+        elif len(block) == size:
+            cause = f"expected entities such as '0,2 PER|4,5 ORG', and found {entities[:40]!r}."
+            faults.append(source.error(cause, f"line {last}"))
+        sentence = Sentence(f"line {first}", words.split(), spans, faults=faults)
+        yield make_record(source.path, [sentence])
 
 
 def _read_entity(entity: str) -> Annotation:
     extent, label = entity.split(" ")
     numbers = (fragment.split(",") for fragment in extent.split("+"))
-    return Annotation.of_fragments([(int(n[0]), int(n[1])) for n in numbers], label)
+    return Annotation(tuple((int(n[0]), int(n[1])) for n in numbers), label)

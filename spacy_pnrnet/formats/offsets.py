@@ -1,10 +1,13 @@
 """A file's offsets, in whatever unit they count, as indices into the text."""
 
 import re
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import regex
 
+from ..mentions import trim
 from .options import Unit
 from .record import Annotation, Record
 
@@ -16,7 +19,7 @@ _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 
 
 def resolve_offsets(record: Record, chosen: Unit | None) -> Record:
-    """Take the user's unit; else the one that stored texts bear out; else the documented one."""
+    """Take the user's unit; else the one that matches the stored texts; else the tool's."""
     if not record.units or not record.annotations:
         return record
     given = record.annotations
@@ -30,50 +33,67 @@ def resolve_offsets(record: Record, chosen: Unit | None) -> Record:
     ]
     if not readings:
         unit = expected[0]
-        bad = next(a for a in given if _read(record.text, [a], unit, 0) is None)
-        raise record.error(
-            f"{bad} lies outside the text, or inside a character, if offsets count {unit}."
-        )
+        cause = f"lies outside the text, or inside a character, if offsets count {unit}."
+        bad = (a for a in given if _read(record.text, [a], unit, 0) is None)
+        return record.failed(record.error(f"{a} {cause}", a) for a in bad)
     unit, reading = _choose(record, readings, expected)
 
-    changes = []
+    changes, faults = [], []
+    confirmed = max((a.end for a in reading if a.text and _agrees(record.text, a)), default=0)
     for before, after in zip(given, reading, strict=True):
-        if before[:2] != after[:2]:
+        if before.fragments != after.fragments:
             cause = "the byte-order mark" if unit is Unit.CODEPOINTS else unit
             changes.append(record.change(f"moved: its offsets counted {cause}", before))
-        if not after.dropped and not _agrees(record.text, after):
-            stored, covered = _visible(after.text or ""), _covered(record.text, after)
-            if not (record.loose_texts and (stored in covered or covered in stored)):
-                found = record.text[after.start : after.end]
-                raise record.error(f"{before} should cover {after.text!r}, and covers {found!r}.")
+        if after.dropped or _agrees(record.text, after):
+            continue
+        if record.loose_texts and _nearly_agrees(record.text, after, confirmed):
             changes.append(record.change("kept: its stored text differs a little", before))
-    return record.changed(changes, annotations=reading, units=())
+        else:
+            found = after.text_in(record.text)
+            cause = f"{before} should cover {after.text!r}, and covers {found!r}."
+            faults.append(record.error(cause, before))
+    return record.changed(changes, annotations=reading, units=(), faults=faults)
 
 
 def _choose(
     record: Record, readings: list[tuple[Unit, Reading]], expected: Sequence[Unit]
 ) -> tuple[Unit, Reading]:
+    text = record.text
+    if all(reading == readings[0][1] for _, reading in readings):
+        return readings[0]
     ranks = [
-        (sum(_agrees(record.text, a) for a in reading), unit in expected)
+        (
+            sum(_agrees(text, a) for a in reading),
+            unit in expected,
+            not any(_is_in_word(text, edge) for a in reading for edge in (a.start, a.end)),
+        )
         for unit, reading in readings
     ]
     best = [pair for pair, rank in zip(readings, ranks, strict=True) if rank == max(ranks)]
     for unit, reading in best[1:]:
         for first, other in zip(best[0][1], reading, strict=True):
-            if trim(record.text, first) != trim(record.text, other):
-                one, two = (record.text[a.start : a.end] for a in (first, other))
+            if trim(text, first.start, first.end) != trim(text, other.start, other.end):
                 raise record.error(
-                    f"a span covers {one!r} if offsets count {best[0][0]}, and {two!r} if they "
-                    f"count {unit}. Pass --offsets to say which."
+                    f"a span covers {first.text_in(text)!r} if offsets count {best[0][0]}, and "
+                    f"{other.text_in(text)!r} if they count {unit}. Pass --offsets to say which."
                 )
     return best[0]
 
 
-def trim(text: str, annotation: Annotation) -> tuple[int, int]:
-    """Its extent without the whitespace at its edges."""
-    covered = text[annotation.start : annotation.end]
-    start = annotation.start + len(covered) - len(covered.lstrip())
-    return start, start + len(covered.strip())
+def _is_in_word(text: str, edge: int) -> bool:
+    return 0 < edge < len(text) and text[edge - 1 : edge + 1].isalnum()
+
+
+def to_utf16(text: str) -> Callable[[int], int]:
+    """Gives the offset that JavaScript and Java would give an index into `text`."""
+    pairs = [match.start() for match in _ASTRAL.finditer(text)]
+    return lambda index: index + bisect_left(pairs, index)
+
+
+def from_utf16(text: str, offsets: Iterable[int]) -> Iterator[int]:
+    """The indices into `text` of those offsets that lie between its characters."""
+    places = _places(text, Unit.UTF16)
+    return (index for n in offsets if n < len(places) and (index := places[n]) is not None)
 
 
 def _read(text: str, annotations: Sequence[Annotation], unit: Unit, shift: int) -> Reading | None:
@@ -86,15 +106,13 @@ def _read(text: str, annotations: Sequence[Annotation], unit: Unit, shift: int) 
             raise IndexError
         return index
 
+    def move(annotation: Annotation) -> Annotation:
+        fragments = tuple((place(start), place(end)) for start, end in annotation.fragments)
+        is_same = fragments == annotation.fragments
+        return annotation if is_same else replace(annotation, fragments=fragments)
+
     try:
-        return [
-            a._replace(
-                start=place(a.start),
-                end=place(a.end),
-                gaps=tuple((place(start), place(end)) for start, end in a.gaps),
-            )
-            for a in annotations
-        ]
+        return list(map(move, annotations))
     except IndexError:
         return None
 
@@ -115,12 +133,23 @@ def _places(text: str, unit: Unit) -> Sequence[int | None]:
 
 
 def _agrees(text: str, annotation: Annotation) -> bool:
-    return annotation.text is None or _visible(annotation.text) == _covered(text, annotation)
+    if annotation.text is None:
+        return True
+    # Label Studio writes a line break as a backslash and an "n".
+    spellings = (annotation.text, re.sub(r"\\[nr]", "", annotation.text))
+    return _visible(annotation.text_in(text)) in map(_visible, spellings)
 
 
-def _covered(text: str, annotation: Annotation) -> str:
-    edges = [annotation.start, *(edge for gap in annotation.gaps for edge in gap), annotation.end]
-    return _visible("".join(text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True)))
+def _nearly_agrees(text: str, annotation: Annotation, confirmed: int) -> bool:
+    """Whether the stored text is at fault, and not the offsets, which are right to `confirmed`."""
+    stored, covered = annotation.text or "", annotation.text_in(text)
+    shorter, longer = sorted((_visible(stored), _visible(covered)), key=len)
+    shares_word = not set(stored.split()).isdisjoint(covered.split())
+    if annotation.end <= confirmed and (shares_word or shorter in longer):
+        return True
+    cuts_word = _is_in_word(text, annotation.start) or _is_in_word(text, annotation.end)
+    # An edit to the text would have moved the end, so the last word confirms it too.
+    return not cuts_word and (shorter in longer or stored.split()[-1:] == covered.split()[-1:])
 
 
 def _visible(text: str) -> str:

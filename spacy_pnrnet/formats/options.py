@@ -1,7 +1,11 @@
 """The choices that a user makes about a conversion. docs/formats.md describes each."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
 from enum import StrEnum
+from typing import Any, Self
+
+from ..errors import InputError
 
 
 class Misaligned(StrEnum):
@@ -39,13 +43,60 @@ class Empty(StrEnum):
 class Options:
     format: str | None = None
     lang: str = "en"
-    tokenizer: TokenizerKind | None = None  # by default a named corpus's own, or else standard
+    tokenizer: TokenizerKind | None = None  # by default, whichever expresses the most gold
     encoding: str = "utf-8"
     offsets: Unit | None = None
     annotators: str | None = None  # "union", "majority" or one name
     layer: str | None = None
     text_field: str | None = None
+    token_column: str | None = None
+    tag_names: Sequence[str] | None = None
+    labels: Sequence[str] | None = None  # each NAME or OLD=NEW
     part: str | None = None
-    empty: Empty = Empty.GOLD
+    empty: Empty | None = None
     misaligned: Misaligned | None = None
+    skip_bad: bool = False
     spans_key: str = "sc"
+    texts_only: bool = False  # for tagging: annotations are passed on unread, and none is needed
+
+    @classmethod
+    def of(cls, **given: Any) -> Self:
+        """From keywords as a user writes them, where None leaves the default."""
+        names = [field.name for field in fields(cls) if field.name != "texts_only"]
+        if unknown := given.keys() - names:
+            raise TypeError(f"Unknown option {min(unknown)!r}. The options: {', '.join(names)}.")
+        return cls(**{name: _parse(name, v) for name, v in given.items() if v is not None})
+
+
+_CHOICES: dict[str, type[StrEnum]] = {
+    "tokenizer": TokenizerKind,
+    "offsets": Unit,
+    "empty": Empty,
+    "misaligned": Misaligned,
+}
+
+
+def _parse(name: str, value: Any) -> Any:
+    if name in _CHOICES:
+        if value not in list(_CHOICES[name]):
+            raise InputError(f"{name} cannot be {value!r}. Choose {', '.join(_CHOICES[name])}.")
+        return _CHOICES[name](value)
+    if name in ("labels", "tag_names"):
+        if isinstance(value, Mapping):
+            value = [f"{old}={new}" for old, new in value.items()]
+        return tuple(map(str.strip, value.split(",") if isinstance(value, str) else value))
+    return str(value) if name in ("layer", "token_column", "annotators") else value
+
+
+class Format(StrEnum):
+    """Those that are written."""
+
+    JSONL = "jsonl"
+    SPACY = "spacy"
+    PARQUET = "parquet"
+    BRAT = "brat"
+    DOCCANO = "doccano"
+    LABEL_STUDIO = "label-studio"
+    PRODIGY = "prodigy"
+    INCEPTION = "inception"
+    CSV = "csv"

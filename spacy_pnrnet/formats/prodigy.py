@@ -1,11 +1,17 @@
-"""Prodigy's `db-out`."""
+"""Prodigy's `db-out`, and the tasks that its span recipes take."""
 
 import re
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
-from .json_item import Item
+from ..mentions import split_tokens
+from .item import Item
+from .json_files import write_json_lines
+from .jsonl import other_fields
 from .options import Options, Unit
+from .output import Output, set_aside
 from .record import Annotation, Record
 
 # In these a person judges one suggestion, and says nothing of the rest of the text.
@@ -19,33 +25,72 @@ def is_prodigy(item: Item) -> bool:
     return "_input_hash" in item.data or item.data.get("answer") in list(_ANSWERS)
 
 
-def read_prodigy(items: Sequence[Item], options: Options) -> Iterator[Record]:
-    for item in items:
-        data = item.data
-        skipped = _ANSWERS.get(str(data.get("answer")), "never answered")
-        if not skipped and data.get("_is_binary", data.get("_view_id") in _BINARY_VIEWS):
-            skipped = "a yes or no answer, which is not full gold"
-        if skipped:
-            yield item.record(skipped=skipped)
-            continue
-        session = str(data.get("_annotator_id") or data.get("_session_id") or "")
-        yield item.record(
-            text=item.text(options.text_field or "text"),
-            annotations=[_read_span(item, span) for span in item.list_in(data, "spans")],
-            units=(Unit.CODEPOINTS,),
-            annotator="unnamed" if not session or _TIMESTAMP.fullmatch(session) else session,
-        )
+def read_prodigy(item: Item, options: Options) -> Iterator[Record]:
+    data = item.data
+    skipped = _ANSWERS.get(str(data.get("answer")), "never answered")
+    if not skipped and data.get("_is_binary", data.get("_view_id") in _BINARY_VIEWS):
+        skipped = "a yes or no answer, which is not full gold"
+    if skipped:
+        yield item.record(skipped=skipped)
+        return
+    session = str(data.get("_annotator_id") or data.get("_session_id") or "")
+    yield item.text_record(
+        options,
+        *("spans", "tokens", "answer", "relations"),
+        annotations=[_read_span(item, span) for span in item.list_in(data, "spans")],
+        units=(Unit.CODEPOINTS,),
+        annotator="unnamed" if not session or _TIMESTAMP.fullmatch(session) else session,
+    ).leaving_out("a relation" for _ in item.list_in(data, "relations"))
 
 
 def _read_span(item: Item, data: Any) -> Annotation:
     span = item.span(data)
     if isinstance(data, dict) and data.get("answer", "accept") != "accept":
-        return span._replace(dropped="rejected")
+        return replace(span, dropped="rejected")
     # Tokens carry their text, where spans often do not.
     match data:
         case {"token_start": int(first), "token_end": int(last)} if span.text is None:
             tokens = item.list_in(item.data, "tokens")[first : last + 1]
-            edges = [item.span(token, ("start", "end", "text")) for token in tokens]
-            if edges and (edges[0].start, edges[-1].end) == span[:2]:
-                return span._replace(text=" ".join(token.label for token in edges))
+            words = [item.span({**t, "label": ""}) for t in tokens if isinstance(t, dict)]
+            if words and (words[0].start, words[-1].end) == (span.start, span.end):
+                return replace(span, text=" ".join(word.text or "" for word in words))
     return span
+
+
+def write_prodigy(records: Iterable[Record], output: Output) -> None:
+    write_json_lines(output.path, (_describe(record, output) for record in records))
+
+
+def _describe(record: Record, output: Output) -> dict[str, Any]:
+    """A task has its tokens, since Prodigy refuses a span that does not fit those it makes."""
+    text, fields = record.text, other_fields(record)
+    # An earlier task's would make this one pass as answered, or as a repeat.
+    for key in ("tokens", "answer", "_input_hash", "_task_hash", "_view_id", "_is_binary"):
+        set_aside(fields, key)
+    spans = output.simple_spans(record, scores=True)
+    tokens = split_tokens(record.tokens or (), spans)
+    starts, ends = [start for start, _ in tokens], [end for _, end in tokens]
+    task = {
+        **fields,
+        "text": text,
+        "tokens": [
+            {"text": text[a:b], "start": a, "end": b, "id": i, "ws": b < after}
+            for i, ((a, b), after) in enumerate(zip(tokens, [*starts[1:], len(text)], strict=False))
+        ],
+        "spans": [
+            {
+                "start": span.start,
+                "end": span.end,
+                "token_start": bisect_right(ends, span.start),
+                "token_end": bisect_left(starts, span.end) - 1,
+                "label": span.label,
+                **({} if span.score is None else {"score": round(span.score, 4)}),
+            }
+            for span in spans
+        ],
+    }
+    if record.annotations is None:
+        del task["spans"]
+    elif not record.is_predicted:
+        task["answer"] = "accept"
+    return task

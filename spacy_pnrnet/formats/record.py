@@ -1,32 +1,29 @@
-"""What every reader yields."""
+"""What every reader yields, and every writer takes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from ..errors import InputError
+from ..mentions import Mention
 from .options import Unit
 
+WHOLE_FILE = "the whole file"
 
-class Annotation(NamedTuple):
-    """A labelled range, as the file gives it. The end is exclusive."""
 
-    start: int
-    end: int
-    label: str
-    text: str | None = None  # what the file says that it covers
-    gaps: tuple[tuple[int, int], ...] = ()  # between its fragments
+@dataclass(frozen=True, kw_only=True)
+class Annotation(Mention):
+    """A mention as a file gives it. Its `text` is what the file says that it covers."""
+
+    name: str | None = None  # how to find it in the file, if not as its record
     repaired: str | None = None  # what the reader had to put right
     dropped: str | None = None  # why it is not gold
+    has_no_span: bool = False  # gold that an earlier conversion kept only for scoring
 
     @classmethod
-    def of_fragments(
-        cls, fragments: Sequence[tuple[int, int]], label: str, text: str | None = None
-    ) -> Self:
-        edges = [edge for fragment in sorted(fragments) for edge in fragment]
-        gaps = tuple(zip(edges[1:-1:2], edges[2::2], strict=True))
-        return cls(edges[0], edges[-1], label, text, gaps)
+    def of(cls, mention: Mention, **details: Any) -> Self:
+        return cls(mention.fragments, mention.label, mention.attributes, mention.score, **details)
 
     def __str__(self) -> str:
         return f"the span {self.start}-{self.end} {self.label!r}"
@@ -45,41 +42,74 @@ class Change(NamedTuple):
 
 class RecordError(InputError):
     def __init__(self, path: Path, name: str, cause: str):
-        super().__init__(f"{path}, {name}: {cause}")
+        super().__init__(path, name, cause)
+        self.path, self.name, self.cause = path, name, cause
+
+    def __str__(self) -> str:
+        return f"{describe_place(self.path, self.name)}: {self.cause}"
+
+
+def describe_place(path: Path | str, name: str) -> str:
+    return str(path) if name == WHOLE_FILE else f"{path}, {name}"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
-    """One text, and one person's annotations of it."""
+    """One text, and one person's or pipeline's mentions in it."""
 
     path: Path
-    name: str  # how to find it in the file, such as "line 12"
+    name: str = WHOLE_FILE  # how to find it in the file, such as "line 12"
+    origin: str | None = None  # where it was first read, if it has been converted since
     text: str = ""
     annotations: Sequence[Annotation] | None = None  # None if nobody annotated it
+    is_predicted: bool = False
     skipped: str | None = None  # why it is not gold
-    fields: Mapping[str, Any] = field(default_factory=dict)  # what a split may group by
+    faults: Sequence[RecordError] = ()  # why it cannot be read
+    fields: Mapping[str, Any] = field(default_factory=dict)  # its id and the like
+    text_key: str = "text"  # where its text was, among the fields
+    doc: bytes | None = None  # from a DocBin that is to be tagged, or for one
 
     # What the annotations' offsets may count. With none, they index `text` as it is.
     units: Sequence[Unit] = ()
     had_byte_order_mark: bool = False  # which offsets may count too
-    loose_texts: bool = False  # whether a right span's stored text can be longer or shorter
+    loose_texts: bool = False  # whether a right span's stored text can differ
 
     annotator: str | None = None  # given by formats in which a text can recur
+    annotator_is_file: bool = False  # and so may be only a part of the corpus
     empty_is_untouched: bool = False  # whether the tool lists texts that they never opened
 
-    tokens: Sequence[tuple[int, int]] | None = None  # the corpus's own, kept if given
+    tokens: Sequence[tuple[int, int]] | None = None  # the corpus's own, a space apart
+    token_edges: frozenset[int] = frozenset()  # a tool's, in a text that is kept as written
     sentence_starts: Sequence[int] | None = None
     find_sentences: bool = False
     benchmark: bool = False  # whose gold must stay exact for scores to be comparable
 
     changes: Sequence[Change] = ()  # made since it was read
+    notes: Sequence[str] = ()  # on how its file was understood, for the summary
 
-    def change(self, description: str, annotation: Annotation | None = None) -> Change:
-        start, end, label = annotation[:3] if annotation else (None, None, None)
-        return Change(str(self.path), self.name, start, end, label, description)
+    @property
+    def place(self) -> str:
+        return self.origin or describe_place(self.path, self.name)
+
+    def change(self, description: str, about: Annotation | None = None) -> Change:
+        if about is None:
+            return Change(str(self.path), self.name, None, None, None, description)
+        name = about.name or self.name
+        return Change(str(self.path), name, about.start, about.end, about.label, description)
 
     def changed(self, changes: Sequence[Change], **fields: Any) -> Self:
         return replace(self, changes=[*self.changes, *changes], **fields)
 
-    def error(self, cause: str) -> RecordError:
-        return RecordError(self.path, self.name, cause)
+    def leaving_out(self, things: Iterable[str]) -> Self:
+        """With a count of what its file has that is not read, such as "a relation"."""
+        return self.changed([self.change(f"left out: {thing}") for thing in things])
+
+    def error(self, cause: str, about: Annotation | None = None) -> RecordError:
+        return RecordError(self.path, (about and about.name) or self.name, cause)
+
+    def failed(self, faults: Iterable[RecordError]) -> Self:
+        return replace(self, faults=[*self.faults, *faults])
+
+
+def bad_record(error: RecordError) -> Record:
+    return Record(path=error.path, name=error.name, faults=[error])

@@ -1,6 +1,7 @@
 """Records from formats that count in tokens, a sentence at a time."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import accumulate, groupby, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ class Sentence(NamedTuple):
     annotations: Sequence[Annotation]  # in words of the sentence
     document: Any = None
     fields: Mapping[str, Any] = {}
+    faults: Sequence[RecordError] = ()
 
 
 def join_sentences(path: Path, sentences: Iterable[Sentence]) -> Iterator[Record]:
@@ -33,25 +35,30 @@ def make_record(path: Path, sentences: Sequence[Sentence]) -> Record:
     words = [word for sentence in sentences for word in sentence.words]
     starts = list(accumulate((len(word) + 1 for word in words), initial=0))
     firsts = list(accumulate((len(sentence.words) for sentence in sentences), initial=0))[:-1]
-    annotations = []
+    annotations, faults = [], []
     for first, sentence in zip(firsts, sentences, strict=True):
-        size = len(sentence.words)
-        if not all(isinstance(word, str) and word for word in sentence.words):
-            raise RecordError(path, sentence.name, "a token is empty.")
-        for span in sentence.annotations:
-            in_order = all(0 <= a <= b <= size for a, b in [span[:2], *span.gaps])
-            if not in_order or (span.start == span.end and not span.dropped):
-                cause = f"{span} is not a range of the sentence's {size} tokens."
-                raise RecordError(path, sentence.name, cause)
-            gaps = tuple((starts[first + a] - 1, starts[first + b]) for a, b in span.gaps)
-            start, end = starts[first + span.start], starts[first + span.end] - 1
-            annotations.append(span._replace(start=start, end=end, gaps=gaps))
+        faults += [RecordError(path, sentence.name, cause) for cause in _find_faults(sentence)]
+        faults += sentence.faults
+        for span in () if faults else sentence.annotations:
+            ranges = ((starts[first + a], starts[first + b] - 1) for a, b in span.fragments)
+            annotations.append(replace(span, fragments=tuple(ranges)))
     return Record(
         path=path,
         name=sentences[0].name if len(sentences) == 1 else f"from {sentences[0].name}",
         text=" ".join(words),
         annotations=annotations,
+        faults=faults,
         fields=sentences[0].fields,
         tokens=[(start, stop - 1) for start, stop in pairwise(starts)],
         sentence_starts=[starts[first] for first in firsts],
     )
+
+
+def _find_faults(sentence: Sentence) -> Iterator[str]:
+    if not all(sentence.words):
+        yield "a token is empty."
+    size = len(sentence.words)
+    for span in sentence.annotations:
+        in_order = all(0 <= start <= end <= size for start, end in span.fragments)
+        if not in_order or (span.start == span.end and not span.dropped):
+            yield f"{span} is not a range of the sentence's {size} tokens."

@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
 
 from .record import Annotation
+from .sentences import Sentence
 
 _TAG = r"(O|[BIELSUM][-_][^|]+)"
 # One tag, or several joined by "|".
+OUTSIDE = ("O", "0", "o")
 TAGS = re.compile(rf"{_TAG}(\|{_TAG})*")
 STRAY_TAG = "it starts with a tag that continues"
 
@@ -29,10 +33,31 @@ def decode_tags(stacks: Sequence[Sequence[str]]) -> list[Annotation]:
             continued = next((d for d in depths if spans[previous[d]].label == label), None)
             if continued is None:
                 place = len(spans)
-                spans.append(Annotation(word, word, label, repaired=None if opens else STRAY_TAG))
+                spans.append(
+                    Annotation.at(word, word, label, repaired=None if opens else STRAY_TAG)
+                )
             else:
                 place = previous.pop(continued)
-            spans[place] = spans[place]._replace(end=word + 1)
+            spans[place] = replace(spans[place], fragments=((spans[place].start, word + 1),))
             if tag[0] in "BIM":
                 open_spans[depth] = place
     return spans
+
+
+def as_bio(tags: Sequence[str]) -> list[str]:
+    """IO tags, which are bare labels, as tags that `decode_tags` reads."""
+    return [
+        "O" if tag in OUTSIDE else f"{'I' if tag == before else 'B'}-{tag}"
+        for before, tag in pairwise(["O", *tags])
+    ]
+
+
+def without_iob1_repairs(sentences: list[Sentence]) -> list[Sentence]:
+    """Where most spans start with "I-", that is the file's scheme, and no fault."""
+    spans = [span for sentence in sentences for span in sentence.annotations]
+    if 2 * sum(span.repaired is not None for span in spans) <= len(spans):
+        return sentences
+    return [
+        s._replace(annotations=[replace(span, repaired=None) for span in s.annotations])
+        for s in sentences
+    ]

@@ -2,6 +2,7 @@ import pytest
 import spacy
 from spacy.tokens import Doc, DocBin, Span
 
+from spacy_pnrnet import evaluate
 from spacy_pnrnet.datasets.named import CORPORA
 
 from ..helpers import MARKED, ROOT, make_example, write_corpus
@@ -55,9 +56,10 @@ def test_each_problem_says_what_to_change(spacy_cli, tmp_path):
         ("train: 1 documents are unannotated", "empty list"),
         ("train: 1 mentions are over 6 words", "max_mention_length"),
         ("train: 2 windows have more", "base_queries"),
-        ("such as 'Par'", "--misaligned widen"),
+        ("such as 'Par'", "--tokenizer fine"),
         ("longer than L = 2", "pyramid_depth"),
         ("dev: train lacks its labels VEH", "move examples"),
+        ("dev: it has no mention of FAC", "Annotate more"),
         ("dev: 1 of its texts are in train", "split by document"),
     ]:
         assert any(problem in warning and fix in warning for warning in warnings), problem
@@ -70,8 +72,18 @@ def test_clean_data_gets_no_warning(spacy_cli, tmp_path):
 
 
 def test_no_gold_is_an_error(spacy_cli, tmp_path):
-    path = write_corpus(tmp_path / "a.spacy", key="mine")
-    assert "doc.spans['mine']" in spacy_cli("pnrnet", "check", path, fails=True)
+    path = write(tmp_path / "a.spacy", NLP("Unread"))
+    assert "a.spacy: it has no gold" in spacy_cli("pnrnet", "check", path, fails=True)
+
+
+def test_depth_is_counted_as_evaluate_counts_it(spacy_cli, trained, tmp_path):
+    # The shorter of two crossing containers is the parent, although the longer lies deeper.
+    doc = NLP("a b c d e f g h")
+    doc.spans["sc"] = [Span(doc, *pair, "X") for pair in [(0, 6), (1, 6), (4, 8), (4, 5)]]
+    printed = spacy_cli("pnrnet", "check", write(tmp_path / "a.spacy", doc))
+    depths = {depth: row["gold"] for depth, row in evaluate(trained, [doc])["by_depth"].items()}
+    assert (row(printed, "1 "), row(printed, "2 ")) == (["2"], ["2"])
+    assert {depth: gold for depth, gold in depths.items() if gold} == {"1": 2, "2": 2}
 
 
 def test_genia_matches_the_papers_table_7(spacy_cli, corpora, tmp_path):

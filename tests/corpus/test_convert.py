@@ -7,11 +7,13 @@ import srsly
 from hypothesis import given
 from hypothesis import strategies as st
 
+import spacy_pnrnet as pnr
 from spacy_pnrnet.corpus.docs import make_doc
+from spacy_pnrnet.corpus.repair import repair
 from spacy_pnrnet.formats.options import Misaligned, Options
 from spacy_pnrnet.formats.record import Annotation, Record
 
-from ..helpers import gold
+from ..helpers import gold, write_export
 
 NLP = spacy.blank("en")
 
@@ -55,8 +57,7 @@ def test_each_repair_is_counted_and_listed(convert, tmp_path):
     assert [(c["record"], c["start"], c["end"], c["change"]) for c in changes] == [
         ("line 2", 3, 9, "trimmed: whitespace at an edge"),
         ("line 2", 2, 3, "dropped: empty or all whitespace"),
-        ("line 2", 3, 6, "widened: an edge inside a token"),
-        ("line 2", 3, 6, "dropped: a duplicate"),
+        ("line 2", 3, 6, "dropped: an edge inside a token, scored as missed"),
     ]
     assert all(f"1 {change['change']}" in printed for change in changes)
 
@@ -82,7 +83,7 @@ def test_an_edge_inside_a_token(convert, policy, expected):
         (line("abc", (0, 4, "X")), "outside the text"),
         (line("abc", (0, 3, "")), "no label"),
         (line("abc", (0, 2, "X")), "inside a token"),
-        (line("a " * 500_001), "exceeds maximum"),
+        (line("a " * 500_001), "over 1,000,000 characters"),
     ],
     ids=lambda value: value[:20],
 )
@@ -106,9 +107,70 @@ def test_bad_files_and_options_are_named(convert):
 def test_split_keeps_any_text_and_any_span_exactly(text, data):
     edges = st.integers(0, len(text))
     extents = data.draw(st.lists(st.tuples(edges, edges).map(sorted), max_size=6))
-    annotations = [Annotation(start, end, f"L{i}") for i, (start, end) in enumerate(extents)]
+    annotations = [Annotation.at(start, end, f"L{i}") for i, (start, end) in enumerate(extents)]
     record = Record(path=Path("a"), name="b", text=text, annotations=annotations)
-    doc, _ = make_doc(record, NLP, Options(misaligned=Misaligned.SPLIT))
-    expected = {label: text[start:end].strip() for start, end, label, *_ in annotations}
+    doc, _ = make_doc(repair(record), NLP, Options(misaligned=Misaligned.SPLIT))
+    expected = {span.label: span.text_in(text).strip() for span in annotations}
     assert doc.text == text
     assert {s.label_: s.text for s in doc.spans["sc"]} == {k: v for k, v in expected.items() if v}
+
+
+def test_the_tokenizer_that_expresses_the_most_gold_is_chosen(convert, tmp_path):
+    def chosen():
+        return srsly.read_json(tmp_path / "out/gold.report.json")["tokenizer"]
+
+    printed, (example,) = convert(line("Use warfarin,5mg(IL-2)-dependent", (17, 21, "PRO")))
+    assert gold(example) == [("IL-2", "PRO")] and chosen() == "fine" and "edge" not in printed
+    convert(GOOD)
+    assert chosen() == "standard"
+
+
+@pytest.mark.parametrize("options", [(), ("--misaligned", "widen")])
+def test_widening_is_bounded(convert, options):
+    odd = line("antidisestablishment Parisian", (0, 4, "X"), (21, 26, "GPE"))
+    _, examples = convert("\n".join([GOOD] * 4 + [odd]), *options)
+    assert gold(examples[-1]) == [("anti", "X"), ("Parisian", "GPE")]
+    assert [mention.text for mention in pnr.mentions(examples[-1].reference)] == ["anti", "Paris"]
+
+
+def test_gold_that_fits_no_tokenizer_is_refused_with_its_cause(convert):
+    chinese = line("他昨天离开了成都。", (6, 8, "GPE"))
+    assert "--lang zh" in convert(chinese, fails=True)[0]
+    assert gold(convert(chinese, "--lang", "zh")[1][0]) == [("成都", "GPE")]
+    shifted = "\n".join(line(f"In Paris {n}", (4, 8, "GPE")) for n in range(3))
+    assert "3 of 3 mentions have an edge inside a token" in convert(shifted, fails=True)[0]
+
+
+@pytest.mark.parametrize(
+    ("labels", "expected"),
+    [
+        ("GPE", ["GPE"]),
+        ("GPE=LOC", ["ORG", "LOC"]),
+        ("X,GPE=X", ["X"]),
+        ("ORG=NAME, GPE=NAME", ["NAME", "NAME"]),
+    ],
+)
+def test_labels_are_kept_renamed_and_merged(convert, labels, expected):
+    printed, (example,) = convert(GOOD, "--labels", labels)
+    assert [label for _, label in gold(example)] == expected
+    assert ("1 left out: a label not in --labels" in printed) == (len(expected) == 1)
+
+
+def test_all_bad_records_are_named_at_once_and_can_be_skipped(convert):
+    files = {
+        "a.jsonl": "\n".join([GOOD, "{broken", line("abc", (0, 9, "X"))]),
+        "b.txt": "Lima and Oslo",
+        "b.ann": "T1\tGPE 0 4\tLima\nT2\tGPE 9 13\tBern\nT3 GPE",
+    }
+    places = ["a.jsonl, line 2", "a.jsonl, line 3", "b.ann, line 3"]
+    printed, _ = convert(files, fails=True)
+    assert all(f"{place}: " in printed for place in places) and "--skip-bad" in printed
+    printed, (example,) = convert(files, "--skip-bad")
+    assert all(f"{place}: " in printed for place in places) and "3 skipped: a bad" in printed
+    assert example.text == "Bank of Perú"
+
+
+def test_a_folder_for_an_output_gets_a_split_whose_docs_keep_their_fields(spacy_cli, tmp_path):
+    spacy_cli("pnrnet", "convert", write_export(tmp_path / "a.jsonl", range(30)), tmp_path / "out")
+    parts = [pnr.read(tmp_path / f"out/{part}.spacy") for part in ("train", "dev", "test")]
+    assert sorted(doc.user_data["id"] for docs in parts for doc in docs) == list(range(30))

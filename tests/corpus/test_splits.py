@@ -20,23 +20,38 @@ def numbers(tmp_path, files, group_by=None):
     return [[int(r.text.split()[1]) for r in part if not r.skipped] for part in split.values()]
 
 
-def test_a_drawn_split_is_whole_fixed_and_shares_no_text(tmp_path):
-    files = {"all.jsonl": notes([*range(50)] * 2)}
-    train, dev, test = numbers(tmp_path, files)
-    assert (len(train), len(dev), len(test)) == (80, 10, 10)
-    assert sum(len(set(part)) for part in (train, dev, test)) == 50
-    assert numbers(tmp_path, files) == [train, dev, test]
+def test_a_drawn_split_is_whole_and_shares_no_text(tmp_path):
+    train, dev, test = numbers(tmp_path, {"all.jsonl": notes([*range(500)] * 2)})
+    assert sorted(train + dev + test) == sorted([*range(500)] * 2)
+    assert sum(len(set(part)) for part in (train, dev, test)) == 500
+    assert 70 < len(dev) < 130 and 70 < len(test) < 130
+
+
+def test_a_document_keeps_its_part_as_the_data_grows(tmp_path):
+    before = numbers(tmp_path, {"all.jsonl": notes(range(100))})
+    after = numbers(tmp_path, {"all.jsonl": notes(reversed(range(140)))})
+    assert [sorted(n for n in part if n < 100) for part in after] == before
+
+
+@pytest.mark.parametrize("first", range(0, 200, 40))
+def test_little_data_fills_every_part_and_nothing_trained_on_is_held_out_later(tmp_path, first):
+    trained = set()
+    for size in range(6, 30, 3):
+        train, dev, test = numbers(tmp_path, {"all.jsonl": notes(range(first, first + size))})
+        assert train and dev and test and not trained & {*dev, *test}
+        trained.update(train)
 
 
 def test_a_group_stays_in_one_part(tmp_path):
     parts = numbers(tmp_path, {"all.jsonl": notes(range(100))}, "patient")
-    assert [len({n // 5 for n in part}) for part in parts] == [16, 2, 2]
+    patients = [len({n // 5 for n in part}) for part in parts]
+    assert all(patients) and sum(patients) == 20
 
 
 def test_ready_made_parts_are_kept_and_a_missing_one_drawn(tmp_path):
     files = {"my_train.jsonl": notes(range(10)), "test/a.jsonl": notes([77]), "x.jsonl": notes([9])}
     train, dev, test = numbers(tmp_path, files)
-    assert test == [77] and len(dev) == 1 and sorted(train + dev) == list(range(10))
+    assert test == [77] and dev and sorted(train + dev) == list(range(10))
     skipped = [r.path.name for r in split_data(tmp_path, Options())["train"] if r.skipped]
     assert skipped == ["x.jsonl"]
 

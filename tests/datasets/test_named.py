@@ -4,9 +4,11 @@ import pytest
 import spacy
 from spacy.training import Corpus
 
-from spacy_pnrnet.corpus.convert import blank, convert, load_records, recorded_tokenizer
+from spacy_pnrnet.corpus.convert import convert, recorded_options
+from spacy_pnrnet.corpus.records import load_records
 from spacy_pnrnet.datasets.named import CORPORA, PARTS
 from spacy_pnrnet.formats.options import Options
+from spacy_pnrnet.tokenizer import blank
 
 from ..helpers import ROOT
 
@@ -70,7 +72,7 @@ def test_genia_tokens_is_the_published_test_set(corpora):
             continue
         first = {start: len(our_words) + i for i, (start, _) in enumerate(record.tokens)}
         last = {end: len(our_words) + i for i, (_, end) in enumerate(record.tokens)}
-        our_spans |= {(first[a], last[b] + 1, label) for a, b, label, *_ in record.annotations}
+        our_spans |= {(first[a.start], last[a.end] + 1, a.label) for a in record.annotations}
         our_words += [record.text[start:end] for start, end in record.tokens]
     assert our_words == words and our_spans == spans
 
@@ -78,7 +80,10 @@ def test_genia_tokens_is_the_published_test_set(corpora):
 def test_raw_genia_keeps_gold_that_the_tokenizer_cannot_express(corpora, tmp_path):
     assert counts("genia", tmp_path)[2] == (1854, 5506)
     path = tmp_path / "test.spacy"
-    for nlp, share in ((spacy.blank("en"), 0.991), (blank("en", recorded_tokenizer(path)), 0.999)):
+    for nlp, share in (
+        (spacy.blank("en"), 0.991),
+        (blank("en", recorded_options(path)["tokenizer"] == "fine"), 0.999),
+    ):
         expressible = [
             example.predicted.char_span(span.start_char, span.end_char) is not None
             for example in Corpus(path)(nlp)

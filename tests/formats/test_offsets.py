@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_pnrnet.errors import InputError
-from spacy_pnrnet.formats.offsets import resolve_offsets, trim
+from spacy_pnrnet.formats.offsets import resolve_offsets
 from spacy_pnrnet.formats.options import Unit
 from spacy_pnrnet.formats.record import Annotation, Record
+from spacy_pnrnet.mentions import trim
 
 SIZES = {
     Unit.CODEPOINTS: len,
@@ -29,15 +29,16 @@ def written(parts, data, unit, *, with_texts):
     for extent in extents:
         prefixes = ["".join(parts[:edge]) for edge in extent]
         start, end = map(len, prefixes)
-        meant.append(trim(text, Annotation(start, end, "X")))
+        meant.append(trim(text, start, end))
         stored = text[start:end] if with_texts else None
-        annotations.append(Annotation(*map(SIZES[unit], prefixes), "X", stored))
+        annotations.append(Annotation.at(*map(SIZES[unit], prefixes), "X", text=stored))
     units = (Unit.CODEPOINTS, Unit.UTF16)
     return Record(path=Path("a"), name="b", text=text, annotations=annotations, units=units), meant
 
 
 def extents_of(record):
-    return [trim(record.text, annotation) for annotation in record.annotations]
+    assert not record.faults
+    return [trim(record.text, span.start, span.end) for span in record.annotations]
 
 
 @given(PARTS, st.data(), st.sampled_from(list(SIZES)))
@@ -63,9 +64,12 @@ def test_stored_texts_give_the_same_text_or_a_question(parts, data, unit):
 def test_graphemes_count_a_family_and_an_accented_letter_as_one():
     text = "👩\u200d👩\u200d👧 e\u0301\r\nLima"
     record = Record(
-        path=Path("a"), name="b", text=text, annotations=[Annotation(4, 8, "X")], units=[Unit.UTF16]
+        path=Path("a"),
+        name="b",
+        text=text,
+        annotations=[Annotation.at(4, 8, "X")],
+        units=[Unit.UTF16],
     )
     ((start, end),) = extents_of(resolve_offsets(record, Unit.GRAPHEMES))
     assert text[start:end] == "Lima"
-    with pytest.raises(InputError, match="inside a character"):
-        resolve_offsets(record, None)
+    assert "inside a character" in str(*resolve_offsets(record, None).faults)

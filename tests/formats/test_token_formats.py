@@ -59,8 +59,8 @@ def test_the_line_format_has_empty_entity_lines_and_fragments(convert):
     printed, examples = convert(
         "no one\nDT NN\n\n\na b c\nX Y Z\n0,1+2,3 X|0,1+1,2 Y\n", name="a.data"
     )
-    assert list(map(gold, examples)) == [[], [("a b", "Y")]]
-    assert "1 dropped: discontinuous" in printed
+    assert list(map(gold, examples)) == [[], [("a b c", "X"), ("a b", "Y")]]
+    assert "1 not learned: discontinuous" in printed
 
 
 def spans(label_key):
@@ -106,8 +106,10 @@ def test_columns_hold_a_layer_each_and_keep_their_tokens(convert):
         "",
         "x\tI-P\tI-DNA",
         "y\tB-P\tI-RNA",
+        "-DOCSTART-\tO\tO",
+        "z\tO\tO",
     ]
-    _, (example,) = convert("\r\n".join(rows), name="input.tsv")
+    _, (example, _) = convert("\r\n".join(rows), name="input.tsv")
     assert [token.text for token in example.predicted] == ["IL-2-like", "gene", "x", "y"]
     assert [len(sentence) for sentence in example.reference.sents] == [2, 2]
     assert gold(example) == [
@@ -144,7 +146,7 @@ def test_conllu_brackets_nest_even_within_one_entity(convert):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.tsv", "a\tO\nb\tPER", "line 2: 'PER' is not a BIO tag"),
+        ("a.tsv", "a\tB-X\nb\tPER", "line 2: 'PER' is not a BIO tag"),
         ("a.tsv", "a b", "line 1: expected a token and"),
         ("a.conllu", conllu(("1", "a", "Entity=(1-person")), "line 1: entity 1 never closes"),
         ("a.conllu", conllu(("1", "a", "Entity=1)")), "line 1: entity 1 closes without"),
@@ -152,7 +154,6 @@ def test_conllu_brackets_nest_even_within_one_entity(convert):
         ("a.data", "a b\n0,1 X\n\nc d\n0;1 X", "line 5: expected entities"),
         ("a.json", '[{"tokens": ["a", ""], "entities": []}]', "record 1: a token is empty"),
         ("a.jsonl", '{"sentences": [["a"]], "ner": []}', "line 1: it has 1 sentences"),
-        ("a.tsv", "#FORMAT=WebAnno TSV 3.3", "Export it as UIMA CAS XMI"),
         ("a.conllu", "1\ta", "line 1: expected 10 columns"),
         ("a.xml", "<set><cons>", "cannot be read as XML"),
         ("a.xml", "<cons/>", "not GENIA's XML"),

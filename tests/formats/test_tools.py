@@ -9,7 +9,9 @@ import pytest
 import spacy
 from spacy.tokens import DocBin, Span
 
-from ..helpers import gold, report
+import spacy_pnrnet as pnr
+
+from ..helpers import gold, report, write_files
 
 TEXT = "🚀 Bank of China"
 NESTED = [("Bank of China", "ORG"), ("China", "GPE")]
@@ -177,8 +179,10 @@ def test_brat_however_it_counts(convert, text, start):
 def test_brat_fragments_join_over_a_line_break_only(convert, tmp_path):
     standoff = "T1\tORG 0 7;8 13\tBank of China\nT2\tORG 0 4;8 13\tBank China"
     _, (example,) = convert({"a.txt": "Bank of\nChina", "a.ann": standoff, "annotation.conf": "x"})
-    assert gold(example) == [("Bank of\nChina", "ORG")]
-    assert [change.split(":")[0] for change in report(tmp_path)] == ["joined", "dropped", "skipped"]
+    fragments = [mention.fragments for mention in pnr.mentions(example.reference)]
+    assert fragments == [((0, 4), (8, 13)), ((0, 13),)]
+    kinds = [change.split(":")[0] for change in report(tmp_path)]
+    assert kinds == ["joined", "not learned", "skipped"]
 
 
 @pytest.mark.parametrize(
@@ -298,3 +302,141 @@ def test_another_encoding_is_the_users_to_name(convert, encoding):
 
 def test_one_broken_file_stops_a_folder(convert):
     assert "b.jsonl, line 1" in convert({"a.jsonl": PLAIN, "b.jsonl": "{"}, fails=True)[0]
+
+
+OURS = [{"start": 2, "end": 6, "label": "PER", "text": "Bank", "score": 0.5, "parent": None}]
+
+
+@pytest.mark.parametrize(
+    "export",
+    [
+        {"text": TEXT, "spans": OURS, "label": UTF16},
+        {"text": TEXT, "spans": OURS, "entities": objects(UTF16, OFFSET_KEYS)},
+        task(studio(UTF16), data={"text": TEXT, "spans": OURS}),
+        {"text": TEXT, "spans": OURS, "ner": [r["value"] for r in studio(UTF16)["result"][:2]]},
+    ],
+)
+def test_a_persons_corrections_win_over_our_predictions(convert, export):
+    assert gold(convert(jsonl(export))[1][0]) == NESTED
+
+
+@pytest.mark.parametrize(
+    "export",
+    [
+        {"text": TEXT, "label": []},
+        {"text": TEXT, "label": UTF16},
+        task(studio(UTF16)),
+        {"text": TEXT, "annotation_id": 1, "ner": [studio(UTF16)["result"][0]["value"]]},
+    ],
+)
+def test_corrections_in_place_win_over_what_predict_was_given(
+    convert, spacy_cli, trained_path, tmp_path, export
+):
+    write_files(tmp_path, {"a.jsonl": jsonl(export)})
+    spacy_cli("pnrnet", "predict", trained_path, tmp_path / "a.jsonl", tmp_path / "b.jsonl")
+    corrected = {**json.loads((tmp_path / "b.jsonl").read_bytes()), "spans": OURS}
+    assert gold(convert(jsonl(corrected))[1][0]) == [("Bank", "PER")]
+
+
+def test_a_json_min_task_that_nobody_opened_is_unannotated(convert):
+    done = {"text": TEXT, "annotation_id": 1, "ner": [studio(UTF16)["result"][0]["value"]]}
+    empty, unread = ({"text": f"No {n}", "annotator": n, "annotation_id": n} for n in (2, None))
+    _, examples = convert(json.dumps([done, empty, unread]))
+    assert ["sc" in example.reference.spans for example in examples] == [True, True, False]
+
+
+def test_label_studios_escaped_line_break(convert):
+    content = task(studio([(0, 7, "ORG")], texts=["Bank\\nof"]), data={"text": "Bank\nof it"})
+    printed, (example,) = convert(json.dumps([content]))
+    assert gold(example) == [("Bank\nof", "ORG")] and "differs" not in printed
+
+
+@pytest.mark.parametrize(("marked", "empty"), [(4, 3), (90, 10)])
+def test_many_empty_texts_in_an_export_are_the_users_to_explain(convert, marked, empty):
+    lines = {f"{n:03}.ann": "T1\tX 0 4\tLima" * (n < marked) for n in range(marked + empty)}
+    files = lines | {name.replace("ann", "txt"): f"Lima {name}" for name in lines}
+    assert f"{empty} of {marked + empty} texts have no spans" in convert(files, fails=True)[0]
+    assert f"{empty} documents are unannotated" in convert(files, "--empty", "unannotated")[0]
+    assert f"{empty} documents have no entities" in convert(files, "--empty", "gold")[0]
+
+
+def test_files_that_share_few_texts_are_parts_and_not_annotators(convert):
+    def part(label, *texts):
+        return jsonl(*({"text": text, "label": [[0, 4, label]]} for text in texts))
+
+    _, examples = convert(
+        {"a.jsonl": part("A", "Lima", "Oslo"), "b.jsonl": part("B", "Lima", "Bern")}
+    )
+    assert sorted(label for example in examples for _, label in gold(example)) == [*"AABB"]
+    same = {"ana.jsonl": part("A", "Lima", "Oslo"), "bo.jsonl": part("B", "Lima", "Oslo")}
+    assert "annotators disagree" in convert(same, fails=True)[0]
+
+
+def test_brat_as_other_programs_write_it(convert):
+    lines = [
+        "T1\tSite 18 22;0 5\tlimb upper",
+        "T2\tSite\t9\t22\tlower",
+        "   limb",
+        "A1\tAssertion T1 Negated",
+        "R1\tOr Arg1:T1 Arg2:T2",
+        "*\tOR T1 T2",
+    ]
+    printed, (example,) = convert({"a.txt": "upper or lower\r\n  limb", "a.ann": "\n".join(lines)})
+    assert pnr.mentions(example.reference) == [
+        pnr.Mention(((0, 5), (18, 22)), "Site", {"Assertion": "Negated"}),
+        pnr.Mention.at(9, 22, "Site"),
+    ]
+    assert "2 left out: a relation" in printed and "1 not learned: an attribute" in printed
+
+
+def test_a_brat_text_that_was_edited_since_is_refused(convert):
+    files = {"a.txt": "The old Bank of China", "a.ann": "T1\tORG 4 17\tBank of China"}
+    assert "a.ann, line 1: the span 4-17 'ORG' should cover" in convert(files, fails=True)[0]
+
+
+def test_a_mention_with_a_gap_does_not_displace_one_of_its_extent(convert):
+    standoff = "T1\tX 0 5\ta b c\nT2\tX 0 1;4 5\ta c"
+    files = {
+        f"{name}/a.{kind}": content
+        for name in ("ana", "bo")
+        for kind, content in (("txt", "a b c"), ("ann", standoff))
+    }
+    _, (example,) = convert(files)
+    assert sorted(mention.text for mention in pnr.mentions(example.reference)) == ["a b c", "a c"]
+
+
+def test_a_folder_named_annotation_does_not_merge_inceptions_annotators(tmp_path):
+    files = {"ana/a.xmi": cas(UTF16), "bo/a.xmi": cas(UTF16[:1]), "TypeSystem.xml": type_system()}
+    for name in ("annotation/export", "curation"):
+        with pytest.raises(pnr.InputError, match="majority, ana, bo"):
+            pnr.read(write_files(tmp_path / name, files))
+
+
+def test_an_older_inception_project(convert):
+    files = {"exportedproject8213.json": "{}", "source/a.txt": "a B-X", "log/event.log": "{}"}
+    for number, (name, spans) in enumerate({"ana": UTF16, "bo": UTF16[:1]}.items()):
+        inner = {f"{name}.xmi": cas(spans), "TypeSystem.xml": type_system()}
+        files[f"annotation/a.txt/webanno{number}export.zip"] = zipped(inner)
+    _, (example,) = convert(zipped(files), "--annotators", "ana", name="project.zip")
+    assert gold(example) == NESTED and example.reference.user_data["file"] == "a.txt"
+
+
+def test_xml_1_1_and_json_cas(convert):
+    cassis = pytest.importorskip("cassis", reason="needs the inception extra")
+    content = cas(UTF16).replace('"1.0"', '"1.1"').replace("China", "China&#12;&#x1;&#10;x")
+    _, (example,) = convert({"a.xmi": content, "TypeSystem.xml": type_system()})
+    assert gold(example) == NESTED and example.text == f"{TEXT}\x0c\x01\nx"
+    as_json = cassis.load_cas_from_xmi(cas(UTF16), cassis.load_typesystem(type_system())).to_json()
+    assert gold(convert(as_json, name="a.json")[1][0]) == NESTED
+
+
+def test_a_mention_on_the_tools_own_tokens_is_never_widened(tmp_path):
+    cassis = pytest.importorskip("cassis", reason="needs the inception extra")
+    types = cassis.load_typesystem(type_system())
+    token = types.create_type("de.tudarmstadt.ukp.dkpro.core.api.segmentation.type.Token")
+    document = cassis.Cas(types, sofa_string="Seit Juni 1850.")
+    document.add_all(token(begin=a, end=b) for a, b in [(0, 4), (5, 9), (10, 14), (14, 15)])
+    document.add(types.get_type("custom.Span")(begin=5, end=14, label="DATE"))
+    write_files(tmp_path, {"a.xmi": document.to_xmi(), "TypeSystem.xml": types.to_xml()})
+    (doc,) = pnr.read(tmp_path, lang="de")
+    assert (doc.text, doc.spans["sc"][0].text) == ("Seit Juni 1850.", "Juni 1850")

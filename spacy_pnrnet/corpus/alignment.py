@@ -1,0 +1,99 @@
+"""How gold fits tokens: the choice of tokenizer, and how far a mention may be widened."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+
+from spacy.language import Language
+from spacy.tokenizer import Tokenizer
+
+from ..formats.options import Options, TokenizerKind
+from ..formats.record import Annotation, Record
+from ..mentions import Mention, Range
+from ..tokenizer import blank
+
+# A widened mention is at most this many times as long as what was marked.
+_MOST_WIDENING = 2
+_MOST_MISFIT_SHARE = 0.25
+# Thai, Lao, Tibetan, Burmese, Khmer, kana and Han.
+_UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+
+
+class Tokens:
+    """A record's own, or those that a tokenizer gives it."""
+
+    def __init__(self, record: Record, nlp: Language):
+        self.ranges: Sequence[Range] = record.tokens or ()
+        if not record.tokens:
+            doc = nlp.make_doc(record.text)
+            if doc.text != record.text:
+                raise record.error("the tokenizer changed the text.")
+            self.ranges = [(token.idx, token.idx + len(token)) for token in doc]
+        self.starts = [start for start, _ in self.ranges]
+        self.ends = [end for _, end in self.ranges]
+
+    def cover(self, mention: Mention) -> Range:
+        """The characters of the tokens that it touches."""
+        first, stop = bisect_right(self.ends, mention.start), bisect_left(self.starts, mention.end)
+        return self.starts[first], self.ends[stop - 1]
+
+    def fit(self, mention: Mention) -> bool:
+        return self.cover(mention) == (mention.start, mention.end)
+
+    def can_widen(self, mention: Mention) -> bool:
+        start, end = self.cover(mention)
+        return end - start <= _MOST_WIDENING * (mention.end - mention.start)
+
+
+def is_on_tools_tokens(record: Record, mention: Mention) -> bool:
+    return {mention.start, mention.end} <= record.token_edges
+
+
+Misfit = tuple[Record, Annotation, Tokens]
+
+
+def choose_tokenizer(records: Sequence[Record], options: Options) -> TokenizerKind:
+    """The user's, or else the one that expresses the most gold. Much gold must fit it."""
+    kind = options.tokenizer or TokenizerKind.STANDARD
+    if options.tokenizer and options.misaligned:
+        return kind
+    raw = [record for record in records if record.annotations and not record.tokens]
+    nlp = blank(options.lang, kind is TokenizerKind.FINE)
+    misfits = _find_misfits(raw, nlp)
+    if misfits and not options.tokenizer and isinstance(nlp.tokenizer, Tokenizer):
+        finer = _find_misfits(raw, blank(options.lang, fine=True))
+        if len(finer) < len(misfits):
+            kind, misfits = TokenizerKind.FINE, finer
+    if not options.misaligned:
+        _require_few(misfits, sum(len(record.annotations or ()) for record in raw), options)
+    return kind
+
+
+def _find_misfits(records: Sequence[Record], nlp: Language) -> list[Misfit]:
+    misfits = []
+    for record in records:
+        tokens = Tokens(record, nlp)
+        spans = record.annotations or ()
+        misfits += [(record, span, tokens) for span in spans if not tokens.fit(span)]
+    return misfits
+
+
+def _require_few(misfits: list[Misfit], total: int, options: Options) -> None:
+    far = [(record, span, tokens) for record, span, tokens in misfits if not tokens.can_widen(span)]
+    most = _MOST_MISFIT_SHARE * total
+    # One or two near misses say nothing, however small the file.
+    if len(far) <= most and len(misfits) <= max(2, most):
+        return
+    record, span, tokens = (far or misfits)[0]
+    covering = record.text[slice(*tokens.cover(span))]
+    cause = (
+        f"The script has no spaces, and --lang is {options.lang}: pass its own, such as --lang zh."
+        if _UNSPACED.search(covering)
+        else "Check --lang, and that the offsets are right: see --offsets."
+    )
+    raise record.error(
+        f"{len(misfits):,} of {total:,} mentions have an edge inside a token, such as "
+        f"{span.text_in(record.text)[:40]!r} in {covering[:60]!r}, and could never be found. "
+        f"{cause} To go on as it is, pass --misaligned.",
+        span,
+    )

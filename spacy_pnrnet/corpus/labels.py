@@ -1,0 +1,52 @@
+"""`--labels`: keeping, renaming and merging."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import TypeVar
+
+from ..errors import InputError
+from ..formats.options import Options
+from ..formats.record import Annotation, Record
+from ..mentions import Key
+
+Name = TypeVar("Name")
+
+
+def apply_labels(
+    parts: Mapping[Name, Sequence[Record]], options: Options
+) -> dict[Name, list[Record]]:
+    names = options.labels and _map_labels(options.labels, chain(*parts.values()))
+    return {
+        part: [_relabel(record, names) if names else record for record in records]
+        for part, records in parts.items()
+    }
+
+
+def _map_labels(chosen: Sequence[str], records: Iterable[Record]) -> dict[str, str]:
+    """The new name of each label that stays. If `chosen` only renames, they all stay."""
+    found = sorted({span.label for record in records for span in record.annotations or ()})
+    pairs = [(entry, "", "") if entry in found else entry.partition("=") for entry in chosen]
+    renamed = {old.strip(): new.strip() for old, equals, new in pairs if equals}
+    kept = {name for name, equals, _ in pairs if not equals}
+    if unknown := (renamed.keys() | kept - set(renamed.values())) - set(found):
+        raise InputError(f"--labels: the data has no {min(unknown)!r}. It has {', '.join(found)}.")
+    if "" in renamed.values():
+        raise InputError("--labels: OLD=NEW needs a new name.")
+    staying = kept | set(renamed.values()) if kept else found
+    return {label: label for label in staying} | renamed
+
+
+def _relabel(record: Record, names: dict[str, str]) -> Record:
+    if record.annotations is None:
+        return record
+    changes = []
+    kept: dict[Key, Annotation] = {}
+    for span in record.annotations:
+        if span.label not in names:
+            changes.append(record.change("left out: a label not in --labels", span))
+        elif (renamed := replace(span, label=names[span.label])).key in kept:
+            changes.append(record.change("dropped: a duplicate", span))
+        else:
+            kept[renamed.key] = renamed
+    return record.changed(changes, annotations=list(kept.values()))

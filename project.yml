@@ -16,6 +16,7 @@ vars:
   epochs: "auto"
   name: "auto"
   license: "auto"
+  version: "auto"
   group: "auto"
   # As for `spacy pnrnet convert`.
   format: "auto"
@@ -25,7 +26,11 @@ vars:
   annotators: "auto"
   layer: "auto"
   text_field: "auto"
+  token_column: "auto"
+  tag_names: "auto"
+  labels: "auto"
   empty: "auto"
+  skip_bad: "auto"
   misaligned: "auto"
   seed: 0
   # For paper-tables.
@@ -41,48 +46,51 @@ commands:
   - name: fetch
     help: "Download the corpus and check it"
     script:
-      - python -m scripts.workflow fetch --corpus ${vars.corpus} --data "${vars.data}"
+      - python -m spacy_pnrnet.cli.workflow fetch --corpus ${vars.corpus} --data "${vars.data}"
 
   - name: convert
     help: "Write corpus/<corpus>/{train,dev,test}.spacy"
     script:
       - &convert >-
-        python -m scripts.workflow convert --corpus ${vars.corpus} --data "${vars.data}"
+        python -m spacy_pnrnet.cli.workflow convert --corpus ${vars.corpus} --data "${vars.data}"
         --lang "${vars.lang}" --group "${vars.group}" --format "${vars.format}"
         --encoding "${vars.encoding}" --offsets "${vars.offsets}" --layer "${vars.layer}"
         --annotators "${vars.annotators}" --text_field "${vars.text_field}"
         --empty "${vars.empty}" --misaligned "${vars.misaligned}" --tokenizer "${vars.tokenizer}"
+        --token_column "${vars.token_column}" --tag_names "${vars.tag_names}"
+        --labels "${vars.labels}" --skip_bad "${vars.skip_bad}" --base "${vars.base}"
 
   - name: check
     help: "Show what is in the data, and what would go wrong in training"
     script:
-      - python -m scripts.workflow check --corpus ${vars.corpus} --config "${vars.config}"
+      - python -m spacy_pnrnet.cli.workflow check --corpus ${vars.corpus} --config "${vars.config}"
 
   - name: train
     help: "Train training/<corpus>-<config>/model-best, and choose its threshold on dev"
     script:
       - >-
-        python -m scripts.workflow train --corpus ${vars.corpus} --config "${vars.config}"
+        python -m spacy_pnrnet.cli.workflow train --corpus ${vars.corpus} --config "${vars.config}"
         --encoder "${vars.encoder}" --vectors "${vars.vectors}" --tagger "${vars.tagger}"
         --base "${vars.base}" --epochs ${vars.epochs} --seed ${vars.seed}
+        --version "${vars.version}"
 
   - name: evaluate
     help: "Score it on test, into metrics/"
     script:
-      - python -m scripts.workflow evaluate --corpus ${vars.corpus} --config "${vars.config}"
+      - python -m spacy_pnrnet.cli.workflow evaluate --corpus ${vars.corpus} --config "${vars.config}"
 
   - name: package
     help: "Build its wheel and ours, into packages/"
     script:
       - >-
-        python -m scripts.workflow package --corpus ${vars.corpus} --config "${vars.config}"
-        --name "${vars.name}" --license "${vars.license}"
+        python -m spacy_pnrnet.cli.workflow package --corpus ${vars.corpus} --config "${vars.config}"
+        --name "${vars.name}" --license "${vars.license}" --version "${vars.version}"
 
   - name: paper-tables
     help: "Run the paper's ablations, and write its tables to metrics/"
     script:
       - *convert
       - >-
-        python -m scripts.workflow paper-tables --corpus ${vars.corpus} --config "${vars.config}"
+        python -m spacy_pnrnet.cli.workflow paper-tables --corpus ${vars.corpus} --config "${vars.config}"
         --encoder "${vars.encoder}" --vectors "${vars.vectors}" --tagger "${vars.tagger}"
         --epochs ${vars.epochs} --tables ${vars.tables} --seeds ${vars.seeds}

@@ -48,7 +48,7 @@ def main() -> None:
     try:
         plot(options.corpora).savefig(options.plot, dpi=110)
     except ValueError as error:
-        parser.error(f"{error}. docs/results.md has the commands that write the scores.")
+        parser.error(f"{error}. Run paper-tables and benchmarks.tune_spancat first.")
 
 
 if __name__ == "__main__":

@@ -4,11 +4,15 @@ import multiprocessing
 import resource
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any, TypeVar
 
 import spacy
+from spacy.language import Language
 from spacy.tokens import Doc, DocBin
+
+from spacy_pnrnet import train
 
 Result = TypeVar("Result")
 
@@ -37,3 +41,10 @@ def markdown_table(header: list[str], rows: list[list[str]]) -> str:
     """Each row is a name, and then figures."""
     lines = [header, ["---", *["--:"] * (len(header) - 1)], *rows]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def train_quietly(docs: list[Doc], output: Path, **options: Any) -> Language:
+    """What training prints goes to a log beside the pipeline."""
+    output.parent.mkdir(parents=True, exist_ok=True)
+    with output.with_name(f"{output.name}.log").open("w") as log, redirect_stdout(log):
+        return train(docs, output, **options)

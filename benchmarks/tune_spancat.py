@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,12 +10,11 @@ from typing import Any, NamedTuple
 import srsly
 from spacy.util import load_meta
 
-from scripts.workflow.configure import Choices
-from scripts.workflow.device import choose_device
-from scripts.workflow.evaluate import evaluate
-from scripts.workflow.job import Job
-from scripts.workflow.train import train
 from spacy_pnrnet.cli.failure import plain_errors
+from spacy_pnrnet.training.configs import Choices
+from spacy_pnrnet.training.device import choose_device
+from spacy_pnrnet.training.job import Job
+from spacy_pnrnet.training.loop import NothingLearned
 
 from .measure import markdown_table
 
@@ -39,11 +39,14 @@ def train_trial(corpus: str, trial: Trial, choices: Choices) -> Job:
         settings["components.spancat.suggester.max_size"] = int(trial.suggester)
         parts.insert(0, f"ngrams-{trial.suggester}")
     job = Job(corpus, Path("benchmarks", f"{name}.cfg"), choose_device(), "-".join(parts))
-    train(job, replace(choices, settings=settings))
+    with suppress(NothingLearned):
+        job.train(replace(choices, settings=settings))
     return job
 
 
 def dev_f1(job: Job) -> float:
+    if not job.model.exists():
+        return 0
     return 100 * load_meta(job.model / "meta.json")["performance"]["spans_sc_f"]
 
 
@@ -58,7 +61,7 @@ def tune(corpus: str, rates: Sequence[float], suggesters: Sequence[str], choices
     best = best_of([Trial(best.rate, suggester) for suggester in suggesters[1:]])
     rows = [[trial.suggester, f"{trial.rate:g}", f"{dev_f1(jobs[trial]):.2f}"] for trial in jobs]
     print(markdown_table(["Suggester", "Learning rate", "Dev F1"], rows))
-    srsly.write_json(tuned_scores(corpus), evaluate(jobs[best]))
+    srsly.write_json(tuned_scores(corpus), jobs[best].evaluate())
 
 
 def suggester(text: str) -> str:

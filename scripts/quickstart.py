@@ -10,12 +10,12 @@ PRINT_ENTITIES = """
 import sys
 sys.path.insert(0, sys.argv[1])
 import spacy
+from spacy_pnrnet.mentions import find_depths, mentions
 doc = spacy.load(sys.argv[2])(sys.argv[3])
-spans = doc.spans["sc"]
+found = mentions(doc)
 print("\\n" + doc.text)
-for span, score in zip(spans, spans.attrs["scores"]):
-    depth = sum(o.start <= span.start and span.end <= o.end and len(o) > len(span) for o in spans)
-    print(f"  {span.label_:<4}{score:.2f}  {'  ' * depth}{span.text}")
+for mention, depth in zip(found, find_depths(found)):
+    print(f"  {mention.label:<4}{mention.score:.2f}{'  ' * depth}{mention.text}")
 """
 
 

@@ -7,7 +7,7 @@ from environment import install, run
 
 
 def main() -> None:
-    python = install("workflow,inception,onnx,ray,dev")
+    python = install("workflow,bioc,plot,inception,onnx,ray,dev")
     run(python, "-m", "ruff", "check")
     run(python, "-m", "ruff", "format", "--check")
     run(python, "-m", "mypy")

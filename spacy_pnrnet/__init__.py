@@ -1,5 +1,41 @@
 """Nested named entity recognition for spaCy: `nlp.add_pipe("pnrnet")`."""
 
-from .mentions import find_parents
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["find_parents"]
+from .errors import InputError
+from .mentions import Mention, find_parents, mentions
+
+if TYPE_CHECKING:
+    from .api import read, write
+    from .evaluation.scoring import evaluate
+    from .training.train import train
+
+__all__ = [
+    "InputError",
+    "Mention",
+    "evaluate",
+    "find_parents",
+    "mentions",
+    "read",
+    "train",
+    "write",
+]
+
+# Every spaCy pipeline in the environment imports this package, and few of them need these.
+_MODULES = {
+    "read": ".api",
+    "write": ".api",
+    "evaluate": ".evaluation.scoring",
+    "train": ".training.train",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,16 +1,21 @@
-"""One loaded pipeline, turning chunks of records into output."""
+"""One loaded pipeline, turning chunks of records into tagged ones."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
+from spacy.language import Language
 from spacy.tokens import Doc
 
+from ..corpus.docs import keep_fields, make_text_doc
 from ..errors import InputError
+from ..formats.docbin import pack_doc
+from ..formats.options import Format
+from ..formats.output import set_aside
+from ..formats.record import Annotation, Record
+from ..mentions import mentions
 from ..pipeline.loading import find_pnrnet, load_pipeline
-from .format import Format
-from .inputs import Collection, Record
-from .outputs import encode, set_aside
+from .inputs import Collection
 
 _CHUNK_RECORDS, _CHUNK_CHARACTERS = 256, 100_000
 
@@ -24,18 +29,20 @@ class Task:
     threshold: float | None = None
     skip_bad: bool = False
     gpu_id: int = -1
+    is_sharded: bool = False
 
 
 class Tagged(NamedTuple):
-    records: list[Any]  # as `encode` returns them
+    records: list[Record]
     faults: list[str]  # of those that were skipped
+    labels: tuple[str, ...] = ()  # all that the pipeline knows
 
 
-def cut_chunks(records: Iterable[Record], text_field: str) -> Iterator[list[Record]]:
+def cut_chunks(records: Iterable[Record]) -> Iterator[list[Record]]:
     chunk, characters = [], 0
     for record in records:
         chunk.append(record)
-        characters += len(str(record.fields.get(text_field)))
+        characters += len(record.text)
         if len(chunk) == _CHUNK_RECORDS or characters >= _CHUNK_CHARACTERS:
             yield chunk
             chunk, characters = [], 0
@@ -44,57 +51,61 @@ def cut_chunks(records: Iterable[Record], text_field: str) -> Iterator[list[Reco
 
 
 class Tagger:
-    def __init__(self, task: Task):
+    def __init__(self, task: Task, nlp: Language | None = None):
         self.task = task
-        self.nlp = load_pipeline(task.model, task.gpu_id)
-        pipe = find_pnrnet(self.nlp, task.spans_key)
-        self.spans_key = task.spans_key or (pipe.spans_key if pipe else "sc")
+        self.nlp = nlp or load_pipeline(task.model, task.gpu_id)
+        self.pipe = find_pnrnet(self.nlp, task.spans_key)
+        self.spans_key = task.spans_key or (self.pipe.spans_key if self.pipe else "sc")
         if task.threshold is not None:
-            if pipe is None:
+            if self.pipe is None:
                 raise InputError(f"{task.model}: --threshold needs a pnrnet component.")
-            pipe.threshold = task.threshold
+            self.pipe.threshold = task.threshold
 
     def tag(self, chunk: list[Record]) -> Tagged:
-        tagged = Tagged([], [])
+        tagged = Tagged([], [], self.pipe.labels if self.pipe else ())
         # Without this, the vocabulary keeps every word that it has ever seen.
         with self.nlp.memory_zone():
             pairs = []
             for record in chunk:
+                if record.skipped:
+                    tagged.faults.append(f"{record.place}: it is {record.skipped}.")
+                    continue
                 try:
                     pairs.append((self._make_doc(record), record))
-                except ValueError as error:
-                    self._refuse(record, error, tagged)
+                except InputError as error:
+                    if not self.task.skip_bad:
+                        raise InputError(f"{error} --skip-bad passes over such records.") from None
+                    tagged.faults.append(str(error))
             docs = self.nlp.pipe((doc for doc, _ in pairs), batch_size=_CHUNK_RECORDS)
-            for doc, (_, record) in zip(docs, pairs, strict=True):
-                self._encode(record, doc, tagged)
+            tagged.records.extend(map(self._describe, (record for _, record in pairs), docs))
         return tagged
 
     def _make_doc(self, record: Record) -> Doc:
-        key = self.task.collection.text_field
-        if record.fault:
-            raise InputError(record.fault)
-        if not isinstance(text := record.fields.get(key), str):
-            raise InputError(f'expected a string under "{key}". --text-field names another key.')
-        if len(text) > self.nlp.max_length:
-            raise InputError(f"its text is over {self.nlp.max_length:,} characters. Divide it.")
-        if record.doc is None:
-            return self.nlp.make_doc(text)
-        doc = Doc(self.nlp.vocab).from_bytes(record.doc)
-        set_aside(doc.spans, self.spans_key)
-        return doc
+        if record.faults:
+            raise record.faults[0]
+        if len(record.text) > self.nlp.max_length:
+            raise record.error(f"its text is over {self.nlp.max_length:,} characters. Divide it.")
+        if record.doc is not None:
+            doc = Doc(self.nlp.vocab).from_bytes(record.doc)
+            set_aside(doc.spans, self.spans_key)
+            return doc
+        try:
+            return make_text_doc(record, self.nlp)
+        except ValueError as error:
+            raise record.error(str(error)) from None
 
-    def _encode(self, record: Record, doc: Doc, tagged: Tagged) -> None:
+    def _describe(self, record: Record, doc: Doc) -> Record:
+        """In a form that needs neither the Doc nor its vocabulary."""
         task = self.task
         if self.spans_key not in doc.spans:
             raise InputError(f"{task.model}: it writes nothing to doc.spans[{self.spans_key!r}].")
-        keys = {"spans_key": self.spans_key, "text_field": task.collection.text_field}
-        try:
-            tagged.records.append(encode(record, doc, task.form, **keys))
-        except (TypeError, ValueError, OverflowError) as error:
-            self._refuse(record, f"a field cannot be written as {task.form}: {error}", tagged)
-
-    def _refuse(self, record: Record, cause: object, tagged: Tagged) -> None:
-        fault = f"{record.place}: {cause}"
-        if not self.task.skip_bad:
-            raise InputError(f"{fault} --skip-bad passes over such records.")
-        tagged.faults.append(fault)
+        if task.form is Format.SPACY and record.doc is None:
+            keep_fields(doc, record)
+        needs_tokens = task.form is Format.PRODIGY
+        return replace(
+            record,
+            annotations=[Annotation.of(mention) for mention in mentions(doc, self.spans_key)],
+            is_predicted=True,
+            tokens=[(t.idx, t.idx + len(t)) for t in doc] if needs_tokens else None,
+            doc=pack_doc(doc) if task.form is Format.SPACY else None,
+        )

@@ -1,17 +1,23 @@
 """Slices of a collection, tagged and written to one file, with an account of the records."""
 
+import json
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from tqdm import tqdm
 
-from ..files import replacing
-from .inputs import Slice, read_slice
-from .outputs import write
+from ..digests import files_digest
+from ..files import write_text
+from ..formats.options import Format
+from ..formats.output import Output
+from ..formats.record import Record
+from ..formats.sources import Slice
+from ..formats.writing import WRITERS, describe_losses, writing
+from .receipts import Receipt, receipt_path
 from .tagger import Task, cut_chunks
 from .workers import TagChunks
 
@@ -23,10 +29,13 @@ Report = Callable[[int, list[str]], None]
 class Tally:
     """Counts under a progress bar, and names on stderr whatever is passed over."""
 
+    form: Format
+    lost: Counter[str] = field(default_factory=Counter)
     records: int = 0
     bad_records: int = 0
     other_files: int = 0
     finished_shards: int = 0
+    selected: int = 0
     bar: tqdm = field(default_factory=lambda: tqdm(unit=" records", leave=False, disable=None))
 
     def add(self, records: int, faults: list[str]) -> None:
@@ -47,20 +56,30 @@ class Tally:
             "finished shards": self.finished_shards,
         }
         notes = (f" Skipped {count:,} {what}." for what, count in skipped.items() if count)
-        return f"Tagged {self.records:,} records.{''.join(notes)}"
+        done = f"Selected {self.selected:,} of" if self.selected else "Tagged"
+        losses = describe_losses(self.lost, self.form)
+        return f"{done} {self.records:,} records.{''.join(notes)} {losses}".strip()
 
 
 def tag_to_file(
     task: Task, slices: Iterable[Slice], output: Path, tag_chunks: TagChunks, report: Report
-) -> None:
+) -> Counter[str]:
+    """Returns a count of each thing that the format cannot hold."""
     slices = iter(slices)
-    first = next(slices)
-    records = (r for part in chain([first], slices) for r in read_slice(task.collection, part))
+    first, skipped = next(slices), 0
+    records = chain.from_iterable(map(task.collection.read, chain([first], slices)))
 
-    def encoded() -> Iterator[list[Any]]:
-        for tagged in tag_chunks(cut_chunks(records, task.collection.text_field)):
+    def tagged_records(target: Output) -> Iterator[Record]:
+        nonlocal skipped
+        for tagged in tag_chunks(cut_chunks(records)):
             report(len(tagged.records), tagged.faults)
-            yield tagged.records
+            skipped += len(tagged.faults) * task.skip_bad
+            target.labels.update(tagged.labels)
+            yield from tagged.records
 
-    with replacing(output) as partial:
-        write(partial, task.form, encoded(), like=first.file)
+    with writing(output, like=first.file) as target:
+        WRITERS[task.form].write(tagged_records(target), target)
+        if task.is_sharded:
+            receipt = Receipt(files_digest([target.path]), skipped, +target.lost)
+            write_text(receipt_path(output), json.dumps(receipt._asdict()))
+    return +target.lost

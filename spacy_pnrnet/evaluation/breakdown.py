@@ -27,6 +27,7 @@ class Breakdown:
         self.depths: dict[str, PRFScore] = {}
         self.localisation = PRFScore()
         self.classification = PRFScore()
+        self.by_document: list[tuple[int, int, int]] = []  # right, wrong and missed
 
     def add(self, reference: Doc, gold: Sequence[Mention], predicted: Sequence[Mention]) -> None:
         words = [token for token in reference if not token.is_space]
@@ -41,6 +42,8 @@ class Breakdown:
             return Counter((bisect_right(window_starts, m.start), m.label) for m in mentions)
 
         tally(gold, predicted, lambda mention: mention.label, self.labels)
+        right = len({m.key for m in gold} & {m.key for m in predicted})
+        self.by_document.append((right, len(predicted) - right, len(gold) - right))
         tally(gold, predicted, length, self.lengths)
         roles = _by_key(find_roles, predicted, gold)
         tally(gold, predicted, lambda mention: roles[mention.key], self.nesting)
@@ -56,7 +59,11 @@ class Breakdown:
 
     def to_dict(self) -> dict[str, Any]:
         def row(score: PRFScore) -> dict[str, float]:
-            return {**score.to_dict(), "gold": score.tp + score.fn}
+            return {
+                **score.to_dict(),
+                "gold": score.tp + score.fn,
+                "predicted": score.tp + score.fp,
+            }
 
         return {
             "overall": row(total(self.labels)),

@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..mentions import Mention
 from .mistakes import Mistakes, Passage, Verdict
+from .tables import describe_scores
 
 
 def render_report(title: str, scores: Mapping[str, Any], mistakes: Mistakes) -> str:
@@ -14,6 +15,7 @@ def render_report(title: str, scores: Mapping[str, Any], mistakes: Mistakes) -> 
         "report.html",
         title=title,
         scores=scores,
+        notes=list(describe_scores(scores)),
         errors={kind: mistakes.verdicts[kind] for kind in Verdict if kind is not Verdict.CORRECT},
         confusions=mistakes.confusions,
         passages=[_describe(passage) for passage in mistakes.passages],
@@ -22,6 +24,10 @@ def render_report(title: str, scores: Mapping[str, Any], mistakes: Mistakes) -> 
 
 def render_explanation(title: str, windows: Sequence[Mapping[str, Any]]) -> str:
     return _render("explanation.html", title=title, windows=windows)
+
+
+def render_doubts(title: str, doubts: Sequence[Any]) -> str:
+    return _render("doubts.html", title=title, doubts=doubts)
 
 
 def _describe(passage: Passage) -> dict[str, Any]:

@@ -1,25 +1,40 @@
 """Choosing a threshold from one pass over dev data."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
 from spacy.scorer import PRFScore
-from spacy.training import Example
 
-from ..mentions import gold_mentions, mentions
+from ..mentions import Mention
 
 THRESHOLDS = [step / 20 for step in range(2, 17)]
 
 
-def sweep_thresholds(examples: Sequence[Example], spans_key: str) -> dict[float, PRFScore]:
-    """The score at each threshold. The examples must have been tagged at the lowest."""
+def sweep_thresholds(
+    pairs: Iterable[tuple[Sequence[Mention], Sequence[Mention]]],
+) -> dict[float, PRFScore]:
+    """The score at each threshold, from each Doc's gold and what was found at the lowest."""
     results = {threshold: PRFScore() for threshold in THRESHOLDS}
-    for example in examples:
-        if spans_key not in example.reference.spans:
-            continue
-        gold = {mention.key for mention in gold_mentions(example.reference, spans_key)}
-        found = mentions(example.predicted, spans_key)
+    for gold, found in pairs:
         for threshold, result in results.items():
-            result.score_set(
-                {m.key for m in found if m.score is None or m.score >= threshold}, gold
-            )
+            kept = {m.key for m in found if m.score is None or m.score >= threshold}
+            result.score_set(kept, {mention.key for mention in gold})
     return results
+
+
+def threshold_holder(pipe: Any) -> dict[str, Any]:
+    """Where the component reads it. spancat keeps its own in `cfg`."""
+    if "threshold" in getattr(pipe, "cfg", ()):
+        return pipe.cfg
+    return vars(pipe) if hasattr(pipe, "threshold") else {"threshold": None}
+
+
+@contextmanager
+def lowered_threshold(pipe: Any, lowest: float) -> Iterator[None]:
+    holder = threshold_holder(pipe)
+    usual, holder["threshold"] = holder["threshold"], lowest
+    try:
+        yield
+    finally:
+        holder["threshold"] = usual

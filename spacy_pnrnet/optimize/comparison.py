@@ -1,9 +1,8 @@
 """An optimized pipeline's output and speed, against its original's."""
 
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 
@@ -13,9 +12,11 @@ from spacy.scorer import PRFScore
 from spacy.tokens import Doc
 from wasabi import table
 
-from ..bulk.inputs import Collection, Slice, read_slice
+from ..corpus.docs import make_doc
+from ..corpus.records import load_first
 from ..encoders.onnx import mean_cosine
 from ..errors import InputError
+from ..formats.options import Misaligned, Options
 from ..mentions import gold_mentions
 from ..pipeline.loading import list_pnrnets
 from ..windows import group_in_order
@@ -24,9 +25,21 @@ _MOST_CHARACTERS = 300_000
 _ROUNDS, _TIMED_CHARACTERS = 3, 30_000
 _STAND_IN = (
     "The governor of the Bank of England met the mayor of Lima on Tuesday. Both had come from a "
-    "hearing of the Court of Appeal, where the owners of the old mill by the river lost their "
-    "case. Mrs. Okafor, who is 58, takes 20 mg of atorvastatin for high cholesterol. Expression of "
-    "the IL-2 receptor gene in human T cells needs NF-kappa B, a factor that binds its promoter."
+    "hearing of the Court of Appeal, where the owners of the mill by the river lost their case.",
+    "Mrs. Okafor, who is 58, takes 20 mg of atorvastatin for high cholesterol. She has had type 2 "
+    "diabetes and hypertension for ten years, and denies chest pain, fever or shortness of breath.",
+    "Expression of the IL-2 receptor gene in human T cells needs NF-kappa B, a factor that binds "
+    "its promoter. In Jurkat cells, TNF-alpha raised the level of c-fos mRNA within an hour.",
+    "Under section 12 of the Companies Act 2006, the High Court in London ordered the directors of "
+    "a shipping company to pay the claimant, a bank in Norway, two million pounds by 1 March.",
+    "Patients with a history of stroke, renal failure or breast cancer are excluded, as are "
+    "pregnant women. Warfarin and aspirin must be stopped seven days before the biopsy.",
+    "The president of the University of Toronto flew to Japan with her husband and two students. "
+    "They stayed at a small hotel near the station in Kyoto, and visited the temples of the city.",
+    "Glucocorticoid receptors in monocytes and B lymphocytes suppress AP-1. Cisplatin caused "
+    "nephrotoxicity and seizures in rats, and the damage was less after a dose of dexamethasone.",
+    "The old doctor left his house in the village before dawn. His daughter watched from the "
+    "garden as he crossed the bridge, and then she went to tell her mother and the servants.",
 )
 
 
@@ -60,27 +73,14 @@ class Comparison:
 def read_sample(data: Path | None, nlp: Language) -> list[Doc]:
     """The first texts of a collection, with any gold, or else some stand-in text."""
     if data is None:
-        return [nlp.make_doc(_STAND_IN) for _ in range(16)]
-    docs, characters = [], 0
-    for doc in _read_docs(Collection(data), nlp):
-        docs.append(doc)
-        characters += len(doc.text)
-        if characters >= _MOST_CHARACTERS:
-            break
-    if not any(doc.text.strip() for doc in docs):
+        return [nlp.make_doc(text) for text in _STAND_IN * 4]
+    key = next((pipe.spans_key for pipe in list_pnrnets(nlp).values()), "sc")
+    options = Options(spans_key=key, misaligned=Misaligned.SPLIT)
+    records = load_first(data, options, _MOST_CHARACTERS)
+    if not any(record.text.strip() for record in records):
         raise InputError(f"{data}: it holds no text.")
-    return docs
-
-
-def _read_docs(collection: Collection, nlp: Language) -> Iterator[Doc]:
-    for record in chain.from_iterable(read_slice(collection, Slice(f)) for f in collection.files()):
-        text = record.fields.get("text")
-        if record.fault or not isinstance(text, str):
-            raise InputError(f"{record.place}: {record.fault or 'it has no string under text.'}")
-        if record.doc is not None:
-            yield Doc(nlp.vocab).from_bytes(record.doc)
-        else:
-            yield nlp.make_doc(text[:_MOST_CHARACTERS])
+    clipped = (r if r.annotations else replace(r, text=r.text[:_MOST_CHARACTERS]) for r in records)
+    return [make_doc(record, nlp, options)[0] for record in clipped]
 
 
 def compare(original: Language, optimized: Language, sample: Sequence[Doc]) -> Comparison:

@@ -77,4 +77,5 @@ def _cut_doc(doc: Doc, cuts: list[int]) -> list[Doc]:
     digest = doc_digest(doc)
     for piece in pieces:
         piece.user_data[WHOLE_DIGEST] = digest
+        piece.has_unknown_spaces = doc.has_unknown_spaces
     return pieces

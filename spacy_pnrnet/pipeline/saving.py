@@ -2,6 +2,7 @@
 
 import copy
 from datetime import UTC, datetime
+from typing import Any, cast
 
 from spacy.language import Language
 from spacy.util import logger
@@ -16,10 +17,11 @@ def strip_vocab(nlp: Language) -> Language:
     kept = {label for labels in nlp.pipe_labels.values() for label in labels}
     kept.update(strings[key] for key in getattr(vectors, "key2row", ()) if key in strings)
     stripped = copy.copy(nlp)
-    stripped.vocab = Vocab(nlp.vocab.lex_attr_getters, sorted(kept), nlp.vocab.lookups)
+    stripped.vocab = Vocab(cast(Any, nlp.vocab).lex_attr_getters, sorted(kept), nlp.vocab.lookups)
+    # Vectors carry their vocabulary's strings, and a vocabulary that is given them takes them all.
+    vectors.strings = stripped.vocab.strings
     stripped.vocab.vectors = vectors
-    # That lent the shared vectors the copy's strings.
-    nlp.vocab.vectors = vectors
+    vectors.strings = strings
     return stripped
 
 

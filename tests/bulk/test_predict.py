@@ -1,12 +1,15 @@
+import gzip
 import json
 from pathlib import Path
 
 import pyarrow.parquet
 import pytest
+import spacy
 from spacy.tokens import DocBin
 
-from spacy_pnrnet.bulk.inputs import Collection, Record
+from spacy_pnrnet.bulk.inputs import Collection
 from spacy_pnrnet.bulk.tagger import Format, Tagger, Task
+from spacy_pnrnet.formats.record import Record
 
 from ..helpers import GOLD, ROOT, TEXTS, found, write_corpus
 from .conftest import read_lines, write_records
@@ -92,10 +95,10 @@ def test_parquet_keeps_its_columns(predict):
 def test_a_bad_record_stops_the_run_or_is_skipped(predict, line, cause):
     Path("in.jsonl").write_bytes(b'{"text": "a"}\n%s\n{"text": "b"}' % line)
     Path("out.jsonl").write_text("earlier")
-    message = predict("in.jsonl", "out.jsonl", fails=True)
+    message = predict("in.jsonl", "out.jsonl", "--force", fails=True)
     assert "in.jsonl, line 2: " in message and cause in message
     assert Path("out.jsonl").read_text() == "earlier" and len(list(Path().iterdir())) == 2
-    printed = predict("in.jsonl", "out.jsonl", "--skip-bad")
+    printed = predict("in.jsonl", "out.jsonl", "--skip-bad", "--force")
     assert "line 2" in printed and "Skipped 1 bad" in printed
     assert [row["text"] for row in read_lines(Path("out.jsonl"))] == ["a", "b"]
 
@@ -124,7 +127,7 @@ def test_a_rerun_tags_only_what_is_unfinished_or_changed(predict):
         (["none.jsonl", "out.jsonl"], "no such file"),
         (["in/a.jsonl", "in/a.jsonl"], "would replace or join the input"),
         (["in", "in/out"], "would replace or join the input"),
-        (["in", "out.csv"], "name a file that ends in .jsonl"),
+        (["in", "out.xlsx"], "name a file that ends in .jsonl"),
         (["in", "out.parquet"], "only from Parquet"),
         (["in", "."], "holds other files"),
         (["in", "out.jsonl", "--ray", "local"], "Ray writes shards"),
@@ -144,6 +147,65 @@ def test_the_vocabulary_does_not_grow(trained_path):
     )
     tagger, sizes = Tagger(task), set()
     for start in (0, 50, 100):
-        tagger.tag([Record("", {"text": f"Ana met w{start + i}x."}) for i in range(50)])
+        tagger.tag([Record(path=Path(), text=f"Ana met w{start + i}x.") for i in range(50)])
         sizes.add((len(list(tagger.nlp.vocab)), len(tagger.nlp.vocab.strings)))
     assert len(sizes) == 1
+
+
+def test_only_force_replaces_a_file_or_a_shard_that_was_corrected(predict):
+    write_records(source := Path("in.jsonl"), 2)
+    for output in ("out.jsonl", "out"):
+        predict(source, output)
+    corrected = [Path("out.jsonl"), *Path("out").glob("part-*")]
+    for file in corrected:
+        file.write_text("corrected")
+    write_records(source, 3)
+    for output in ("out.jsonl", "out"):
+        assert "pass --force" in predict(source, output, fails=True)
+    assert [file.read_text() for file in corrected] == ["corrected"] * 2
+    for output in ("out.jsonl", "out"):
+        predict(source, output, "--force")
+        assert len(read_lines(Path(output))) == 3
+
+
+def test_a_shard_that_skipped_a_record_is_not_finished_for_a_strict_run(predict):
+    Path("in.jsonl").write_text('{"text": "a"}\n{"text": "b"}\n{oops')
+    command = ("in.jsonl", "out", "--shard-size", 2)
+    assert "Skipped 1 bad" in predict(*command, "--skip-bad")
+    assert "Skipped 2 finished" in predict(*command, "--skip-bad")
+    assert "line 3" in predict(*command, fails=True)
+
+
+def test_spans_of_a_later_ruler_have_no_score_and_ours_keep_theirs(
+    spacy_cli, trained_path, tmp_path
+):
+    nlp = spacy.load(trained_path)
+    doc = nlp(TEXTS[1])
+    ours = doc.spans["sc"]
+    expected = {span.text: score for span, score in zip(ours, ours.attrs["scores"], strict=True)}
+    ruler = nlp.add_pipe("span_ruler", config={"spans_key": "sc", "overwrite": False})
+    ruler.add_patterns([{"label": "DAY", "pattern": "today"}, {"label": "ACT", "pattern": "met"}])
+    nlp.to_disk(tmp_path / "both")
+    (tmp_path / "a.txt").write_text(TEXTS[1])
+    spacy_cli("pnrnet", "predict", tmp_path / "both", tmp_path / "a.txt", tmp_path / "out.jsonl")
+    scores = {
+        span["text"]: span["score"] for span in read_lines(tmp_path / "out.jsonl")[0]["spans"]
+    }
+    assert (scores.pop("today"), scores.pop("met")) == (None, None)
+    assert scores == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_gzipped_table_is_sharded_by_rows(predict):
+    rows = "".join(f'{n},"{TEXTS[n % 5]}\nCase {n}, too"\r\n' for n in range(7))
+    Path("in.csv.gz").write_bytes(gzip.compress(f"\ufeffid,Note\r\n{rows}".encode()))
+    predict("in.csv.gz", "out", "--shard-size", 3)
+    tagged = read_lines(Path("out"))
+    assert [row["id"] for row in tagged] == list("0123456") and len([*Path("out").glob("p*")]) == 3
+    assert tagged[1]["Note"] == f"{TEXTS[1]}\nCase 1, too" and GOLD[1] <= offsets(tagged[1])
+
+
+@pytest.mark.parametrize("text", ["Blood group O", "1,2 diphenyl", "a,b\n1,2", "[1] Smith"])
+def test_a_note_that_looks_like_another_format_is_tagged_whole(predict, text):
+    Path("a.txt").write_text(text)
+    predict("a.txt", "out.jsonl")
+    assert [row["text"] for row in read_lines(Path("out.jsonl"))] == [text]

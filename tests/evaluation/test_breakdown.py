@@ -62,7 +62,7 @@ def test_the_command_sets_proposals_beside_final_predictions(spacy_cli, trained_
     data, output = write_corpus(tmp_path / "gold.spacy"), tmp_path / "new/scores.json"
     printed = spacy_cli("pnrnet", "evaluate", trained_path, data, "--output", output)
     scores = srsly.read_json(output)
-    assert scores["overall"] == {"p": 1, "r": 1, "f": 1, "gold": 10}
+    assert scores["overall"] == {"p": 1, "r": 1, "f": 1, "gold": 10, "predicted": 10}
     assert scores["by_length"]["9-16"]["f"] == 1
     assert scores["proposals"]["by_length"]["9-16"]["f"] == 0
     assert ["9-16", "1", "100.00", "100.00", "100.00", "0.00"] in map(
@@ -87,7 +87,8 @@ def test_the_command_names_what_is_wrong(spacy_cli, trained_path, tmp_path):
 
     other = write_corpus(tmp_path / "other.spacy", key="gold")
     (tmp_path / "broken.spacy").write_text("not a DocBin")
-    assert "doc.spans['gold']" in failure(trained_path, other)
+    (tmp_path / "none.jsonl").write_text('{"text": "Lima", "spans": null}')
+    assert "it has no gold" in failure(trained_path, tmp_path / "none.jsonl")
     assert "missing.spacy: there is no such file" in failure(trained_path, "missing.spacy")
     assert "broken.spacy: cannot be read" in failure(trained_path, tmp_path / "broken.spacy")
     assert "no_such_model" in failure("no_such_model", other)

@@ -1,9 +1,9 @@
-import numpy
 import pytest
 import spacy
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 
+from spacy_pnrnet import Mention
 from spacy_pnrnet.evaluation.threshold import sweep_thresholds
 from spacy_pnrnet.pipeline.scorer import score_spans
 
@@ -60,7 +60,6 @@ def test_labels_are_scored_apart():
 
 
 def test_the_sweep_filters_by_score():
-    predicted = make_doc([(0, 1, "A"), (1, 2, "A"), (2, 3, "A")])
-    predicted.spans["sc"].attrs["scores"] = numpy.array([0.9, 0.42, 0.22])
-    results = sweep_thresholds([Example(predicted, make_doc([(0, 1, "A"), (1, 2, "A")]))], "sc")
+    found = [Mention.at(i, i + 1, "A", score=score) for i, score in enumerate([0.9, 0.42, 0.22])]
+    results = sweep_thresholds([(found[:2], found)])
     assert [results[t].fscore for t in (0.2, 0.3, 0.5)] == pytest.approx([0.8, 1, 2 / 3])

@@ -2,24 +2,27 @@ import shutil
 
 import pytest
 
-from scripts.workflow.__main__ import main
+from spacy_pnrnet.cli.workflow import main
 
-from ..helpers import ROOT
+from ..helpers import MARKED, ROOT, write_export
 
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
-    """A copy of the project, with the sample corpus cut short."""
+    """A copy of the project, with a few made-up notes for its sample corpus."""
     folder = tmp_path_factory.mktemp("a project")
     for name in ("benchmarks", "configs", "scripts", "spacy_pnrnet"):
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("project.yml", "setup.cfg", "pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, folder)
     (folder / "assets/sample").mkdir(parents=True)
-    for part in ("train", "dev", "test"):
-        # The same lines in each, so that a few steps give scores above 0.
-        lines = (ROOT / "assets/sample/train.jsonl").read_bytes().splitlines(keepends=True)
-        (folder / f"assets/sample/{part}.jsonl").write_bytes(b"".join(lines[:10]))
+    write_export(folder / "assets/sample/train.jsonl", range(10))
+    # Each has a text of its own that cannot be learned, so no two parts score the same.
+    for part, first in (("dev", 10), ("test", 20)):
+        odd = "[PER Zed] ran" + ", [PER Yul] too" * (part == "test")
+        write_export(
+            folder / f"assets/sample/{part}.jsonl", range(first, first + 6), [*MARKED, odd]
+        )
     return folder
 
 

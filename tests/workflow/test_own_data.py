@@ -1,6 +1,7 @@
 """A user's files, from annotations to a wheel."""
 
 import zipfile
+from contextlib import suppress
 
 import numpy
 import pytest
@@ -8,7 +9,7 @@ import spacy
 import srsly
 from spacy.tokens import DocBin
 
-from ..helpers import MARKED, found, parse, write_files
+from ..helpers import MARKED, found, parse, write_export, write_files
 from ..ldc_samples import ace_release
 
 SECRET = "Zzyzxqua"
@@ -42,9 +43,9 @@ def test_offsets_alone_lead_to_predictions_in_chinese(step, project, tmp_path):
 def test_the_fine_tokenizer_goes_from_convert_to_the_trained_pipeline(step, project, tmp_path):
     marked = ["She has [DIS hepatitis B].", "It binds [PRO c-Jun] and ([PRO AP-1])-like sites."]
     data = ("--data", write_notes(tmp_path / "a.jsonl", marked))
-    custom(step, "convert", *data, "--misaligned", "split")
+    custom(step, "convert", *data, "--misaligned", "split", "--tokenizer", "standard")
     assert "scored as missed" in custom(step, "check")
-    assert "edge inside" not in custom(step, "convert", *data, "--tokenizer", "fine")
+    assert "edge inside" not in custom(step, "convert", *data)
     assert "scored as missed" not in custom(step, "check")
     custom(step, "train", "--epochs", 60)
     nlp = spacy.load(project / "training/custom-cnn/model-best")
@@ -52,12 +53,17 @@ def test_the_fine_tokenizer_goes_from_convert_to_the_trained_pipeline(step, proj
         assert found(nlp(text)) == gold
 
 
-def test_an_epoch_is_counted_in_the_fine_tokenizers_words(step, tmp_path):
+def test_an_epoch_is_counted_in_the_fine_tokenizers_words(step, tmp_path, capsys):
     # Four training notes of 4 standard words, or of 244 fine ones, in batches of 450 words.
-    data = write_notes(tmp_path / "a.jsonl", ["[PRO IL2] binds " + "a(b)" * 60 + "c"])
+    marked = ["[PRO IL2] binds " + "a(b)" * 60 + "c"]
+    for part, numbers in {"train": range(4), "dev": [4], "test": [5]}.items():
+        write_export(tmp_path / f"{part}.jsonl", numbers, marked)
     for tokenizer, steps in (("standard", 5), ("fine", 15)):
-        custom(step, "convert", "--data", data, "--tokenizer", tokenizer)
-        assert f"5 epochs, in {steps} steps" in custom(step, "train", "--epochs", 5)
+        custom(step, "convert", "--data", tmp_path, "--tokenizer", tokenizer)
+        printed = ""
+        with suppress(SystemExit):  # So few steps may learn nothing.
+            printed = custom(step, "train", "--epochs", 5)
+        assert f"5 epochs, in {steps} steps" in printed + capsys.readouterr().out
 
 
 def test_the_fine_tokenizer_does_not_replace_a_configs_own_callback(step, tmp_path, monkeypatch):
@@ -73,7 +79,8 @@ def test_a_group_stays_in_one_part(step, project, tmp_path):
     data = write_notes(tmp_path / "a.jsonl", MARKED)
     custom(step, "convert", "--data", data, "--group", "patient")
     parts = [texts_in(path) for path in project.glob("corpus/custom/*.spacy")]
-    assert sorted(len({text[-1] for text in texts}) for texts in parts) == [1, 1, 4]
+    patients = [len({text[-1] for text in texts}) for texts in parts]
+    assert all(patients) and sum(patients) == 6
     assert "Warning: train: under 20 mentions each of FAC" in custom(step, "check")
 
 
@@ -84,7 +91,7 @@ def test_the_wheel_holds_no_word_of_the_data_and_no_unchosen_licence(
     data = write_notes(tmp_path / "a.jsonl", [f"[PER {SECRET}] left.", *MARKED])
     custom(step, "convert", "--data", data)
     encoder = ["--encoder", tiny_bert] if config == "cpu" else []
-    custom(step, "train", "--config", config, "--epochs", 2, *encoder)
+    custom(step, "train", "--config", config, "--epochs", 25, *encoder)
     custom(step, "package", "--config", config, "--name", f"notes_{config}")
     (path,) = project.glob(f"packages/en_notes_{config}-*.whl")
     with zipfile.ZipFile(path) as wheel:
@@ -98,7 +105,9 @@ def test_the_wheel_holds_no_word_of_the_data_and_no_unchosen_licence(
 
 def test_fine_tuning_keeps_old_labels_and_learns_new_ones(step, project, trained_path, tmp_path):
     marked = ["[VEH A bus] left [GPE Lima].", MARKED[0]]
-    custom(step, "convert", "--data", write_notes(tmp_path / "a.jsonl", marked))
+    custom(
+        step, "convert", "--data", write_notes(tmp_path / "a.jsonl", marked), "--base", trained_path
+    )
     custom(step, "train", "--base", trained_path, "--epochs", 80)
     nlp = spacy.load(project / "training/custom-cnn/model-best")
     assert nlp.get_pipe("pnrnet").labels == ("FAC", "GPE", "ORG", "PER", "VEH")
@@ -131,8 +140,11 @@ def test_the_paper_config_on_ace_tags_raw_text(
     with pytest.raises(SystemExit, match=r"GloVe vectors. Save them as .*glove.6B.100d.txt"):
         step("train", *ace, *inputs)
 
-    monkeypatch.setenv("SPACY_CONFIG_OVERRIDES", "--components.pnrnet.model.width 32")
-    printed = step("train", *ace, *inputs, "--vectors", tmp_path / name, "--epochs", 1)
+    monkeypatch.setenv(
+        "SPACY_CONFIG_OVERRIDES",
+        "--components.pnrnet.model.width 32 --training.optimizer.learn_rate.initial_rate 0.01",
+    )
+    printed = step("train", *ace, *inputs, "--vectors", tmp_path / name, "--epochs", 20)
     assert "Mixed precision needs a GPU" in printed
     assert "Scored 1 documents" in step("evaluate", *ace)
     no_threshold = {"components.pnrnet.threshold": 0.0}

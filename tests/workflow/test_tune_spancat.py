@@ -18,9 +18,12 @@ def test_tuning_tries_suggesters_at_the_best_rate_and_tests_only_the_best(
         rate = nlp.config["training"]["optimizer"]["learn_rate"]["initial_rate"]
         longest = nlp.config["components"]["spancat"]["suggester"]["max_size"]
         trials[rate, longest] = nlp.meta["performance"]["spans_sc_f"]
-    assert trials.keys() == {(1e-9, 1), (2e-3, 1), (2e-3, 6)}
-    assert f"| 6 | 0.002 | {100 * trials[2e-3, 6]:.2f} |" in capsys.readouterr().out
+    assert trials.keys() == {(2e-3, 1), (2e-3, 6)}
+    printed = capsys.readouterr().out
+    assert (
+        f"| 6 | 0.002 | {100 * trials[2e-3, 6]:.2f} |" in printed and "| 1e-09 | 0.00 |" in printed
+    )
     assert len(list(project.glob("metrics/sample-spancat/*.json"))) == 1
-    # The project's dev and test sets are the same.
-    tested = srsly.read_json(project / "metrics/sample-spancat-tuned.json")["overall"]["f"]
-    assert tested == max(trials.values()) > 0
+    (best,) = project.glob("metrics/sample-spancat/ngrams-6-*.json")
+    tested = srsly.read_json(project / "metrics/sample-spancat-tuned.json")
+    assert tested == srsly.read_json(best) and tested["overall"]["f"] > 0

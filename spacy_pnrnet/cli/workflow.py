@@ -2,28 +2,28 @@
 
 import argparse
 from collections.abc import Callable
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from wasabi import msg
 
-from spacy_pnrnet.cli import check_command
-from spacy_pnrnet.cli.failure import plain_errors
-from spacy_pnrnet.corpus.splits import PARTS
-from spacy_pnrnet.datasets.named import get_corpus
-from spacy_pnrnet.datasets.published import PUBLISHED
-from spacy_pnrnet.errors import InputError
-from spacy_pnrnet.formats.options import Empty, Misaligned, Options, TokenizerKind, Unit
+from ..corpus.splits import PARTS
+from ..datasets.named import get_corpus
+from ..datasets.published import PUBLISHED
+from ..errors import InputError
+from ..evaluation.tables import format_scores
+from ..formats.options import Empty, Misaligned, Options, TokenizerKind, Unit
+from ..training.configs import Choices, import_code, read_config
+from ..training.device import choose_device
+from ..training.fine_tuning import options_of_base
+from ..training.job import ASSETS, Job, corpus_folder
+from ..training.packaging import package
+from ..training.tables import TABLES, write_tables
+from .data import check_command
+from .failure import plain_errors
+from .options import CHOICES, SPANS, TOKENS
 
-from .configure import Choices
-from .device import choose_device
-from .evaluate import evaluate
-from .job import ASSETS, AUTO, Job, corpus_folder
-from .package import package
-from .tables import TABLES, write_tables
-from .train import train
-
+_AUTO = "auto"
 _STEPS = ("fetch", "convert", "check", "train", "evaluate", "package", "paper-tables")
 
 
@@ -41,7 +41,8 @@ def number_list(text: str) -> list[int]:
 _VARIABLES: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(("config", "lang", "encoder", "vectors", "tagger", "base"), str),
     **dict.fromkeys(("format", "encoding", "annotators", "layer", "text_field", "group"), str),
-    **dict.fromkeys(("name", "license"), str),
+    **dict.fromkeys(("name", "license", "version", "labels", "token_column", "tag_names"), str),
+    "skip_bad": lambda text: ["false", "true"].index(text.lower()) == 1,
     "data": lambda text: Path(text).expanduser(),
     "tokenizer": TokenizerKind,
     "offsets": Unit,
@@ -52,11 +53,13 @@ _VARIABLES: dict[str, Callable[[str], Any]] = {
 
 
 def main(argv: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(prog="python -m scripts.workflow", description=__doc__)
+    parser = argparse.ArgumentParser(
+        prog="python -m spacy_pnrnet.cli.workflow", description=__doc__
+    )
     parser.add_argument("step", choices=_STEPS)
     parser.add_argument("--corpus", default="sample")
     for name in _VARIABLES:
-        parser.add_argument(f"--{name}", default=AUTO)
+        parser.add_argument(f"--{name}", default=_AUTO)
     parser.add_argument("--seed", default=0, type=int)
     parser.add_argument("--seeds", default="0", type=number_list)
     parser.add_argument("--tables", default="2,5,6", type=number_list)
@@ -70,15 +73,13 @@ def main(argv: list[str] | None = None) -> None:
 def _parse_variable(name: str, text: str) -> Any:
     text = text.strip('"')  # On Windows, Weasel leaves an argument's quotes on it.
     try:
-        return None if text == AUTO else _VARIABLES[name](text)
+        return None if text == _AUTO else _VARIABLES[name](text)
     except ValueError:
         raise InputError(f"--vars.{name} cannot be {text!r}. See docs/workflow.md.") from None
 
 
-def _given(kind: type, args: argparse.Namespace) -> Any:
-    """A dataclass, from the variables that are named after its fields and were set."""
-    values = {field.name: getattr(args, field.name, None) for field in fields(kind)}
-    return kind(**{name: value for name, value in values.items() if value is not None})
+def _given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(args, name, None)) is not None}
 
 
 def _run_step(args: argparse.Namespace) -> None:
@@ -91,28 +92,30 @@ def _run_step(args: argparse.Namespace) -> None:
         if corpus.credit:
             print(f"{corpus.credit}. Licence: {corpus.licence}.")
     elif args.step == "convert":
-        output, options = corpus_folder(args.corpus), _given(Options, args)
+        reading = _given(args, *TOKENS, "misaligned", *SPANS)
+        options = Options.of(**reading | (options_of_base(args.base, reading) if args.base else {}))
+        output = corpus_folder(args.corpus)
         print(*corpus.convert(ASSETS, output, options, args.data, args.group), sep="\n")
     else:
-        _run_job_step(Job.resolve(args.corpus, args.config or AUTO, choose_device()), args)
+        _run_job_step(Job.resolve(args.corpus, args.config, choose_device()), args)
 
 
 def _run_job_step(job: Job, args: argparse.Namespace) -> None:
-    msg.info(f"Device: {job.device.description}. Config: {job.config_path}")
-    if job.device.advice:
-        msg.warn(job.device.advice)
+    job.device.announce(None if args.base and not args.config else job.config_path)
+    choices = Choices(**_given(args, *CHOICES, "version"))
+    code = import_code(read_config(job.config_path))
     if args.step == "check":
         published = args.corpus if args.corpus in PUBLISHED else None
         data = [job.data(part) for part in PARTS]
-        check_command(data, config=job.config_path, corpus=published, lang=None, spans_key="sc")
+        check_command(data, config=job.config_path, corpus=published, spans_key="sc")
     elif args.step == "train":
-        train(job, _given(Choices, args))
+        job.train(choices)
     elif args.step == "evaluate":
-        evaluate(job)
+        print(format_scores(job.evaluate()), f"The errors are in {job.report}", sep="\n")
     elif args.step == "package":
-        package(job, args.name, args.license)
+        package(job, args.name, args.license, args.version, code)
     elif set(args.tables) <= TABLES.keys():
-        write_tables(job, _given(Choices, args), args.tables, args.seeds)
+        write_tables(job, choices, args.tables, args.seeds)
     else:
         raise InputError(f"--vars.tables takes any of {', '.join(map(str, TABLES))}.")
 

@@ -7,10 +7,10 @@ from textwrap import shorten
 from wasabi import table
 
 from ..errors import InputError
-from ..evaluation.pages import render_explanation
-from ..files import write_text
+from ..files import require_apart, write_text
 from ..pipeline.explanation import ExplainedWindow, explain
 from ..pipeline.loading import find_pnrnet, load_pipeline
+from .pages import render_explanation
 
 # The page holds every head's attention for every query shown.
 _MAX_CHARACTERS = 3000
@@ -21,6 +21,7 @@ def explain_text(model: str, text: str, *, html: Path | None, spans_key: str | N
         raise InputError(
             f"TEXT must have 1 to {_MAX_CHARACTERS:,} characters, and has {len(text.strip()):,}."
         )
+    require_apart([html], [model])
     nlp = load_pipeline(model)
     if (pipe := find_pnrnet(nlp, spans_key)) is None:
         key = f" that writes to doc.spans[{spans_key!r}]" if spans_key else ""

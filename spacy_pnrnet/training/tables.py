@@ -10,10 +10,10 @@ import srsly
 from spacy.util import load_config
 from wasabi import msg
 
-from .configure import Choices
-from .evaluate import evaluate
+from ..files import write_text
+from .configs import Choices
 from .job import Job
-from .train import train
+from .loop import NothingLearned
 
 
 class Row(NamedTuple):
@@ -78,24 +78,31 @@ def write_tables(job: Job, choices: Choices, numbers: Sequence[int], seeds: Sequ
         lines += [_line(header), _line(["---"] * len(header))]
         for row in table.rows:
             runs = [_run(job, row.settings, replace(choices, seed=seed)) for seed in seeds]
-            cells = [_cell([100 * run[a][b] for run in runs]) for a, b in _MEASURES.values()]
+            learned = [run for run in runs if run]
+            cells = [
+                _cell([100 * run[a][b] for run in learned]) if all(runs) else "learned nothing"
+                for a, b in _MEASURES.values()
+            ]
             lines.append(_line([row.name, *cells, *(f"{f1:.2f}" for f1 in row.published)]))
     path = Path("metrics", f"{job.name}-tables.md")
-    path.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    write_text(path, "\n".join(lines) + "\n")
     msg.good(f"Wrote {path}")
 
 
-def _run(job: Job, settings: dict[str, Any], choices: Choices) -> dict[str, Any]:
+def _run(job: Job, settings: dict[str, Any], choices: Choices) -> dict[str, Any] | None:
     # Named by how it differs from the config, so that tables share the runs they have in common.
     configured = load_config(job.config_path)["components"]["pnrnet"]["model"]
     changes = {key: value for key, value in settings.items() if configured.get(key) != value}
     parts = [f"{key}-{value}" for key, value in changes.items()]
     job = replace(job, variant="-".join([*parts, f"seed-{choices.seed}"]))
     model = {f"components.pnrnet.model.{key}": value for key, value in changes.items()}
-    train(job, replace(choices, settings=model))
+    try:
+        job.train(replace(choices, settings=model))
+    except NothingLearned:
+        return None
     if job.metrics.exists() and job.metrics.stat().st_mtime > job.model.stat().st_mtime:
         return srsly.read_json(job.metrics)
-    return evaluate(job)
+    return job.evaluate()
 
 
 def _cell(values: list[float]) -> str:

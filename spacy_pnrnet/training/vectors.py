@@ -10,20 +10,18 @@ import spacy
 from spacy.training.initialize import convert_vectors
 from spacy.vectors import Vectors
 
-from spacy_pnrnet.datasets.downloads import local_folders
-from spacy_pnrnet.datasets.published import Published
-from spacy_pnrnet.errors import InputError
-
-from .job import ASSETS
+from ..datasets.downloads import local_folders
+from ..datasets.published import Published
+from ..errors import InputError
 
 
-def vectors_pipeline(given: str | None, published: Published | None, lang: str) -> str:
+def vectors_pipeline(given: str | None, published: Published | None, lang: str, cache: Path) -> str:
     """`given` is a pipeline, or a file of vectors. Without it, the paper's file is looked for."""
     file = Path(given) if given else _find_published(published)
     if given and not file.is_file():
         return given
     state = f"{file.resolve()} {file.stat().st_size} {file.stat().st_mtime_ns} {lang}"
-    folder = Path("corpus", "vectors", hashlib.sha256(state.encode()).hexdigest()[:16])
+    folder = cache / hashlib.sha256(state.encode()).hexdigest()[:16]
     if not folder.exists():
         folder.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=folder.parent) as temporary:
@@ -33,10 +31,10 @@ def vectors_pipeline(given: str | None, published: Published | None, lang: str) 
 
 
 def _find_published(published: Published | None) -> Path:
-    advice = "name a file of vectors, or a pipeline that has them, with --vars.vectors."
+    advice = "name a file of vectors, or a pipeline that has them, with the option `vectors`."
     if published is None:
         raise InputError(f"This config needs word vectors: {advice}")
-    roots = local_folders(ASSETS / "downloads")
+    roots = local_folders(Path("assets", "downloads"))
     paths = [root / "vectors" / published.vectors_file for root in roots]
     for path in paths:
         if path.is_file():

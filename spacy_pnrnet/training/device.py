@@ -1,12 +1,14 @@
-"""Which device the workflow uses, and what to say about a card that it cannot."""
+"""Which device training uses, and what to say about a card that it cannot."""
 
+import shutil
+import subprocess
 import sys
+from pathlib import Path
 from typing import NamedTuple
 
 import torch
 from thinc import compat
-
-from ..environment import cupy_requirement, has_nvidia_card
+from wasabi import msg
 
 
 class Device(NamedTuple):
@@ -14,14 +16,27 @@ class Device(NamedTuple):
     description: str
     advice: str | None = None
 
+    def announce(self, config: Path | None) -> None:
+        msg.info(f"Device: {self.description}. Config: {config or 'that of the base'}")
+        if self.advice:
+            msg.warn(self.advice)
 
-def choose_device() -> Device:
+
+def choose_device(gpu_id: int | None = None) -> Device:
+    """The one that is asked for, or else the first GPU if it works."""
+    cpu = f"CPU ({torch.get_num_threads()} threads)"
+    if gpu_id is not None:
+        return Device(gpu_id, f"GPU {gpu_id}") if gpu_id >= 0 else Device(-1, cpu)
     if torch.cuda.is_available() and compat.has_cupy_gpu:
         return Device(0, f"GPU 0 ({torch.cuda.get_device_name(0)})")
-    cpu = f"CPU ({torch.get_num_threads()} threads)"
     if not (torch.cuda.is_available() or has_nvidia_card()):
         return Device(-1, cpu)
     return Device(-1, cpu, f"There is an NVIDIA card, but {_fault_and_fix()}")
+
+
+def has_nvidia_card() -> bool:
+    program = shutil.which("nvidia-smi")
+    return bool(program and b"GPU " in subprocess.run([program, "-L"], capture_output=True).stdout)
 
 
 def _fault_and_fix() -> str:
@@ -38,4 +53,4 @@ def _fault_and_fix() -> str:
             f"to one that supports CUDA {cuda}."
         )
     fault = "CuPy cannot open it" if compat.has_cupy else "spaCy needs CuPy to use it"
-    return f'{fault}. Run: {pip} "{cupy_requirement(cuda)}"'
+    return f'{fault}. Run: {pip} "cupy-cuda{cuda.partition(".")[0]}x[ctk]"'

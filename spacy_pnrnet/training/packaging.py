@@ -4,7 +4,7 @@ import re
 import shutil
 import subprocess
 import sys
-from importlib.metadata import version
+from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,15 +13,16 @@ import srsly
 from spacy.cli.package import package as spacy_package
 from wasabi import msg
 
-from spacy_pnrnet.errors import InputError
-
+from ..errors import InputError
 from .job import Job, require
 
 _PACKAGES = Path("packages")
 _PLUGIN_FILES = ("setup.cfg", "pyproject.toml", "README.md", "LICENSE")
 
 
-def package(job: Job, name: str | None = None, licence: str | None = None) -> None:
+def package(
+    job: Job, name: str | None, licence: str | None, version: str | None, code: Sequence[Path]
+) -> None:
     """The pipeline has the licence that is given, or else its corpus's, or else none."""
     model = require(job.model, made_by="train")
     if find_spec("pyproject_hooks") is None:  # a folder named build/ would pass for `build`
@@ -32,12 +33,15 @@ def package(job: Job, name: str | None = None, licence: str | None = None) -> No
         pipelines.mkdir()
         name = re.sub(r"\W+", "_", name or f"pnrnet_{job.name}", flags=re.ASCII)
         meta = srsly.read_json(model / "meta.json")
-        meta.update(name=name, version=version("spacy-pnrnet"))
+        meta.update(name=name, version=version or meta["version"])
         meta["license"] = licence or job.corpus.licence or ""
         srsly.write_json(Path(temporary, "meta.json"), meta)
-        spacy_package(model, pipelines, Path(temporary, "meta.json"), create_sdist=False)
+        spacy_package(
+            model, pipelines, Path(temporary, "meta.json"), list(code), create_sdist=False
+        )
         # From a copy, since setuptools would ship files left in build/ by an earlier run.
-        shutil.copytree("spacy_pnrnet", plugin / "spacy_pnrnet")
+        for folder in ("spacy_pnrnet", "configs"):
+            shutil.copytree(folder, plugin / folder)
         for file in _PLUGIN_FILES:
             shutil.copy(file, plugin)
         wheels = [_build_wheel(source) for source in (plugin, *pipelines.iterdir())]

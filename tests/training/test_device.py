@@ -8,8 +8,8 @@ import torch
 from thinc import compat
 
 from scripts import environment
-from scripts.workflow import device
-from scripts.workflow.job import Job
+from spacy_pnrnet.training import device
+from spacy_pnrnet.training.job import Job
 
 from ..helpers import ROOT
 
@@ -32,7 +32,7 @@ def test_auto_follows_the_device(monkeypatch, card, torch_cuda, torch_works, cup
     monkeypatch.setattr(torch.cuda, "get_device_name", lambda index: "a card")
     monkeypatch.setattr(compat, "has_cupy_gpu", cupy)
     chosen = device.choose_device()
-    assert Job.resolve("sample", "auto", chosen).config_path.stem == config
+    assert Job.resolve("sample", None, chosen).config_path.stem == config
     assert chosen.advice is None if advice is None else advice in chosen.advice
 
 

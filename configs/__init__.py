@@ -1,0 +1,1 @@
+"""The shipped configs. The wheel has this folder as `spacy_pnrnet.configs`."""

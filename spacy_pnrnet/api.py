@@ -1,0 +1,75 @@
+"""`read` and `write`: between files and Docs."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from spacy.tokens import Doc
+
+from .corpus.convert import Summary, make_docs, prepare, recorded_options, require_gold
+from .corpus.records import DOCS, load_data
+from .errors import InputError
+from .formats.docbin import doc_record, pack_doc
+from .formats.options import Format, Options, TokenizerKind
+from .formats.record import Record
+from .formats.writing import WRITERS, describe_losses, format_of, require_free, writing
+from .tokenizer import blank
+
+
+def read(path: str | Path, **options: Any) -> list[Doc]:
+    """Read gold, and print an account of what was repaired or left out.
+
+    path: A file, folder or archive, in any of the formats.
+    options: Those of `spacy pnrnet convert`, such as `lang="de"`, `labels=["PER", "GPE=LOC"]`,
+        `annotators="majority"`, `empty="gold"` and `skip_bad=True`.
+    RETURNS: A Doc for each text, with its gold in `doc.spans["sc"]`, and its id and other fields
+        in `doc.user_data`. A text that nobody annotated lacks the key.
+    """
+    path = Path(path)
+    chosen = Options.of(**recorded_options(path) | options)
+    parts, chosen = prepare({path: load_data(path, chosen)}, chosen)
+    summary = Summary(path, chosen.tokenizer)
+    nlp = blank(chosen.lang, chosen.tokenizer is TokenizerKind.FINE)
+    docs = list(make_docs(parts[path], nlp, chosen, summary))
+    require_gold(summary, path)
+    print(summary)
+    return docs
+
+
+def write(
+    docs: Iterable[Doc],
+    path: str | Path,
+    format: str | None = None,
+    *,
+    spans_key: str = "sc",
+    force: bool = False,
+) -> dict[str, int]:
+    """Write Docs with their mentions, as a tool imports them.
+
+    docs: Tagged, or gold. What `doc.user_data` has under plain names is written as fields.
+    path: A file, or for brat and INCEpTION a folder. It appears whole or not at all.
+    format: "jsonl", "spacy", "csv", "brat", "doccano", "label-studio", "prodigy" or "inception".
+        By default, the one of the first three that the file's suffix names.
+    spans_key: Where in `doc.spans` the mentions are.
+    force: Replace what is at `path`.
+    RETURNS: A count of each kind of thing that the format cannot hold, which is also printed.
+    """
+    if format not in (None, *Format):
+        raise InputError(f"Unknown format {format!r}. Choose one of {', '.join(Format)}.")
+    path = Path(path)
+    form = format_of(path, Format(format) if format else None)
+
+    def describe(number: int, doc: Doc) -> Record:
+        return replace(
+            doc_record(DOCS, number, doc, spans_key),
+            tokens=[(token.idx, token.idx + len(token)) for token in doc],
+            doc=pack_doc(doc) if form is Format.SPACY else None,
+        )
+
+    require_free(path, form, force)
+    with writing(path) as output:
+        WRITERS[form].write((describe(n, doc) for n, doc in enumerate(docs, start=1)), output)
+    if lost := +output.lost:
+        print(describe_losses(lost, form))
+    return dict(lost)

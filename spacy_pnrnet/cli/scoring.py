@@ -1,0 +1,75 @@
+"""The commands that set a pipeline's output beside gold, or show how it came about."""
+
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from .failure import plain_errors
+from .options import GOLD, GPU_ID, MODEL, SPANS, SPANS_KEY, with_options
+
+
+@with_options(*SPANS)
+def evaluate_command(
+    model: str = MODEL,
+    data: Path = GOLD,
+    output: Path | None = typer.Option(None, help="Also write the scores to this JSON file."),
+    html: Path | None = typer.Option(None, help="Also write an error report to this page."),
+    compare: str | None = typer.Option(None, help="A second pipeline, to set against the first."),
+    include_trained: bool = typer.Option(
+        False, "--include-trained", help="Also score the documents that it was trained on."
+    ),
+    spans_key: str | None = SPANS_KEY,
+    gpu_id: int = GPU_ID,
+    **reading: Any,
+) -> None:
+    """Score a pipeline overall, and by label, length, nesting and depth."""
+    from ..evaluation.scoring import evaluate
+    from ..evaluation.tables import format_scores
+
+    with plain_errors():
+        scores = evaluate(
+            model,
+            data,
+            output=output,
+            html=html,
+            compare=compare,
+            include_trained=include_trained,
+            spans_key=spans_key,
+            gpu_id=gpu_id,
+            **reading,
+        )
+    print(format_scores(scores))
+
+
+@with_options(*SPANS)
+def doubt_command(
+    model: str = MODEL,
+    data: Path = GOLD,
+    count: int = typer.Option(100, min=1, help="How many to show."),
+    html: Path | None = typer.Option(None, help="Also write them to this page."),
+    spans_key: str | None = SPANS_KEY,
+    gpu_id: int = GPU_ID,
+    **reading: Any,
+) -> None:
+    """List the gold that is most likely wrong or missing."""
+    from ..evaluation.doubts import find_doubts, format_doubts
+
+    with plain_errors():
+        doubts = find_doubts(
+            model, data, count=count, html=html, spans_key=spans_key, gpu_id=gpu_id, **reading
+        )
+    print(format_doubts(doubts))
+
+
+def explain_command(
+    model: str = MODEL,
+    text: str = typer.Argument(..., help="A few sentences."),
+    html: Path | None = typer.Option(None, help="Also write a page, which adds the attention."),
+    spans_key: str | None = typer.Option(None, help="Which pnrnet, if there are several."),
+) -> None:
+    """Show the proposals, and what each decoder layer made of them."""
+    from ..evaluation.explaining import explain_text
+
+    with plain_errors():
+        print(explain_text(model, text, html=html, spans_key=spans_key))

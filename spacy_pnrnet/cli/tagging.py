@@ -1,0 +1,99 @@
+"""The commands that put a trained pipeline to work."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from ..formats.options import Format, Options
+from .failure import plain_errors
+from .options import GPU_ID, MODEL, SPANS_KEY, TEXTS, with_options
+
+if TYPE_CHECKING:
+    from ..bulk.tagger import Task
+
+_FORMAT = typer.Option(None, help="By default, the one that OUTPUT's suffix names.")
+_FORCE = typer.Option(False, "--force", help="Replace what is at OUTPUT.")
+_THRESHOLD = typer.Option(None, min=0, max=1, help="The lowest score kept.")
+
+
+def _make_task(source: Path, reading: dict[str, Any], **settings: Any) -> "Task":
+    from ..bulk.inputs import Collection
+    from ..bulk.tagger import Task
+
+    options = replace(Options.of(**reading), texts_only=True)
+    collection = Collection(source, options)
+    collection.require_texts()
+    return Task(collection=collection, form=Format.JSONL, skip_bad=options.skip_bad, **settings)
+
+
+@with_options(*TEXTS)
+def predict_command(
+    model: str = MODEL,
+    source: Path = typer.Argument(..., metavar="INPUT", help="A file, folder or archive."),
+    output: Path = typer.Argument(..., metavar="OUTPUT", help="A file or a folder."),
+    output_format: Format | None = _FORMAT,
+    force: bool = _FORCE,
+    shard_size: int = typer.Option(10_000, min=1, help="The most records in a shard."),
+    spans_key: str | None = SPANS_KEY,
+    threshold: float | None = _THRESHOLD,
+    n_process: int = typer.Option(1, min=1, help="How many processes, or Ray workers."),
+    gpu_id: int = GPU_ID,
+    ray: str | None = typer.Option(None, help='Run on Ray: "local", or the address of a cluster.'),
+    **reading: Any,
+) -> None:
+    """Tag a collection of texts, in any of the formats."""
+    from ..bulk.predict import choose_format, predict
+
+    with plain_errors():
+        task = _make_task(
+            source, reading, model=model, spans_key=spans_key, threshold=threshold, gpu_id=gpu_id
+        )
+        task = replace(task, form=choose_format(task.collection, output, output_format))
+        print(predict(task, output, workers=n_process, shard_size=shard_size, ray=ray, force=force))
+
+
+@with_options(*TEXTS)
+def select_command(
+    model: str = MODEL,
+    pool: Path = typer.Argument(..., help="Texts: a file, folder or archive."),
+    output: Path = typer.Argument(..., help="A file, or a folder for brat or INCEpTION."),
+    count: int = typer.Option(25, min=1, help="How many texts."),
+    exclude: list[Path] = typer.Option([], help="Texts that are annotated already. May recur."),
+    output_format: Format | None = _FORMAT,
+    force: bool = _FORCE,
+    spans_key: str | None = SPANS_KEY,
+    threshold: float | None = _THRESHOLD,
+    gpu_id: int = GPU_ID,
+    **reading: Any,
+) -> None:
+    """Pick the texts that are most worth annotating next, and tag them."""
+    from ..bulk.select import select
+    from ..formats.writing import format_of
+
+    with plain_errors():
+        task = _make_task(
+            pool, reading, model=model, spans_key=spans_key, threshold=threshold, gpu_id=gpu_id
+        )
+        task = replace(task, form=format_of(output, output_format))
+        print(select(task, output, count=count, exclude=exclude, force=force))
+
+
+def optimize_command(
+    model: str = MODEL,
+    output: Path = typer.Argument(..., metavar="OUTPUT", help="The new pipeline's folder."),
+    data: Path | None = typer.Option(None, help="Texts to compare on. Gold among them gives F1."),
+    tolerance: float = typer.Option(0.05, min=0, max=1, help="The most that the two may differ."),
+    max_f1_loss: float = typer.Option(1.0, min=0, help="In points."),
+    min_speedup: float = typer.Option(1.0, min=0, help="How many times as fast it must be."),
+    min_proposal_score: float = typer.Option(0.0, min=0, max=1, help="Refine no span under this."),
+    prune: float = typer.Option(0.0, min=0, max=0.9, help="The share of weights to remove."),
+) -> None:
+    """Write a copy of a pipeline whose encoder runs on ONNX Runtime with int8 weights."""
+    from ..optimize.optimize import Tolerances, optimize
+
+    allowed = Tolerances(disagreement=tolerance, f1_loss=max_f1_loss, speedup=min_speedup)
+    with plain_errors():
+        optimize(model, output, data, allowed, min_proposal_score, prune)
+    print(f"Wrote {output}")

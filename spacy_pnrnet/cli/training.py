@@ -1,0 +1,51 @@
+"""The commands that train."""
+
+from pathlib import Path
+from typing import Any
+
+import typer
+from wasabi import table
+
+from .failure import plain_errors
+from .options import CHOICES, GOLD, SPANS, TOKENS, with_options
+
+_OPTIONS = ("dev", "group", *CHOICES, *TOKENS, "misaligned", *SPANS)
+_GPU_ID = typer.Option(None, help="-1 for the CPU. By default the first GPU, if one works.")
+
+
+@with_options(*_OPTIONS)
+def train_command(
+    data: Path = GOLD,
+    output: Path = typer.Argument(..., help="The pipeline's folder."),
+    version: str | None = typer.Option(None, help="The pipeline's. By default, the time in UTC."),
+    gpu_id: int | None = _GPU_ID,
+    **options: Any,
+) -> None:
+    """Convert, split, check, train and report, from an export to a pipeline."""
+    from ..training.train import train
+
+    with plain_errors():
+        train(data, output, version=version, gpu_id=gpu_id, **options)
+
+
+@with_options(*_OPTIONS)
+def curve_command(
+    data: Path = GOLD,
+    output: Path = typer.Argument(..., help="A folder for the plot and the three pipelines."),
+    gpu_id: int | None = _GPU_ID,
+    **options: Any,
+) -> None:
+    """Train on a quarter, a half and all of the data, to show what more would bring."""
+    from ..training.configs import Choices
+    from ..training.curve import learning_curve
+    from ..training.device import choose_device
+
+    with plain_errors():
+        choices = Choices(**{name: options.pop(name) for name in CHOICES})
+        points = learning_curve(data, output, choices, choose_device(gpu_id), **options)
+    rows = [
+        [f"{size:,}", f"{100 * f1:.2f}", " to ".join(f"{100 * b:.1f}" for b in interval or ())]
+        for size, f1, interval in points
+    ]
+    print(table(rows, header=["Training documents", "F1", "95% interval"], divider=True))
+    print(f"The plot is {output / 'curve.png'}")

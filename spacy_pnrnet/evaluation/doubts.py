@@ -1,0 +1,172 @@
+"""The gold that is most likely wrong or missing, by a pipeline and by the rest of the gold."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from spacy.matcher import PhraseMatcher
+from spacy.tokens import Doc
+
+from ..corpus.records import Data, name_of
+from ..files import require_apart, write_text
+from ..formats.options import Options
+from ..formats.record import Record
+from ..mentions import Mention
+from ..pipeline.loading import find_pnrnet
+from .pages import render_doubts
+from .scoring import (
+    Model,
+    describe_record,
+    input_paths,
+    load_gold,
+    name_model,
+    open_model,
+    tag_records,
+)
+from .threshold import lowered_threshold
+
+_LOWEST_SCORE = 0.02
+_CONTEXT_CHARACTERS = 60
+UNMARKED = "unmarked"
+# People differ on boundaries, and pipelines miss much that is right, so these prove less.
+_BOUNDARY_WEIGHT, _UNFOUND_WEIGHT = 0.6, 0.3
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """`gold` is None for a missing mention, and `suggested` for one that should go."""
+
+    score: float  # from 0 to 1, for ranking
+    kind: str
+    place: str
+    gold: Mention | None
+    suggested: Mention | None
+    elsewhere: dict[str, int]  # how the same string is labelled in its other places
+    context: tuple[str, str, str]  # before, the mention, and after
+
+    @property
+    def mention(self) -> Mention:
+        return self.gold or self.suggested  # type: ignore[return-value]
+
+    @property
+    def advice(self) -> str:
+        old, new = self.gold and self.gold.label, self.suggested
+        if new is None:
+            advice = f"{old} may be no mention"
+        elif self.kind == "boundary":
+            advice = f"{old} may be {new.text!r}"
+        else:
+            advice = f"{old} may be {new.label}" if old else f"{new.label} may be missing"
+        counts = ", ".join(f"{label} {n:,}" for label, n in Counter(self.elsewhere).most_common())
+        return advice + (f" (elsewhere: {counts})" if counts else "")
+
+
+def find_doubts(
+    model: Model,
+    data: Data,
+    *,
+    count: int = 100,
+    html: Path | None = None,
+    spans_key: str | None = None,
+    gpu_id: int = -1,
+    **reading: Any,
+) -> list[Doubt]:
+    require_apart([html], input_paths(model, data))
+    nlp = open_model(model, gpu_id)
+    pipe = find_pnrnet(nlp, spans_key)
+    spans_key = spans_key or (pipe.spans_key if pipe else "sc")
+    records, _ = load_gold(data, replace(Options.of(**reading), spans_key=spans_key))
+    with lowered_threshold(pipe, _LOWEST_SCORE):
+        tagged = list(tag_records(nlp, records, spans_key))
+    usage = _count_usage(tagged, PhraseMatcher(nlp.vocab, "LOWER"))
+    doubts = (d for record, _, found in tagged for d in _judge(record, found, usage))
+    ranked = sorted(doubts, key=lambda doubt: -doubt.score)[:count]
+    if html is not None:
+        title = f"What {name_model(model)} doubts in {name_of(data)}"
+        write_text(html, render_doubts(title, ranked))
+    return ranked
+
+
+def _string(mention: Mention, text: str) -> str:
+    return " ".join(mention.text_in(text).lower().split())
+
+
+def _count_usage(
+    tagged: Sequence[tuple[Record, Doc, list[Mention]]], matcher: PhraseMatcher
+) -> dict[str, Counter[str]]:
+    """For each string that is gold somewhere, how often it has each label, or none."""
+    usage: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for record, doc, _ in tagged:
+        for mention in record.annotations or ():
+            string = _string(mention, record.text)
+            span = None if mention.gaps else doc.char_span(mention.start, mention.end)
+            if span is not None and string not in usage:
+                matcher.add(string, [Doc(doc.vocab, words=[token.text for token in span])])
+            usage[string][mention.label] += 1
+    for record, doc, _ in tagged:
+        marked = {(mention.start, mention.end) for mention in record.annotations or ()}
+        for span in matcher(doc, as_spans=True) if len(matcher) else ():
+            usage[span.label_][UNMARKED] += (span.start_char, span.end_char) not in marked
+    return usage
+
+
+def _judge(record: Record, found: list[Mention], usage: dict[str, Counter[str]]) -> Iterator[Doubt]:
+    text, gold = record.text, record.annotations or ()
+    labels = {label for counts in usage.values() for label in counts}
+    scores = {m.key: 1.0 if m.score is None else m.score for m in found if m.label in labels}
+    keys = {mention.key for mention in gold}
+    extra = [m for m in found if m.key in scores and m.key not in keys]
+
+    def doubt(kind: str, belief: float, old: Mention | None, new: Mention | None) -> Doubt:
+        about: Any = old or new
+        own = Counter([old.label if old else UNMARKED])
+        elsewhere = usage.get(_string(about, text), Counter()) - own
+        wanted = new.label if new else UNMARKED
+        # The share of its other places that agree with the change, drawn towards a half.
+        support = 0.5 if kind == "boundary" else (elsewhere[wanted] + 1) / (elsewhere.total() + 2)
+        before = text[max(0, about.start - _CONTEXT_CHARACTERS) : about.start]
+        context = (before, about.text_in(text), text[about.end : about.end + _CONTEXT_CHARACTERS])
+        score = (2 * belief + support) / 3
+        return Doubt(score, kind, describe_record(record), old, new, dict(elsewhere), context)
+
+    explained = set()
+    for mention in gold:
+        disbelief = 1 - scores.get(mention.key, 0)
+        choices = []
+        for other in _rivals(mention, extra):
+            is_relabelled = other.fragments == mention.fragments
+            weight = 1 if is_relabelled else _BOUNDARY_WEIGHT
+            belief = weight * scores[other.key] * disbelief
+            choices.append(doubt("label" if is_relabelled else "boundary", belief, mention, other))
+            if is_relabelled or disbelief > 0.5:
+                explained.add(other.key)
+        if disbelief > 0.5 and not mention.gaps:
+            choices.append(doubt("no mention", _UNFOUND_WEIGHT * disbelief, mention, None))
+        counts = usage[_string(mention, text)]
+        usual = max(counts.keys() - {UNMARKED}, key=lambda label: (counts[label], label))
+        if usual != mention.label and (mention.fragments, usual) not in keys:
+            choices.append(doubt("label", 0, mention, Mention(mention.fragments, usual)))
+        if choices:
+            yield max(choices, key=lambda choice: choice.score)
+    yield from (doubt("missing", scores[m.key], None, m) for m in extra if m.key not in explained)
+
+
+def _rivals(mention: Mention, extra: Iterable[Mention]) -> Iterator[Mention]:
+    """Predictions with its characters, or that overlap it and have its label."""
+    for other in extra:
+        overlaps = other.start < mention.end and mention.start < other.end
+        if other.fragments == mention.fragments or (overlaps and other.label == mention.label):
+            yield other
+
+
+def format_doubts(doubts: Sequence[Doubt]) -> str:
+    lines = []
+    for rank, doubt in enumerate(doubts, start=1):
+        before, covered, after = (" ".join(f".{part}.".split())[1:-1] for part in doubt.context)
+        line = f"{rank}. {doubt.place}, at {doubt.mention.start}: {doubt.advice}\n"
+        line += f"   {before}[{covered}]{after}"
+        # Control characters in a text must not reach the terminal.
+        lines.append("".join(c if c.isprintable() or c == "\n" else " " for c in line))
+    return "\n".join(lines) or "Nothing is in doubt."

@@ -1,0 +1,77 @@
+"""A learning curve: F1 with a quarter, a half and all of the training documents."""
+
+import random
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import srsly
+
+from ..corpus.convert import prepare
+from ..corpus.records import Data
+from ..corpus.splits import split_data
+from ..errors import InputError, import_extra
+from ..files import locked, replacing, write_text
+from .configs import Choices
+from .device import Device
+from .loop import NothingLearned
+from .train import reading_options, require_outside, train_on
+
+SHARES = (0.25, 0.5, 1.0)
+
+
+class Point(NamedTuple):
+    documents: int
+    f1: float
+    interval: list[float] | None
+
+
+def learning_curve(
+    data: Data,
+    folder: Path,
+    choices: Choices,
+    device: Device,
+    *,
+    dev: Data | None = None,
+    group: str | None = None,
+    **reading: Any,
+) -> list[Point]:
+    """Each share holds the smaller ones, and all have one dev and test part."""
+    figures = import_extra("matplotlib.figure", "plot")
+    require_outside(folder, data, dev)
+    options = reading_options(data, choices, reading)
+    split, options = prepare(split_data(data, options, group, dev), options)
+    options = replace(options, labels=None)
+    annotated = [r for r in split["train"] if r.annotations is not None and not r.skipped]
+    if len(annotated) < 1 / SHARES[0]:
+        raise InputError(f"A curve needs 4 training documents, and there are {len(annotated)}.")
+    random.Random(choices.seed).shuffle(annotated)
+    points = []
+    with locked(folder):
+        for share in SHARES:
+            part = annotated[: round(share * len(annotated))]
+            model = folder / f"model-{round(100 * share)}"
+            try:
+                scores = train_on({**split, "train": part}, model, options, choices, device, data)
+                points.append(Point(len(part), scores["overall"]["f"], scores["f1_interval"]))
+            except NothingLearned:
+                if choices.base:  # whose score would not be 0
+                    raise
+                points.append(Point(len(part), 0.0, None))
+        rows = [point._asdict() for point in points]
+        write_text(folder / "curve.json", srsly.json_dumps(rows, indent=2))
+        with replacing(folder / "curve.png") as partial:
+            plot_curve(figures.Figure(figsize=(5, 3.5), layout="constrained"), points).savefig(
+                partial
+            )
+    return points
+
+
+def plot_curve(figure: Any, points: list[Point]) -> Any:
+    axes, sizes = figure.subplots(), [point.documents for point in points]
+    axes.plot(sizes, [100 * point.f1 for point in points], marker="o")
+    lows, highs = zip(*(point.interval or [point.f1] * 2 for point in points), strict=True)
+    axes.fill_between(sizes, [100 * low for low in lows], [100 * h for h in highs], alpha=0.15)
+    axes.set(xlabel="Training documents", ylabel="F1, with its 95% interval", xticks=sizes)
+    axes.spines[["top", "right"]].set_visible(False)
+    return figure

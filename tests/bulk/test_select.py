@@ -1,0 +1,69 @@
+from pathlib import Path
+
+import pytest
+import spacy
+import srsly
+from spacy.language import Language
+
+from spacy_pnrnet.bulk import select as selecting
+from spacy_pnrnet.bulk.inputs import Collection
+from spacy_pnrnet.bulk.tagger import Tagger, Task
+from spacy_pnrnet.bulk.writing import Tally
+from spacy_pnrnet.formats.options import Format
+from spacy_pnrnet.formats.record import Record
+from spacy_pnrnet.mentions import Mention, set_mentions
+
+from ..helpers import TEXTS, found
+from .conftest import read_lines, write_records
+
+
+@Language.component("stated_scores")
+def stated_scores(doc):
+    """A word that ends in two digits is a mention, with that score in hundredths."""
+    words = [token for token in doc if token.text[-2:].isdigit() and token.text[0].isalpha()]
+    set_mentions(
+        doc, (Mention.at(t.idx, t.idx + len(t), "X", score=int(t.text[-2:]) / 100) for t in words)
+    )
+    return doc
+
+
+def choose(texts, count):
+    nlp = spacy.blank("xx")
+    nlp.add_pipe("stated_scores")
+    tagger = Tagger(Task(model="", collection=Collection(Path()), form=Format.JSONL), nlp)
+    records = (Record(path=Path(), name=str(n), text=text) for n, text in enumerate(texts))
+    return [record.text for record in selecting.choose(tagger, records, count, Tally(Format.JSONL))]
+
+
+def test_the_uncertain_come_first_but_not_twice():
+    texts = ["sure99 sure98", "a50 b50 .", "a50 b50 !", "a50 b50 .", "c40 d70", "nothing", ""]
+    assert choose(texts, 2) == ["a50 b50 .", "c40 d70"]
+    assert len(choose(texts, 9)) == 5
+
+
+def test_only_a_shortlist_of_the_pool_is_held(monkeypatch):
+    held = []
+    cover = selecting._cover
+    monkeypatch.setattr(
+        selecting, "_cover", lambda c, *more: held.append(len(c)) or cover(c, *more)
+    )
+    texts = [f"w{n}x{50 if n == 777 else 95}" for n in range(1000)]
+    assert choose(texts, 1) == ["w777x50"] and held == [20]
+
+
+@pytest.mark.parametrize("form", ["jsonl", "doccano"])
+def test_the_command_tags_them_and_leaves_out_what_is_annotated(
+    spacy_cli, trained, trained_path, tmp_path, form
+):
+    records = write_records(pool := tmp_path / "pool.jsonl", 12)
+    srsly.write_jsonl(pool, [*records, {"id": "trained on", "text": TEXTS[0]}])
+    srsly.write_jsonl(tmp_path / "done.jsonl", [{**r, "label": []} for r in records[:8]])
+    options = ("--count", 10, "--exclude", tmp_path / "done.jsonl", "--output-format", form)
+    printed = spacy_cli("pnrnet", "select", trained_path, pool, tmp_path / "next.jsonl", *options)
+    rows = read_lines(tmp_path / "next.jsonl")
+    assert "Selected 4 of 4 records." in printed and {row["id"] for row in rows} == {8, 9, 10, 11}
+    for row in rows:
+        spans = row.get("label") or [
+            (s["start"], s["end"], s["label"]) for s in row.get("spans", ())
+        ]
+        assert set(map(tuple, spans)) == found(trained(row["text"]))

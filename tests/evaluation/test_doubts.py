@@ -1,0 +1,34 @@
+import spacy
+import srsly
+
+from spacy_pnrnet.evaluation.doubts import find_doubts
+
+from ..helpers import note_rows, write_export
+
+
+def test_swapped_and_removed_gold_come_first_with_their_records(spacy_cli, trained_path, tmp_path):
+    rows = note_rows(range(20))
+    rows[5]["label"] = [
+        (a, b, "ORG" if label == "GPE" else label) for a, b, label in rows[5]["label"]
+    ]
+    rows[11]["label"] = [span for span in rows[11]["label"] if span[2] != "GPE"]
+    rows[11]["text"] += " <b>\x1b"
+    srsly.write_jsonl(data := tmp_path / "a.jsonl", rows)
+    first = {(d.place, d.context[1], d.kind) for d in find_doubts(trained_path, data, count=2)}
+    assert first == {
+        (f"{data}, line 6 (id 5)", "England", "label"),
+        (f"{data}, line 12 (id 11)", "Lima", "missing"),
+    }
+    printed = spacy_cli("pnrnet", "doubt", trained_path, data, "--html", tmp_path / "a.html")
+    assert "ORG may be GPE (elsewhere: GPE 3)" in printed and "\x1b" not in printed
+    page = (tmp_path / "a.html").read_text("utf-8")
+    assert "<mark>Lima</mark> today. 11 &lt;b&gt;" in page and "line 12 (id 11)" in page
+
+
+def test_a_string_labelled_in_two_ways_is_doubted_although_the_pipeline_agrees(tmp_path):
+    nlp = spacy.blank("en")
+    pipe = nlp.add_pipe("span_ruler", config={"spans_key": "sc"})
+    pipe.add_patterns([{"label": label, "pattern": "Chad"} for label in ("GPE", "PER")])
+    data = write_export(tmp_path / "a.jsonl", range(4), ["In [GPE Chad]"] * 3 + ["In [PER Chad]"])
+    labels = [d for d in find_doubts(nlp, data) if d.kind == "label"]
+    assert labels[0].advice == "PER may be GPE (elsewhere: GPE 3)" and "line 4" in labels[0].place

@@ -1,0 +1,80 @@
+import shutil
+
+import pytest
+import spacy
+import srsly
+
+import spacy_pnrnet as pnr
+
+from ..helpers import GOLD, MARKED, SMALL, SMALL_MODEL, TEXTS, found, parse, write_export
+
+TECHNICAL = "She has [DIS hepatitis B]."
+OLD = [*MARKED[:4], TECHNICAL]
+# The same people and places, and only the new label marked.
+NEW = ["Ana met the mayor of Lima [DAY today].", "The Bank of England governor spoke [DAY today]."]
+
+
+@pytest.fixture(scope="module")
+def base(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("base")
+    pnr.train(write_export(folder / "old.jsonl", range(40), OLD), folder / "model", **SMALL)
+    return folder / "model"
+
+
+def test_labels_that_the_new_data_never_uses_are_kept(base, tmp_path):
+    data = write_export(tmp_path / "new.jsonl", range(100, 120), NEW)
+    nlp = pnr.train(data, tmp_path / "tuned", base=base, epochs=30)
+    assert found(nlp(f"{TEXTS[1]} 99")) == GOLD[1] | {(26, 31, "DAY")}
+    assert nlp.config["components"]["pnrnet"]["model"]["width"] == SMALL_MODEL["width"]
+    assert [token.text for token in nlp.make_doc(parse(TECHNICAL)[0])][-2:] == ["B", "."]
+    scores = srsly.read_json(tmp_path / "tuned-training/scores.json")
+    assert scores["overall"]["f"] == 1 and "PER" in scores["unannotated_labels"]
+    assert pnr.evaluate(nlp, base.with_name("old.jsonl"))["by_label"]["PER"]["gold"]
+
+
+def test_what_the_base_trained_on_is_in_no_score(base, tmp_path, capsys):
+    (data := tmp_path / "data").mkdir()
+    seen = [doc.user_data["id"] for doc in pnr.read(f"{base}-training/corpus/train.spacy")]
+    write_export(data / "train.jsonl", range(100, 120), [*NEW, *OLD])
+    for part, first in (("dev", 200), ("test", 300)):
+        (data / part).mkdir()
+        write_export(data / part / "old.jsonl", seen[:5], OLD)
+        write_export(data / part / "new.jsonl", range(first, first + 4), NEW)
+    pnr.train(data, tmp_path / "tuned", base=base, epochs=30)
+    printed = " ".join(capsys.readouterr().out.split())
+    assert "Left 5 documents out of dev" in printed
+    assert "Scored 4 documents. Left out 5 that the pipeline was trained on." in printed
+
+
+def test_fine_tuning_that_gains_nothing_is_not_called_trained(base, tmp_path):
+    with pytest.raises(pnr.InputError, match=r"never rose above the 100\.00"):
+        pnr.train(base.with_name("old.jsonl"), tmp_path / "tuned", base=base, epochs=2)
+    assert not (tmp_path / "tuned").exists()
+
+
+@pytest.mark.parametrize("config", ["cpu", "gpu"])
+def test_a_base_needs_neither_its_encoders_source_nor_a_gpu(tiny_bert, tmp_path, config):
+    encoder = shutil.copytree(tiny_bert, tmp_path / "encoder")
+    model = {f"components.pnrnet.model.{name}": value for name, value in SMALL_MODEL.items()}
+    overrides = model | {"training.optimizer.learn_rate.initial_rate": 0.002}
+    old = write_export(tmp_path / "old.jsonl", range(12), MARKED[1:2])
+    pnr.train(
+        old, tmp_path / "base", config=config, encoder=encoder, epochs=25, overrides=overrides
+    )
+    shutil.rmtree(encoder)
+    saved = tmp_path / "base/config.cfg"
+    saved.write_text(saved.read_text().replace("mixed_precision = false", "mixed_precision = true"))
+    new = write_export(tmp_path / "new.jsonl", range(100, 112), NEW[:1])
+    nlp = pnr.train(new, base=tmp_path / "base", epochs=25)
+    assert (26, 31, "DAY") in found(nlp(f"{TEXTS[1]} 99"))
+
+
+def test_other_components_of_the_base_stay_as_they_are(base, tagger_and_vectors, tmp_path):
+    nlp = spacy.load(tagger_and_vectors)
+    nlp.add_pipe("pnrnet", source=spacy.load(base), name="nested")
+    nlp.config["training"]["optimizer"]["learn_rate"] = 0.01
+    nlp.to_disk(tmp_path / "both")
+    data = write_export(tmp_path / "new.jsonl", range(100, 112), NEW[:1])
+    tuned = pnr.train(data, base=tmp_path / "both", epochs=30)
+    assert (26, 31, "DAY") in found(tuned(f"{TEXTS[1]} 99"))
+    assert (tuned(TEXTS[0]).tensor == nlp(TEXTS[0]).tensor).all()

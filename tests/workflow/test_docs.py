@@ -3,6 +3,8 @@
 import json
 import re
 import shlex
+from functools import partial
+from inspect import signature
 
 import pytest
 import spacy
@@ -10,12 +12,14 @@ import srsly
 from thinc.api import Config
 from typer.main import get_command
 
+import spacy_pnrnet as pnr
 from spacy_pnrnet.cli import pnrnet_cli
 from spacy_pnrnet.formats.reading import FORMATS
 
-from ..helpers import GOLD, ROOT, TEXTS, found, make_example, run_python
+from ..helpers import GOLD, ROOT, SMALL, SMALL_OVERRIDES, TEXTS, found, make_example, write_export, write_files
 
-PAGES = {p.name: p.read_text("utf-8") for p in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+FILES = {path.name: path for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]}
+PAGES = {name: path.read_text("utf-8") for name, path in FILES.items()}
 MANUAL = "\n".join(PAGES.values())
 
 
@@ -23,29 +27,63 @@ def blocks(language, text=MANUAL):
     return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """With the files that the examples name."""
+    monkeypatch.chdir(tmp_path)
+    write_export(tmp_path / "all.jsonl", range(20))
+    write_export(tmp_path / "pool.jsonl", range(15, 25))
+    write_files(tmp_path, {"notes/a.txt": TEXTS[0]})
+    return tmp_path
+
+
 @pytest.mark.parametrize("code", blocks("python"), ids=lambda code: code.splitlines()[-1][:30])
-def test_python_examples_run(code, trained_path):
+def test_python_examples_run(code, trained_path, folder, monkeypatch):
+    # The CNN needs no download.
+    monkeypatch.setattr(pnr, "train", partial(pnr.train, **SMALL))
     code = re.sub(r'spacy\.load\("\w+"', "spacy.load(model", code)
     names = {"spacy": spacy, "nlp": spacy.blank("en"), "model": trained_path}
     exec(code, names)
     assert names["nlp"](TEXTS[0]).spans["sc"]
 
 
-def test_the_guide_leads_from_doccano_to_a_wheel_a_report_and_a_tagged_folder(project):
-    rows = [
-        {"id": i, "text": f"{TEXTS[i % 5]} {i}", "label": sorted(GOLD[i % 5])} for i in range(30)
-    ]
-    srsly.write_jsonl(project / "all.jsonl", rows)
-    (project / "notes").mkdir()
-    (project / "notes/a.txt").write_text(TEXTS[0])
-    for line in "".join(blocks("bash", PAGES["own-data.md"])).splitlines():
-        # The CNN needs no download.
-        line += " --vars.config cnn --vars.epochs 40" if "project run" in line else ""
-        run_python("-m", *shlex.split(line.replace("custom-cpu", "custom-cnn")), cwd=project)
-    assert len(list(project.glob("packages/*.whl"))) == 2
-    assert "Label confusions" in (project / "metrics/custom-cnn.html").read_text("utf-8")
-    spans = json.loads((project / "tagged.jsonl").read_bytes())["spans"]
+@pytest.fixture
+def follow(folder, spacy_cli, monkeypatch):
+    """Runs a page's commands, and returns what each printed."""
+    monkeypatch.setenv("SPACY_CONFIG_OVERRIDES", SMALL_OVERRIDES)
+
+    def run(page):
+        for line in "".join(blocks("bash", PAGES[page])).splitlines():
+            if line.startswith("spacy "):
+                small = " --config cnn --epochs 25" * bool(re.search(" (train|curve) ", line))
+                yield spacy_cli(*shlex.split(line + small)[1:])
+
+    return lambda page: list(run(page))
+
+
+def test_the_guide_leads_from_doccano_to_a_wheel_a_report_and_a_tagged_folder(follow, folder):
+    assert set(blocks("bash", PAGES["README.md"])[1].splitlines()) <= {*PAGES["own-data.md"].split("\n")}
+    follow("own-data.md")
+    assert len(list(folder.glob("en_my_ner-*/dist/*.whl"))) == 1
+    assert "Label confusions" in (folder / "model-training/report.html").read_text("utf-8")
+    spans = json.loads((folder / "tagged.jsonl").read_bytes())["spans"]
     assert {(span["start"], span["end"], span["label"]) for span in spans} == GOLD[0]
+
+
+def test_the_annotation_loop(follow, folder):
+    printed = follow("annotating.md")
+    assert {row["id"] for row in srsly.read_jsonl("next.jsonl")} == set(range(20, 25))
+    assert "The difference, +0.00," in printed[3] and (folder / "doubts.html").exists()
+    shares = [
+        {doc.text for doc in pnr.read(f"curve/model-{share}-training/corpus/train.spacy")}
+        for share in (25, 50, 100)
+    ]
+    points = srsly.read_json("curve/curve.json")
+    assert shares[0] < shares[1] < shares[2] and len(shares[0]) == round(len(shares[2]) / 4)
+    assert [point["documents"] for point in points] == list(map(len, shares))
+    scored = pnr.evaluate("curve/model-50", "model-training/corpus/test.spacy")
+    assert 0 < points[1]["f1"] == pytest.approx(scored["overall"]["f"])
+    assert (folder / "curve/curve.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_the_fine_tuning_config_adds_a_label(trained, trained_path, spacy_cli, tmp_path):
@@ -79,10 +117,17 @@ def test_every_option_variable_and_format_is_described():
 
 def test_links_lead_to_files_and_headings():
     for name, text in PAGES.items():
-        folder = ROOT if name == "README.md" else ROOT / "docs"
+        folder = FILES[name].parent
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
             target = folder / (file or name)
             assert target.exists(), f"{name}: {file}"
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
-                assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+                assert anchor in [re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings]
+
+
+def test_each_public_function_describes_its_arguments():
+    for name in ("read", "write", "train", "evaluate", "mentions", "find_parents"):
+        function = getattr(pnr, name)
+        assert f"## `{name}(" in PAGES["api.md"] and "RETURNS: " in function.__doc__
+        assert all(f"{argument}: " in function.__doc__ for argument in signature(function).parameters)

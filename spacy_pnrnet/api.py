@@ -7,7 +7,8 @@ from typing import Any
 
 from spacy.tokens import Doc
 
-from .corpus.convert import Summary, make_docs, prepare, recorded_options, require_gold
+from .corpus.convert import Summary, make_docs, prepare, require_gold
+from .formats.report import recorded_options
 from .corpus.records import DOCS, load_data
 from .errors import InputError
 from .formats.docbin import doc_record, pack_doc

@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from ..errors import InputError
 from ..files import replacing, require_apart
-from ..formats.docbin import REPORT_SUFFIX
+from ..formats.report import dump_report, report_path
 from ..formats.options import Options, TokenizerKind
 from ..formats.record import Change, Record, RecordError
 from ..formats.sources import list_files
@@ -23,8 +23,6 @@ from .alignment import choose_tokenizer
 from .docs import make_doc
 from .labels import Name, apply_labels
 from .records import settle_faults
-
-FORMAT_VERSION = 2
 
 
 @dataclass
@@ -59,21 +57,6 @@ class Summary:
         if counts and self.report:
             lines.append(f"  Each is listed in {self.report}")
         return "\n".join(lines)
-
-
-def report_path(corpus: Path) -> Path:
-    return corpus.with_suffix(REPORT_SUFFIX)
-
-
-def recorded_options(corpus: Path) -> dict[str, Any]:
-    """The language and tokenizer of a converted corpus, if its report is beside it."""
-    corpus = corpus / "train.spacy" if corpus.is_dir() else corpus
-    if corpus.suffix != ".spacy" or not report_path(corpus).is_file():
-        return {}
-    report = srsly.read_json(report_path(corpus))
-    if report.get("format_version", 1) > FORMAT_VERSION:
-        raise InputError(f"{corpus}: a later release converted it. Upgrade spacy-pnrnet.")
-    return {"lang": report["lang"], "tokenizer": TokenizerKind(report.get("tokenizer", "standard"))}
 
 
 def prepare(
@@ -140,13 +123,7 @@ def convert(
         docs = make_docs(records, nlp, options, summary)
         files[output] = DocBin(["ORTH", "SENT_START"], store_user_data=True, docs=docs).to_bytes()
         require_gold(summary, source)
-        report = {
-            "format_version": FORMAT_VERSION,
-            "lang": options.lang,
-            "tokenizer": str(options.tokenizer),
-            "changes": [change._asdict() for change in summary.changes],
-        }
-        files[report_path(output)] = srsly.json_dumps(report, indent=2).encode()
+        files[report_path(output)] = dump_report(options, summary.changes)
         summaries.append(summary)
     with ExitStack() as stack:
         for path, data in files.items():

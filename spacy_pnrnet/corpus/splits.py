@@ -9,7 +9,7 @@ from typing import Any
 
 from ..digests import DIGEST_BYTES, text_digest
 from ..errors import InputError
-from ..formats.docbin import REPORT_SUFFIX
+from ..formats.report import REPORT_SUFFIX
 from ..formats.options import Options
 from ..formats.record import Record
 from ..formats.sources import list_files

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from .column_rows import find_separator, split_cells
 from .columns import TOKEN_NAMES
-from .docbin import REPORT_SUFFIX
+from .report import REPORT_SUFFIX
 from .item import find_key
 from .lines import ENTITY_LINE
 from .options import Options

@@ -15,8 +15,6 @@ from .record import WHOLE_FILE, Annotation, Record, RecordError
 from .sources import Source
 
 _ENTS = "ents"
-# Beside a converted corpus: its language, its tokenizer, and what conversion changed.
-REPORT_SUFFIX = ".report.json"
 # In `user_data`, beside the record's fields: the file and record that a Doc was read from.
 ORIGIN: Any = ("pnrnet.origin", "place")
 

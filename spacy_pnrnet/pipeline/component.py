@@ -32,7 +32,7 @@ from .layout import Layout
 from .model import Gradients, PnRNetModel, Scores, get_shim
 from .saving import strip_vocab_in_training
 from .seen import Digests
-from .setup_checks import check_dev_corpus, check_score_weights, listens
+from .setup_checks import check_dev_corpus, check_score_weights, follow_corpus_tokenizer, listens
 from .splitting import Cuts, find_cuts, split_tokens
 
 # Docs are tagged together up to about this many tokens, whatever `batch_size` is.
@@ -148,6 +148,7 @@ class NestedEntityRecognizer(TrainablePipe):
         for label in labels or ():
             self.add_label(label)
         if nlp is not None:
+            follow_corpus_tokenizer(nlp)
             self.tokenizer = nlp.tokenizer
         if not (self.labels and _is_bare_sample(get_examples())):
             self.add_labels_from(get_examples)

@@ -5,12 +5,24 @@ from pathlib import Path
 from typing import Any
 
 from spacy.language import Language
+from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc
 from spacy.util import logger, resolve_dot_names
 from thinc.api import Model
 
 from ..errors import InputError
+from ..formats.options import TokenizerKind
+from ..formats.report import recorded_options
 from ..mentions import describe_annotations
+from ..tokenizer import refine_tokenizer
+
+
+def follow_corpus_tokenizer(nlp: Language) -> None:
+    """`convert` may have chosen the fine tokenizer, which a config for `spacy train` lacks."""
+    path = nlp.config.interpolate()["paths"].get("train")
+    is_fine = path and recorded_options(Path(path)).get("tokenizer") is TokenizerKind.FINE
+    if is_fine and isinstance(nlp.tokenizer, Tokenizer):
+        refine_tokenizer(nlp)
 
 
 def check_score_weights(nlp: Language, name: str, spans_key: str) -> None:

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ..corpus.check import find_problems, format_tables
-from ..corpus.convert import prepare, recorded_options
+from ..corpus.convert import prepare
+from ..formats.report import recorded_options
 from ..corpus.docs import make_example
 from ..corpus.records import load_data
 from ..corpus.statistics import Limits, Statistics

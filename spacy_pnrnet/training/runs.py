@@ -17,7 +17,7 @@ from spacy.util import resolve_dot_names
 from thinc.api import Config, ConfigValidationError, set_gpu_allocator
 from wasabi import msg
 
-from ..corpus.convert import recorded_options
+from ..formats.report import recorded_options
 from ..datasets.named import CORPORA, CUSTOM, NamedCorpus
 from ..datasets.published import Published
 from ..digests import doc_digest, files_digest

@@ -9,7 +9,8 @@ from typing import Any
 from spacy.language import Language
 from wasabi import msg
 
-from ..corpus.convert import convert, recorded_options
+from ..corpus.convert import convert
+from ..formats.report import recorded_options
 from ..corpus.records import Data, name_of
 from ..corpus.splits import Split, split_data
 from ..errors import InputError, require_at_least

@@ -4,7 +4,8 @@ import pytest
 import spacy
 from spacy.training import Corpus
 
-from spacy_pnrnet.corpus.convert import convert, recorded_options
+from spacy_pnrnet.corpus.convert import convert
+from spacy_pnrnet.formats.report import recorded_options
 from spacy_pnrnet.corpus.records import load_records
 from spacy_pnrnet.datasets.named import CORPORA, PARTS
 from spacy_pnrnet.formats.options import Options

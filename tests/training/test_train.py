@@ -10,6 +10,7 @@ from filelock import FileLock
 from packaging.version import Version
 
 import spacy_pnrnet as pnr
+from spacy_pnrnet.training.configs import SHIPPED
 
 from ..helpers import GOLD, MARKED, SMALL, SMALL_OVERRIDES, TEXTS, found, run_python, write_export
 
@@ -103,7 +104,7 @@ def test_a_changed_encoder_or_code_file_trains_again(tiny_bert, tmp_path, capsys
     data = write_export(tmp_path / "all.jsonl", range(12), MARKED[1:2])
     encoder = shutil.copytree(tiny_bert, tmp_path / "encoder")
     (code := tmp_path / "own_code.py").write_text("RATE = 1")
-    settings = spacy.util.load_config(pnr.training.configs.SHIPPED / "cpu.cfg")
+    settings = spacy.util.load_config(SHIPPED / "cpu.cfg")
     settings["vars"]["code"] = str(code)
     settings["components"]["pnrnet"]["model"].update(decoder_depth=1, width=32)
     settings["training"]["optimizer"]["learn_rate"]["initial_rate"] = 0.002
@@ -180,3 +181,10 @@ def test_importing_the_package_leaves_training_alone():
     assert run_python("-c", code).stdout.strip() == "[]"
 
 
+def test_plain_spacy_train_takes_the_tokenizer_that_convert_chose(tmp_path, spacy_cli):
+    export = write_export(tmp_path / "all.jsonl", range(4), ["It is ([GENE IL2])-dependent."])
+    spacy_cli("pnrnet", "convert", export, corpus := tmp_path / "train.spacy")
+    parts = [f"--paths.{part}={corpus}" for part in ("train", "dev")]
+    spacy_cli("train", SHIPPED / "cnn.cfg", "-o", tmp_path, *parts, "--training.max_steps", 1)
+    nlp = spacy.load(tmp_path / "model-last")
+    assert "IL2" in [token.text for token in nlp.make_doc("(IL2)-dependent")]

@@ -8,12 +8,12 @@ from typing import Any
 from spacy.tokens import Doc
 
 from .corpus.convert import Summary, make_docs, prepare, require_gold
-from .formats.report import recorded_options
 from .corpus.records import DOCS, load_data
 from .errors import InputError
 from .formats.docbin import doc_record, pack_doc
 from .formats.options import Format, Options, TokenizerKind
 from .formats.record import Record
+from .formats.report import recorded_options
 from .formats.writing import WRITERS, describe_losses, format_of, require_free, writing
 from .tokenizer import blank
 

@@ -5,18 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
-import srsly
 from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 from tqdm import tqdm
 
 from ..errors import InputError
 from ..files import replacing, require_apart
-from ..formats.report import dump_report, report_path
 from ..formats.options import Options, TokenizerKind
 from ..formats.record import Change, Record, RecordError
+from ..formats.report import dump_report, report_path
 from ..formats.sources import list_files
 from ..tokenizer import blank
 from .alignment import choose_tokenizer

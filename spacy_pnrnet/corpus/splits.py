@@ -9,9 +9,9 @@ from typing import Any
 
 from ..digests import DIGEST_BYTES, text_digest
 from ..errors import InputError
-from ..formats.report import REPORT_SUFFIX
 from ..formats.options import Options
 from ..formats.record import Record
+from ..formats.report import REPORT_SUFFIX
 from ..formats.sources import list_files
 from .convert import Summary, convert
 from .records import Data, load_data, load_records, name_of

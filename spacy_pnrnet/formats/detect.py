@@ -5,11 +5,11 @@ from pathlib import Path
 
 from .column_rows import find_separator, split_cells
 from .columns import TOKEN_NAMES
-from .report import REPORT_SUFFIX
 from .item import find_key
 from .lines import ENTITY_LINE
 from .options import Options
 from .pubtator import PASSAGE_LINE
+from .report import REPORT_SUFFIX
 from .sources import Source
 from .tables import find_header
 from .tags import TAGS

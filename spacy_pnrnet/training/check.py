@@ -7,13 +7,13 @@ from typing import Any
 
 from ..corpus.check import find_problems, format_tables
 from ..corpus.convert import prepare
-from ..formats.report import recorded_options
 from ..corpus.docs import make_example
 from ..corpus.records import load_data
 from ..corpus.statistics import Limits, Statistics
 from ..datasets.published import PUBLISHED
 from ..errors import InputError
 from ..formats.options import Misaligned, Options, TokenizerKind
+from ..formats.report import recorded_options
 from ..pipeline.architectures import network_settings
 from ..tokenizer import blank
 from .configs import read_config

@@ -17,7 +17,6 @@ from spacy.util import resolve_dot_names
 from thinc.api import Config, ConfigValidationError, set_gpu_allocator
 from wasabi import msg
 
-from ..formats.report import recorded_options
 from ..datasets.named import CORPORA, CUSTOM, NamedCorpus
 from ..datasets.published import Published
 from ..digests import doc_digest, files_digest
@@ -25,6 +24,7 @@ from ..encoders.transformer import split_encoder_name
 from ..errors import InputError
 from ..files import locked, replacing, require_apart, write_text
 from ..formats.options import TokenizerKind
+from ..formats.report import recorded_options
 from ..pipeline.loading import select_device
 from ..pipeline.saving import new_version
 from .checkpoints import Checkpoints

@@ -10,7 +10,6 @@ from spacy.language import Language
 from wasabi import msg
 
 from ..corpus.convert import convert
-from ..formats.report import recorded_options
 from ..corpus.records import Data, name_of
 from ..corpus.splits import Split, split_data
 from ..errors import InputError, require_at_least
@@ -18,6 +17,7 @@ from ..evaluation.scoring import evaluate, input_paths
 from ..evaluation.tables import format_scores
 from ..files import locked, require_apart
 from ..formats.options import Options
+from ..formats.report import recorded_options
 from ..pipeline.loading import load_pipeline
 from .check import check, format_problems
 from .configs import Choices, find_config

@@ -16,7 +16,17 @@ import spacy_pnrnet as pnr
 from spacy_pnrnet.cli import pnrnet_cli
 from spacy_pnrnet.formats.reading import FORMATS
 
-from ..helpers import GOLD, ROOT, SMALL, SMALL_OVERRIDES, TEXTS, found, make_example, write_export, write_files
+from ..helpers import (
+    GOLD,
+    ROOT,
+    SMALL,
+    SMALL_OVERRIDES,
+    TEXTS,
+    found,
+    make_example,
+    write_export,
+    write_files,
+)
 
 FILES = {path.name: path for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]}
 PAGES = {name: path.read_text("utf-8") for name, path in FILES.items()}
@@ -62,7 +72,9 @@ def follow(folder, spacy_cli, monkeypatch):
 
 
 def test_the_guide_leads_from_doccano_to_a_wheel_a_report_and_a_tagged_folder(follow, folder):
-    assert set(blocks("bash", PAGES["README.md"])[1].splitlines()) <= {*PAGES["own-data.md"].split("\n")}
+    assert set(blocks("bash", PAGES["README.md"])[1].splitlines()) <= {
+        *PAGES["own-data.md"].split("\n")
+    }
     follow("own-data.md")
     assert len(list(folder.glob("en_my_ner-*/dist/*.whl"))) == 1
     assert "Label confusions" in (folder / "model-training/report.html").read_text("utf-8")
@@ -123,11 +135,15 @@ def test_links_lead_to_files_and_headings():
             assert target.exists(), f"{name}: {file}"
             if anchor:
                 headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
-                assert anchor in [re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings]
+                assert anchor in [
+                    re.sub(r"[^\w-]", "", h.lower().replace(" ", "-")) for h in headings
+                ]
 
 
 def test_each_public_function_describes_its_arguments():
     for name in ("read", "write", "train", "evaluate", "mentions", "find_parents"):
         function = getattr(pnr, name)
         assert f"## `{name}(" in PAGES["api.md"] and "RETURNS: " in function.__doc__
-        assert all(f"{argument}: " in function.__doc__ for argument in signature(function).parameters)
+        assert all(
+            f"{argument}: " in function.__doc__ for argument in signature(function).parameters
+        )

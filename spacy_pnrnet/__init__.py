@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from .coverage import set_coverage
 from .errors import InputError
 from .mentions import Mention, find_parents, mentions
 
@@ -18,6 +19,7 @@ __all__ = [
     "find_parents",
     "mentions",
     "read",
+    "set_coverage",
     "train",
     "write",
 ]

@@ -126,7 +126,7 @@ def mentions(doc: Doc, spans_key: str = "sc") -> list[Mention]:
     """
     if spans_key not in doc.spans:
         return []
-    group, attrs, text = doc.spans[spans_key], _attrs(doc, spans_key), doc.text
+    group, attrs, text = doc.spans[spans_key], group_attrs(doc, spans_key), doc.text
     written = defaultdict(list)
     for place, identity in enumerate(attrs.get("spans", ())):
         written[tuple(identity)].append(place)
@@ -148,7 +148,7 @@ def mentions(doc: Doc, spans_key: str = "sc") -> list[Mention]:
 
 def dropped_mentions(doc: Doc, spans_key: str = "sc") -> list[Mention]:
     """The gold that conversion could give no Span."""
-    lost = _attrs(doc, spans_key).get("dropped", ()) if spans_key in doc.spans else ()
+    lost = group_attrs(doc, spans_key).get("dropped", ()) if spans_key in doc.spans else ()
     return [Mention(_ranges(fragments), label) for fragments, label in lost]
 
 
@@ -160,7 +160,7 @@ def gold_mentions(doc: Doc, spans_key: str = "sc") -> list[Mention]:
 
 def is_gold(doc: Doc, spans_key: str) -> bool:
     """Whether no pipeline wrote the group."""
-    attrs = _attrs(doc, spans_key)
+    attrs = group_attrs(doc, spans_key)
     return "dropped" in attrs or "scores" not in attrs
 
 
@@ -180,7 +180,7 @@ def describe_annotations(docs: Iterable[Doc]) -> str:
     return f"The data has: {', '.join(f'{place} ({n} spans)' for place, n in counts.items())}."
 
 
-def _attrs(doc: Doc, spans_key: str) -> Mapping[str, Any]:
+def group_attrs(doc: Doc, spans_key: str) -> Mapping[str, Any]:
     return doc.spans[spans_key].attrs or doc.user_data.get(_backup_key(spans_key), {})
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ..coverage import Coverage
 from ..errors import InputError
 from ..formats.record import Annotation, Record
 from ..mentions import Key
@@ -82,7 +83,14 @@ def _opinions(group: list[Record]) -> dict[str | None, set[Key]]:
 
 
 def _disagree(group: list[Record]) -> bool:
-    return len(group) > 1 and len(set(map(frozenset, _opinions(group).values()))) > 1
+    """One who judged only a few spans says nothing of the rest, but may have rejected one."""
+    if len(group) == 1:
+        return False
+    whole = _opinions([record for record in group if not record.coverage.partial])
+    marked = {key for record in group for key in _keyed(record)}
+    rejected = {mention.key for record in group for mention in record.coverage.rejected}
+    is_shared = len({record.annotator for record in group}) > 1
+    return is_shared and bool(marked & rejected or any(keys != marked for keys in whole.values()))
 
 
 def _merge(group: list[Record], choice: str) -> Record:
@@ -108,4 +116,17 @@ def _merge(group: list[Record], choice: str) -> Record:
                 outcome = "kept" if key in kept else "dropped"
                 changes.append(record.change(f"{outcome}: annotators disagree", annotation))
     gold = [annotation for key, annotation in annotations.items() if key in kept]
-    return first.changed(changes, annotations=gold if annotated else None)
+    heard = [r for r in group if choice in (UNION, MAJORITY, r.annotator)]
+    coverage = _join_coverage([r.coverage for r in heard if r.annotations is not None], kept)
+    return first.changed(changes, annotations=gold if annotated else None, coverage=coverage)
+
+
+def _join_coverage(passes: list[Coverage], kept: set[Key]) -> Coverage:
+    whole = [each for each in passes if not each.partial] or passes
+    named = [each.labels for each in whole if each.labels is not None]
+    rejected = {m.key: m for each in passes for m in each.rejected if m.key not in kept}
+    return Coverage(
+        labels=frozenset().union(*named) if named and len(named) == len(whole) else None,
+        partial=any(each.partial for each in whole),
+        rejected=tuple(rejected.values()),
+    )

@@ -21,6 +21,7 @@ from .alignment import choose_tokenizer
 from .docs import make_doc
 from .labels import Name, apply_labels
 from .records import settle_faults
+from .sources import find_unannotated, label_rates, limit_coverage
 
 
 @dataclass
@@ -60,9 +61,15 @@ class Summary:
 def prepare(
     parts: Mapping[Name, Sequence[Record]], options: Options
 ) -> tuple[dict[Name, list[Record]], Options]:
-    """The parts with the chosen labels, and the options with one tokenizer chosen for all."""
+    """The parts with their labels settled, and the options with one tokenizer chosen for all."""
     ready = apply_labels(parts, options)
     everything = [record for records in ready.values() for record in records if not record.skipped]
+    rates = label_rates(everything)
+    lacking = find_unannotated(everything, rates)
+    ready = {
+        part: [limit_coverage(record, lacking, rates) for record in records]
+        for part, records in ready.items()
+    }
     return ready, replace(options, tokenizer=choose_tokenizer(everything, options))
 
 

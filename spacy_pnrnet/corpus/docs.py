@@ -11,7 +11,8 @@ from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 
-from ..formats.docbin import ORIGIN
+from ..coverage import store_coverage
+from ..formats.docbin import ORIGIN, SOURCE
 from ..formats.json_files import to_json
 from ..formats.options import Misaligned, Options
 from ..formats.record import Annotation, Change, Record
@@ -52,6 +53,8 @@ def make_doc(record: Record, nlp: Language, options: Options) -> tuple[Doc, list
     if record.annotations is not None:
         found = sorted([*exact, *widened], key=reading_order)
         set_mentions(doc, found, options.spans_key, dropped=dropped)
+        store_coverage(doc, record.coverage, options.spans_key)
+        doc.user_data[SOURCE] = record.source
     if record.find_sentences:
         _mark_sentences(doc, doc.spans.get(options.spans_key, ()))
     keep_fields(doc, record)

@@ -17,8 +17,9 @@ def apply_labels(
     parts: Mapping[Name, Sequence[Record]], options: Options
 ) -> dict[Name, list[Record]]:
     names = options.labels and _map_labels(options.labels, chain(*parts.values()))
+    keeps_some = any("=" not in entry for entry in options.labels or ())
     return {
-        part: [_relabel(record, names) if names else record for record in records]
+        part: [_relabel(record, names, keeps_some) if names else record for record in records]
         for part, records in parts.items()
     }
 
@@ -37,7 +38,7 @@ def _map_labels(chosen: Sequence[str], records: Iterable[Record]) -> dict[str, s
     return {label: label for label in staying} | renamed
 
 
-def _relabel(record: Record, names: dict[str, str]) -> Record:
+def _relabel(record: Record, names: dict[str, str], keeps_some: bool) -> Record:
     if record.annotations is None:
         return record
     changes = []
@@ -49,4 +50,12 @@ def _relabel(record: Record, names: dict[str, str]) -> Record:
             changes.append(record.change("dropped: a duplicate", span))
         else:
             kept[renamed.key] = renamed
-    return record.changed(changes, annotations=list(kept.values()))
+    coverage = record.coverage
+    labels = names.keys() if coverage.labels is None and keeps_some else coverage.labels
+    if labels is not None:
+        labels = frozenset(names.get(old, old) for old in labels if old in names or not keeps_some)
+    # A span that is not A may still be the B that A is merged with.
+    alone = {old: new for old, new in names.items() if [*names.values()].count(new) == 1}
+    rejected = tuple(replace(m, label=alone[m.label]) for m in coverage.rejected if m.label in alone)
+    coverage = replace(coverage, labels=labels, rejected=rejected)
+    return record.changed(changes, annotations=list(kept.values()), coverage=coverage)

@@ -18,6 +18,7 @@ from ..formats.reading import read
 from ..formats.record import Change, Record, RecordError
 from .annotators import merge_annotators
 from .repair import repair
+from .sources import name_sources
 
 # A file, folder or archive, or Docs.
 Data = str | Path | Iterable[Doc]
@@ -62,10 +63,12 @@ def load_first(path: Path, options: Options, characters: int) -> list[Record]:
 
 def _prepare(records: Iterable[Record], options: Options) -> list[Record]:
     sound = settle_faults([_resolve(record, options) for record in records], options)
-    merged = list(merge_annotators(sound, options.annotators))
+    merged = name_sources(list(merge_annotators(sound, options.annotators)))
+    if options.partial:
+        merged = [replace(r, coverage=replace(r.coverage, partial=True)) for r in merged]
     if options.empty is Empty.UNANNOTATED:
         return [replace(r, annotations=r.annotations or None) for r in merged]
-    if options.empty is None:
+    if options.empty is None and not options.partial:
         _require_few_empty(merged)
     return merged
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..formats.record import Annotation, Record
-from ..mentions import Key, Range, trim
+from ..formats.record import REJECTED, Annotation, Record
+from ..mentions import Key, Mention, Range, trim
 
 MAX_CHARACTERS = 1_000_000  # spaCy's own limit
 
@@ -17,10 +17,14 @@ def repair(record: Record) -> Record:
         return record
     changes = []
     kept: dict[Key, Annotation] = {}
+    rejected = list(record.coverage.rejected)
     for given in record.annotations:
-        fragments = () if given.dropped else _join(record.text, given)
+        fragments = () if given.dropped not in (None, REJECTED) else _join(record.text, given)
         label = given.label.strip()
-        if not fragments:
+        if fragments and given.dropped:
+            rejected.append(Mention(fragments, label))
+            notes = ["learned as wrong: rejected"]
+        elif not fragments:
             notes = [f"dropped: {given.dropped or 'empty or all whitespace'}"]
         elif (fragments, label) in kept:
             notes = ["dropped: a duplicate"]
@@ -29,7 +33,13 @@ def repair(record: Record) -> Record:
             clean = given if is_same else replace(given, fragments=fragments, label=label)
             kept[clean.key], notes = clean, list(_describe(given, clean))
         changes += [record.change(note, given) for note in notes]
-    return record.changed(changes, annotations=list(kept.values()))
+    labels = record.coverage.labels
+    coverage = replace(
+        record.coverage,
+        labels=None if labels is None else labels | {label for _, label in kept},
+        rejected=tuple(mention for mention in rejected if mention.key not in kept),
+    )
+    return record.changed(changes, annotations=list(kept.values()), coverage=coverage)
 
 
 def _find_faults(record: Record) -> Iterator[tuple[str, Annotation | None]]:
@@ -40,7 +50,7 @@ def _find_faults(record: Record) -> Iterator[tuple[str, Annotation | None]]:
     except UnicodeEncodeError as error:
         yield f"its text is not valid Unicode: {error}.", None
     for span in record.annotations or ():
-        if span.dropped:
+        if span.dropped not in (None, REJECTED):
             continue
         if not span.label.strip():
             yield f"{span} has no label.", span

@@ -2,12 +2,14 @@
 
 import zlib
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
 
+from ..coverage import get_coverage
 from ..mentions import dropped_mentions, ents_as_mentions, is_gold, mentions
 from .options import Options
 from .output import Output
@@ -17,6 +19,7 @@ from .sources import Source
 _ENTS = "ents"
 # In `user_data`, beside the record's fields: the file and record that a Doc was read from.
 ORIGIN: Any = ("pnrnet.origin", "place")
+SOURCE: Any = ("pnrnet.origin", "source")
 
 
 def load_docs(source: Source, vocab: Vocab) -> Iterator[Doc]:
@@ -44,7 +47,7 @@ def read_docs(path: Path, docs: list[Doc], options: Options) -> Iterator[Record]
 
 
 def doc_record(path: Path, number: int, doc: Doc, layer: str) -> Record:
-    found = None
+    found, coverage = None, get_coverage(doc, layer)
     if layer in doc.spans:
         found = [Annotation.of(mention) for mention in mentions(doc, layer)]
         found += [Annotation.of(m, has_no_span=True) for m in dropped_mentions(doc, layer)]
@@ -57,7 +60,9 @@ def doc_record(path: Path, number: int, doc: Doc, layer: str) -> Record:
         name=f"Doc {number}",
         origin=doc.user_data.get(ORIGIN),
         text=doc.text,
-        annotations=found,
+        annotations=found and [span for span in found if span.label not in coverage.taught],
+        coverage=replace(coverage, taught=frozenset()),
+        source=doc.user_data.get(SOURCE),
         is_predicted=layer in doc.spans and not is_gold(doc, layer),
         fields=_fields_of(doc),
         # spaCy itself retokenizes any other Doc.

@@ -4,16 +4,19 @@
 """
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
+from ..coverage import Coverage
 from ..mentions import find_parents
 from .item import SPAN_KEYS, START_KEYS, Item, find_key
 from .json_files import write_json_lines
 from .options import Options, Unit
 from .output import Output, set_aside
-from .record import Record
+from .record import REJECTED, Record
 
 SIMPLEST_SHAPE = '{"text": "Ana left.", "spans": [{"start": 0, "end": 3, "label": "PER"}]}'
+_COVERAGE = "gold_coverage"
 
 
 def holds_spans(value: Any) -> bool:
@@ -73,13 +76,36 @@ def read_plain(item: Item, options: Options) -> Iterator[Record]:
     # Ours and spaCy's count code points. Any program may have written another key.
     is_ours = key in ("spans", "ents") or isinstance(item.data.get("spans"), dict)
     annotator = item.data.get("annotator")
+    coverage, rejected = _read_coverage(item)
+    wrong = [replace(item.span(span), dropped=REJECTED) for span in rejected]
     yield item.text_record(
         options,
-        *(key, "spans", "ents", "tokens", "sents", "relations"),
-        annotations=None if key is None else [item.span(span) for span in spans],
+        *(key, "spans", "ents", "tokens", "sents", "relations", _COVERAGE),
+        annotations=None if key is None else [*map(item.span, spans), *wrong],
+        coverage=coverage,
         units=(Unit.CODEPOINTS,) if is_ours else (Unit.CODEPOINTS, Unit.UTF16),
         annotator=None if annotator is None else str(annotator),
     ).leaving_out(left_out)
+
+
+def _read_coverage(item: Item) -> tuple[Coverage, list[Any]]:
+    """And its rejected spans, as they are written."""
+    given = item.data.get(_COVERAGE) or {}
+    labels, rejected = item.list_in(given, "labels"), item.list_in(given, "rejected")
+    partial = given.get("partial", False)
+    if given.keys() - {"labels", "partial", "rejected"} or not isinstance(partial, bool):
+        raise item.error(f'"{_COVERAGE}" takes "labels", "rejected", and "partial": true or false.')
+    named = None if given.get("labels") is None else frozenset(map(str, labels))
+    return Coverage(labels=named, partial=partial), rejected
+
+
+def _describe_coverage(coverage: Coverage) -> dict[str, Any]:
+    parts = {
+        "labels": None if coverage.labels is None else sorted(coverage.labels),
+        "partial": coverage.partial,
+        "rejected": [[span.start, span.end, span.label] for span in coverage.rejected],
+    }
+    return {} if coverage == Coverage() else {_COVERAGE: parts}
 
 
 def plain_fields(record: Record) -> dict[str, Any]:
@@ -91,7 +117,7 @@ def plain_fields(record: Record) -> dict[str, Any]:
 
 
 def _is_read_as_gold(key: str, value: Any) -> bool:
-    if key in ("spans", "annotation_id"):
+    if key in ("spans", "annotation_id", _COVERAGE):
         return True
     if key in ("annotations", "completions"):
         return isinstance(value, list)
@@ -126,5 +152,9 @@ def describe_spans(record: Record) -> list[dict[str, Any]] | None:
 
 
 def write_jsonl(records: Iterable[Record], output: Output) -> None:
-    rows = ({**plain_fields(r), r.text_key: r.text, "spans": describe_spans(r)} for r in records)
+    rows = (
+        {**plain_fields(r), r.text_key: r.text, "spans": describe_spans(r)}
+        | _describe_coverage(r.coverage)
+        for r in records
+    )
     write_json_lines(output.path, rows)

@@ -55,6 +55,7 @@ class Options:
     part: str | None = None
     empty: Empty | None = None
     misaligned: Misaligned | None = None
+    partial: bool = False
     skip_bad: bool = False
     spans_key: str = "sc"
     texts_only: bool = False  # for tagging: annotations are passed on unread, and none is needed

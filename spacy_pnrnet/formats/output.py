@@ -8,6 +8,7 @@ from itertools import count
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from ..coverage import COMPLETE
 from .record import Annotation, Record
 
 _MAX_NAME_CHARACTERS = 50
@@ -24,6 +25,7 @@ class Output:
     def simple_spans(self, record: Record, *, scores: bool = False) -> list[Annotation]:
         """Its mentions, for a format that holds no gaps or attributes, and perhaps no scores."""
         spans = []
+        self.lost["records of what the gold covers"] += record.coverage != COMPLETE
         for span in record.annotations or ():
             if span.gaps:
                 self.lost["mentions with gaps"] += 1

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from ..coverage import Coverage
 from ..mentions import split_tokens
 from .item import Item
 from .json_files import write_json_lines
 from .jsonl import other_fields
 from .options import Options, Unit
 from .output import Output, set_aside
-from .record import Annotation, Record
+from .record import REJECTED, Annotation, Record
 
 # In these a person judges one suggestion, and says nothing of the rest of the text.
 _BINARY_VIEWS = ("ner", "spans", "classification")
@@ -27,17 +28,25 @@ def is_prodigy(item: Item) -> bool:
 
 def read_prodigy(item: Item, options: Options) -> Iterator[Record]:
     data = item.data
-    skipped = _ANSWERS.get(str(data.get("answer")), "never answered")
-    if not skipped and data.get("_is_binary", data.get("_view_id") in _BINARY_VIEWS):
-        skipped = "a yes or no answer, which is not full gold"
+    answer, spans = str(data.get("answer")), item.list_in(data, "spans")
+    is_binary = bool(data.get("_is_binary", data.get("_view_id") in _BINARY_VIEWS))
+    skipped = _ANSWERS.get(answer, "never answered")
+    if is_binary and answer in ("accept", "reject"):
+        # A no to several spans at once does not say which is wrong.
+        is_clear = len(spans) == 1 or (spans and answer == "accept")
+        skipped = None if is_clear else "a yes or no answer that is not about one span"
     if skipped:
         yield item.record(skipped=skipped)
         return
+    annotations = [_read_span(item, span) for span in spans]
+    if answer == "reject":
+        annotations = [replace(span, dropped=REJECTED) for span in annotations]
     session = str(data.get("_annotator_id") or data.get("_session_id") or "")
     yield item.text_record(
         options,
         *("spans", "tokens", "answer", "relations"),
-        annotations=[_read_span(item, span) for span in item.list_in(data, "spans")],
+        annotations=annotations,
+        coverage=Coverage(partial=is_binary),
         units=(Unit.CODEPOINTS,),
         annotator="unnamed" if not session or _TIMESTAMP.fullmatch(session) else session,
     ).leaving_out("a relation" for _ in item.list_in(data, "relations"))
@@ -45,8 +54,8 @@ def read_prodigy(item: Item, options: Options) -> Iterator[Record]:
 
 def _read_span(item: Item, data: Any) -> Annotation:
     span = item.span(data)
-    if isinstance(data, dict) and data.get("answer", "accept") != "accept":
-        return replace(span, dropped="rejected")
+    if isinstance(data, dict) and (answer := data.get("answer", "accept")) != "accept":
+        return replace(span, dropped=REJECTED if answer == "reject" else "ignored")
     # Tokens carry their text, where spans often do not.
     match data:
         case {"token_start": int(first), "token_end": int(last)} if span.text is None:

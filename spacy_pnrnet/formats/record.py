@@ -5,11 +5,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from ..coverage import COMPLETE, Coverage
 from ..errors import InputError
 from ..mentions import Mention
 from .options import Unit
 
 WHOLE_FILE = "the whole file"
+REJECTED = "rejected"  # as an annotation's `dropped`, it is known to be wrong
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +64,8 @@ class Record:
     origin: str | None = None  # where it was first read, if it has been converted since
     text: str = ""
     annotations: Sequence[Annotation] | None = None  # None if nobody annotated it
+    coverage: Coverage = COMPLETE
+    source: str | None = None  # the file or folder whose texts were annotated alike
     is_predicted: bool = False
     skipped: str | None = None  # why it is not gold
     faults: Sequence[RecordError] = ()  # why it cannot be read

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy, kl_div
+from torch.nn.functional import cross_entropy, kl_div, one_hot
 
 from .forms import FORMS
 from .matcher import UNMATCHED, match
@@ -69,25 +69,62 @@ def proposal_loss(logits: Tensor, mask: Tensor, gold: Gold, *, prefixes: bool) -
     """
     depth = logits.shape[1]
     levels = gold.right - gold.left
-    used = (gold.classes > 0) & ((levels < depth) | prefixes)
-    windows = torch.arange(len(logits), device=logits.device)[:, None].expand_as(levels)
+    used = gold.confidence * ((levels < depth) | prefixes)
+    windows = torch.arange(len(logits), device=logits.device)[:, None]
     places = (windows, levels.clamp(max=depth - 1), gold.left, gold.classes)
-    targets = torch.zeros_like(logits).index_put_(places, used.to(logits.dtype), accumulate=True)
-    targets[..., 0] = targets.sum(-1) == 0
-    targets /= targets.sum(-1, keepdim=True)
-    return (_cross_entropies(logits, targets) * mask).sum()
+    marks = torch.zeros_like(logits).index_put_(places, used.to(logits.dtype), accumulate=True)
+
+    classes, left, right = gold.rejected.unbind(2)
+    places = (windows, (right - left).clamp(max=depth - 1), left, classes)
+    wrong = ((classes > 0) & (right - left < depth)).to(logits.dtype)
+    rejected = torch.zeros_like(logits).index_put_(places, wrong, accumulate=True)
+    allowed = _unmarked_chances(gold, logits)[:, None, None] * (rejected == 0)
+    return (_cross_entropies(logits, _fill_targets(marks, logits, allowed)) * mask).sum()
 
 
 def set_loss(
     prediction: SetPrediction, matches: Tensor, mask: Tensor, gold: Gold
 ) -> tuple[Tensor, Tensor]:
     """One layer's class loss and boundary loss. matches: [B, K], mask: [B, K]."""
-    matched = matches != UNMATCHED
-    index = matches.clamp(min=0)
-    classes = _cross_entropies(prediction.class_logits, gold.classes.gather(1, index) * matched)
+    logits, index = prediction.class_logits, matches.clamp(min=0)
+    confidence = gold.confidence.gather(1, index) * (matches != UNMATCHED)
+    marks = one_hot(gold.classes.gather(1, index), logits.shape[2]) * confidence[..., None]
+    allowed = _unmarked_chances(gold, logits)[:, None] * (1 - _names_rejected(prediction, gold))
+    classes = _cross_entropies(logits, _fill_targets(marks.to(logits.dtype), logits, allowed))
     left = _cross_entropies(prediction.left_logits, gold.left.gather(1, index))
     right = _cross_entropies(prediction.right_logits, gold.right.gather(1, index))
-    return (classes * mask).sum(), ((left + right) * matched).sum()
+    return (classes * mask).sum(), ((left + right) * confidence).sum()
+
+
+def _unmarked_chances(gold: Gold, logits: Tensor) -> Tensor:
+    """logits: [..., C]. Returns [B, C]: how likely a span of each class is to be unmarked."""
+    chances = logits.new_zeros(len(gold.missing), logits.shape[-1])
+    chances[:, 0] = 1
+    chances[:, 1 : 1 + gold.missing.shape[1]] = gold.missing
+    return chances
+
+
+@torch.no_grad()
+def _fill_targets(marks: Tensor, logits: Tensor, allowed: Tensor) -> Tensor:
+    """All are [..., C]. What a span's marks leave open goes to the classes that it may have.
+
+    They share it by their posterior, given that the span is unmarked. That has the gradient of the
+    marginal likelihood, and with complete gold it all goes to the empty class.
+    """
+    marked = marks.sum(-1, keepdim=True)
+    posterior = (logits + allowed.log()).softmax(-1)
+    return marks / marked.clamp(min=1) + (1 - marked).clamp(min=0) * posterior
+
+
+@torch.no_grad()
+def _names_rejected(prediction: SetPrediction, gold: Gold) -> Tensor:
+    """Returns [B, K, C]: how likely a query's boundaries are those of a rejected mention."""
+    logits = prediction.class_logits
+    classes, left, right = gold.rejected[:, None].expand(-1, logits.shape[1], -1, -1).unbind(3)
+    starts = prediction.left_logits.softmax(-1).gather(2, left)
+    ends = prediction.right_logits.softmax(-1).gather(2, right)
+    named = torch.zeros_like(logits).scatter_add_(2, classes, starts * ends * (classes > 0))
+    return named.clamp(max=1)
 
 
 def _cross_entropies(logits: Tensor, targets: Tensor) -> Tensor:

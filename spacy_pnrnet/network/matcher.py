@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from .types import Gold, SetPrediction
 
@@ -12,14 +13,21 @@ UNMATCHED = -1
 
 
 def match_cost(prediction: SetPrediction, gold: Gold) -> Tensor:
-    """Returns [B, K, G]: minus the summed probabilities of the gold class, left and right."""
+    """Returns [B, K, G]: minus the summed probabilities of the gold class, left and right.
+
+    A query costs more if it names another label that may be unmarked, since it may well be right.
+    """
     queries = prediction.class_logits.shape[1]
     targets = (gold.classes, gold.left, gold.right)
     probabilities = [
         logits.softmax(-1).gather(2, target[:, None].expand(-1, queries, -1))
         for logits, target in zip(prediction, targets, strict=True)
     ]
-    return -torch.stack(probabilities).sum(0)
+    classes = prediction.class_logits.softmax(-1)
+    missing = pad(gold.missing, (1, classes.shape[2] - 1 - gold.missing.shape[1]))
+    unmarked = classes * missing[:, None]
+    own = unmarked.gather(2, gold.classes[:, None].expand(-1, queries, -1))
+    return (unmarked.sum(-1, keepdim=True) - own) - torch.stack(probabilities).sum(0)
 
 
 @torch.no_grad()

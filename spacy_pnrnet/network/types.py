@@ -96,6 +96,9 @@ class NetworkOutput:
         return [self.span_logits, *(logits for layer in self.layers for logits in layer)]
 
 
+Triples = Sequence[tuple[int, int, int]]  # class, left and right
+
+
 @dataclass(frozen=True)
 class Gold:
     """The mentions that start in each window, with positions as in `Proposals`."""
@@ -104,15 +107,34 @@ class Gold:
     left: Tensor  # [B, G]
     right: Tensor  # [B, G]
     annotated: Tensor  # [B], False where the mentions are unknown
+    confidence: Tensor  # [B, G]: 1 for a person's mention, a machine's score, and 0 for padding
+    missing: Tensor  # [B, C - 1] or [B, 0]: the share of each label's mentions that is unmarked
+    rejected: Tensor  # [B, J, 3], triples that are known to be wrong, padded with class 0
 
     @classmethod
     def of(
-        cls, mentions: Sequence[Sequence[tuple[int, int, int]] | None], device: torch.device
+        cls,
+        mentions: Sequence[Triples | None],
+        device: torch.device,
+        *,
+        confidence: Sequence[Sequence[float]] | None = None,
+        missing: Sequence[Sequence[float]] | None = None,
+        rejected: Sequence[Triples] | None = None,
     ) -> Self:
-        """From each window's (class, left, right) triples, or None if it is not annotated."""
-        rows = [list(row or ()) for row in mentions]
-        size = max(1, *map(len, rows))
-        padded = torch.tensor([row + [(0, 0, 0)] * (size - len(row)) for row in rows])
-        classes, left, right = padded.to(device).unbind(2)
-        annotated = torch.tensor([row is not None for row in mentions], device=device)
-        return cls(classes, left, right, annotated)
+        """Each has a row for each window. That of `mentions` is None if it is not annotated."""
+        rows, nothing = [row or () for row in mentions], [()] * len(mentions)
+        classes, left, right = _padded(rows, (0, 0, 0), device).unbind(2)
+        return cls(
+            classes,
+            left,
+            right,
+            torch.tensor([row is not None for row in mentions], device=device),
+            _padded(confidence, 0.0, device) if confidence else (classes > 0).float(),
+            torch.tensor(missing or nothing, dtype=torch.float32, device=device),
+            _padded(rejected or nothing, (0, 0, 0), device),
+        )
+
+
+def _padded(rows: Sequence[Sequence], padding: object, device: torch.device) -> Tensor:
+    size = max(1, *map(len, rows))
+    return torch.tensor([[*row, *[padding] * (size - len(row))] for row in rows], device=device)

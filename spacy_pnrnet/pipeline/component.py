@@ -18,16 +18,16 @@ from spacy.util import filter_spans, logger
 from spacy.vocab import Vocab
 from thinc.api import Optimizer, set_dropout_rate
 
+from ..coverage import get_coverage
 from ..digests import doc_digest
 from ..encoders.transformer import describe_encoder
 from ..errors import InputError
 from ..mentions import Mention, describe_annotations, set_mentions
 from ..network.decode import decode
 from ..network.loss import LOSS_NAMES, training_losses
-from ..network.types import Gold
 from ..tokenizer import LinearTokenizer, has_fine_rules
 from ..windows import group_in_order
-from .gold import GoldReport, Target, align_gold
+from .gold import GoldReport, WindowGold, align_gold, gold_tensors
 from .layout import Layout
 from .model import Gradients, PnRNetModel, Scores, get_shim
 from .saving import strip_vocab_in_training
@@ -121,7 +121,7 @@ class NestedEntityRecognizer(TrainablePipe):
         for example in map(self._with_own_tokens, get_examples()):
             layout = Layout([example.predicted], settings)
             targets = align_gold([example], layout, self.spans_key, settings, report)
-            found.update(label for window in targets.values() for label, _, _ in window)
+            found.update(label for window in targets.values() for label, _, _ in window.marked)
         self.gold_report = report
         if report.unusable and not found:
             raise InputError(f"{self.name} can use none of its gold. {report}")
@@ -246,8 +246,9 @@ class NestedEntityRecognizer(TrainablePipe):
         named, gradients = self._get_losses(examples, scores)
         # Even with no gold: an encoder's other listeners learn only once all have reported.
         backprop(gradients)
-        references = (example.reference for example in examples)
-        self.trained_on.update(doc_digest(d) for d in references if self.spans_key in d.spans)
+        for doc in (example.reference for example in examples):
+            if self.spans_key in doc.spans and get_coverage(doc, self.spans_key).is_by_people:
+                self.trained_on.add(doc_digest(doc))
         if sgd:
             self.finish_update(sgd)
         losses[self.name] = losses.get(self.name, 0.0) + sum(named.values())
@@ -267,12 +268,13 @@ class NestedEntityRecognizer(TrainablePipe):
         report = GoldReport()
         targets = align_gold(list(examples), scores.layout, self.spans_key, shim.settings, report)
         self._report_new_reasons(report)
+        self._require_labels(targets.values())
         named = dict.fromkeys(LOSS_NAMES, 0.0)
         gradients: list[torch.Tensor] = []
         for windows, outputs in groupby(scores.outputs, key=lambda output: output.batch.windows):
             passes = list(outputs)
-            rows = [self._number_labels(targets.get(window)) for window in windows]
-            losses = training_losses(passes, Gold.of(rows, shim.device), shim.settings)
+            gold = gold_tensors([targets.get(w) for w in windows], self.labels, shim.device)
+            losses = training_losses(passes, gold, shim.settings)
             values = torch.stack(list(losses.values()))
             logits = [tensor for output in passes for tensor in output.trained_logits()]
             gradients += torch.autograd.grad(values.sum(), logits, materialize_grads=True)
@@ -327,18 +329,14 @@ class NestedEntityRecognizer(TrainablePipe):
         if shim.is_built and len(self.labels) < (count := shim.network.sizes.labels):
             raise ValueError(f"its cfg has {len(self.labels)} of its {count} labels")
 
-    def _number_labels(self, targets: list[Target] | None) -> list[tuple[int, int, int]] | None:
-        if targets is None:
-            return None
-        labels = self.labels
-        for label, _, _ in targets:
-            if label not in labels:
-                raise InputError(
-                    f"The gold label {label!r} is not among {self.name}'s: {', '.join(labels)}. "
-                    "Call `add_label`, or under `spacy train`, set [initialize.after_init] to "
-                    "spacy_pnrnet.add_labels.v1."
-                )
-        return [(labels.index(label) + 1, left, right) for label, left, right in targets]
+    def _require_labels(self, gold: Iterable[WindowGold]) -> None:
+        used = {label for window in gold for label, _, _ in window.marked}
+        if unknown := used - set(self.labels):
+            raise InputError(
+                f"The gold label {min(unknown)!r} is not among {self.name}'s: "
+                f"{', '.join(self.labels)}. Call `add_label`, or under `spacy train`, set "
+                "[initialize.after_init] to spacy_pnrnet.add_labels.v1."
+            )
 
     def _report_new_reasons(self, report: GoldReport) -> None:
         """Warn of what `initialize` did not see, as when training resumes or data is streamed."""

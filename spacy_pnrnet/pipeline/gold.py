@@ -2,21 +2,37 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from spacy.tokens import Span
+import torch
+from spacy.tokens import Doc, Span
 from spacy.training import Example
 
+from ..coverage import COMPLETE, Coverage, get_coverage
 from ..errors import InputError
 from ..mentions import mentions
 from ..network.settings import NetworkSettings
-from ..network.types import Window
+from ..network.types import Gold, Window
 from ..windows import visible_offsets
 from .layout import Layout
 
 # A label, and its first and last word counted from the window's start.
 Target = tuple[str, int, int]
+# How much of partial gold is taken to be unmarked.
+_MISSING_SHARE = 0.6
+
+
+@dataclass
+class WindowGold:
+    coverage: Coverage = COMPLETE
+    marked: dict[Target, float] = field(default_factory=dict)  # each with its confidence
+    rejected: list[Target] = field(default_factory=list)
+
+    def missing_share(self, label: str) -> float:
+        if not self.coverage.is_marked(label):
+            return 1.0
+        return _MISSING_SHARE if self.coverage.partial else 0.0
 
 
 @dataclass
@@ -48,48 +64,89 @@ def align_gold(
     spans_key: str,
     settings: NetworkSettings,
     report: GoldReport,
-) -> dict[Window, list[Target]]:
-    """The targets of each window. Those of a Doc without the key, being unannotated, are absent."""
-    targets: dict[Window, list[Target]] = {}
+) -> dict[Window, WindowGold]:
+    """The gold of each window. Those of a Doc without the key, being unannotated, are absent."""
+    gold: dict[Window, WindowGold] = {}
     for example, indices, windows in zip(
         examples, layout.token_indices, layout.windows, strict=True
     ):
-        if spans_key not in example.reference.spans:
-            continue
-        _require_same_characters(example)
-        targets.update({window: [] for window in windows})
-        words = [example.predicted[i].text for i in indices.tolist()]
-        word_edges = visible_offsets(words)
-        word_at = {edge: word for word, edge in enumerate(word_edges)}
-        gold_edges = visible_offsets([token.text for token in example.reference])
-        window_starts = [window.start - windows[0].start for window in windows]
+        if spans_key in example.reference.spans:
+            _require_same_characters(example)
+            words = [example.predicted[i].text for i in indices.tolist()]
+            gold.update(_align_doc(example.reference, words, windows, spans_key, settings, report))
+    return gold
 
-        group = example.reference.spans[spans_key]
-        for span, mention in zip(group, mentions(example.reference, spans_key), strict=True):
-            report.total += 1
-            start, stop = word_at.get(gold_edges[span.start]), word_at.get(gold_edges[span.end])
-            if not span.label_:
-                report.leave_out(span, "with no label")
-            elif not span.text.strip():
-                report.leave_out(span, "empty or all whitespace")
-            elif mention.gaps:
-                report.leave_out(span, "with a gap")
-            elif start is None or stop is None:
-                report.leave_out(span, "with an edge inside one of the tokenizer's tokens")
-            elif stop - start > settings.longest_mention:
-                limit = "max_mention_length" if settings.decoder_depth else "pyramid_depth"
-                report.leave_out(span, f"longer than `{limit}` ({settings.longest_mention})")
-            else:
-                place = bisect_right(window_starts, start) - 1
-                window, origin = windows[place], window_starts[place]
-                target = (span.label_, start - origin, stop - 1 - origin)
-                if target in targets[window]:
-                    report.leave_out(span, "repeating another span")
-                elif len(targets[window]) >= _capacity(window, settings):
-                    report.leave_out(span, "beyond their window's queries (see `base_queries`)")
-                else:
-                    targets[window].append(target)
-    return targets
+
+def _align_doc(
+    reference: Doc,
+    words: Sequence[str],
+    windows: Sequence[Window],
+    spans_key: str,
+    settings: NetworkSettings,
+    report: GoldReport,
+) -> dict[Window, WindowGold]:
+    coverage = get_coverage(reference, spans_key)
+    gold = {window: WindowGold(coverage) for window in windows}
+    word_at = {edge: word for word, edge in enumerate(visible_offsets(words))}
+    gold_edges = visible_offsets([token.text for token in reference])
+    window_starts = [window.start - windows[0].start for window in windows]
+
+    def locate(span: Span) -> tuple[Window, Target] | str:
+        """Or why it cannot be used."""
+        start, stop = word_at.get(gold_edges[span.start]), word_at.get(gold_edges[span.end])
+        if not span.label_:
+            return "with no label"
+        if not span.text.strip():
+            return "empty or all whitespace"
+        if start is None or stop is None:
+            return "with an edge inside one of the tokenizer's tokens"
+        if stop - start > settings.longest_mention:
+            limit = "max_mention_length" if settings.decoder_depth else "pyramid_depth"
+            return f"longer than `{limit}` ({settings.longest_mention})"
+        place = bisect_right(window_starts, start) - 1
+        origin = window_starts[place]
+        return windows[place], (span.label_, start - origin, stop - 1 - origin)
+
+    group = reference.spans[spans_key]
+    for span, mention in zip(group, mentions(reference, spans_key), strict=True):
+        report.total += 1
+        found = "with a gap" if mention.gaps else locate(span)
+        if isinstance(found, str):
+            report.leave_out(span, found)
+            continue
+        window, target = found
+        if target in (marked := gold[window].marked):
+            report.leave_out(span, "repeating another span")
+        elif len(marked) >= _capacity(window, settings):
+            report.leave_out(span, "beyond their window's queries (see `base_queries`)")
+        else:
+            # What a person has kept is certain, whatever score it came with.
+            score = mention.score if mention.label in coverage.taught else None
+            marked[target] = 1.0 if score is None else score
+    for wrong in coverage.rejected:
+        place = reference.char_span(wrong.start, wrong.end, wrong.label)
+        if place is not None and not isinstance(found := locate(place), str):
+            gold[found[0]].rejected.append(found[1])
+    return gold
+
+
+def gold_tensors(
+    rows: Sequence[WindowGold | None], labels: Sequence[str], device: torch.device
+) -> Gold:
+    """A row for each window of a batch. Every marked label must be among `labels`."""
+    classes = {label: number for number, label in enumerate(labels, start=1)}
+    filled = [row or WindowGold() for row in rows]
+
+    def numbered(targets: Iterable[Target]) -> list[tuple[int, int, int]]:
+        return [(classes[label], a, b) for label, a, b in targets if label in classes]
+
+    return Gold.of(
+        [None if row is None else numbered(row.marked) for row in rows],
+        device,
+        confidence=[list(row.marked.values()) for row in filled],
+        missing=[[row.missing_share(label) for label in labels] for row in filled],
+        rejected=[numbered(row.rejected) for row in filled],
+    )
 
 
 def _require_same_characters(example: Example) -> None:

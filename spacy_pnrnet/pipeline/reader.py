@@ -12,6 +12,7 @@ from spacy.tokens import Doc
 from spacy.training import Corpus, Example
 from spacy.util import registry
 
+from ..coverage import get_coverage, store_coverage
 from ..digests import WHOLE_DIGEST, doc_digest
 from ..errors import InputError, require_at_least
 from ..mentions import Mention, mentions, set_mentions
@@ -72,8 +73,10 @@ def _cut_doc(doc: Doc, cuts: list[int]) -> list[Doc]:
         for mention in mentions(doc, key):
             place = bisect_right(origins, mention.start) - 1
             shares[place].append(mention.shifted(-origins[place]))
-        for piece, share in zip(pieces, shares, strict=True):
+        coverage = get_coverage(doc, key)
+        for piece, share, origin in zip(pieces, shares, origins, strict=True):
             set_mentions(piece, share, key)
+            store_coverage(piece, coverage.within(origin, origin + len(piece.text)), key)
     digest = doc_digest(doc)
     for piece in pieces:
         piece.user_data[WHOLE_DIGEST] = digest

@@ -10,6 +10,7 @@ from spacy.scorer import PRFScore
 from spacy.training import Example
 from spacy.util import logger, registry
 
+from ..coverage import get_coverage
 from ..mentions import Mention, describe_annotations, gold_mentions, mentions
 
 
@@ -23,10 +24,11 @@ def score_spans(
 ) -> dict[str, Any]:
     """`spans_{key}_p`, `_r`, `_f` and `_per_type`, over the examples whose gold has the key.
 
-    With no such example, the scores are None.
+    Partial gold and labels that nobody annotated do not count. With no gold, the scores are None.
     """
     examples = list(examples)
     annotated = [example for example in examples if spans_key in example.reference.spans]
+    annotated = [eg for eg in annotated if get_coverage(eg.reference, spans_key).can_score]
     prefix = f"spans_{spans_key}_"
     if not annotated:
         found = describe_annotations(example.reference for example in examples)
@@ -35,8 +37,9 @@ def score_spans(
 
     by_label: dict[str, PRFScore] = {}
     for example in annotated:
-        gold = gold_mentions(example.reference, spans_key)
-        predicted = mentions(example.predicted, spans_key)
+        coverage = get_coverage(example.reference, spans_key)
+        gold = coverage.annotated(gold_mentions(example.reference, spans_key))
+        predicted = coverage.annotated(mentions(example.predicted, spans_key))
         tally(gold, predicted, lambda mention: mention.label, by_label)
     per_type = {label: by_label[label].to_dict() for label in sorted(by_label)}
     scores = {**total(by_label).to_dict(), "per_type": per_type}

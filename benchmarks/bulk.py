@@ -39,7 +39,7 @@ def memory(folder: Path, model: str) -> None:
     source, output = folder / "in.jsonl", folder / "out.jsonl"
     for count in (10_000, 100_000):
         srsly.write_jsonl(source, _short_records(count))
-        _, peak = in_new_process(_command, "predict", model, source, output)
+        _, peak = in_new_process(_command, "predict", model, source, output, "--force")
         print(f"{count:,} records: peak {peak:,.0f} MB", flush=True)
     rows: list[Any] = list(srsly.read_jsonl(output))
     docs = spacy.load(model).pipe((row["text"] for row in rows), batch_size=1000)

@@ -146,6 +146,7 @@ def main() -> None:
         parser.error(f"{', '.join(sorted(missing))}: not found. docs/performance.md makes them.")
     results = measure(options.only, options.rounds, options.gpu_id)
     print(format_table(results))
+    Path("metrics").mkdir(exist_ok=True)
     srsly.write_json("metrics/speed.json", results)
     plot(results, options.plot)
 

@@ -18,7 +18,14 @@ vars:
   license: "auto"
   version: "auto"
   group: "auto"
-  # As for `spacy pnrnet convert`.
+  # As for `spacy pnrnet train`.
+  terms: "auto"
+  keep_terms: "auto"
+  unlabelled: "auto"
+  teacher: "auto"
+  minutes: "auto"
+  partial: "auto"
+  hold_out: "auto"
   format: "auto"
   tokenizer: "auto"
   encoding: "auto"
@@ -59,11 +66,15 @@ commands:
         --empty "${vars.empty}" --misaligned "${vars.misaligned}" --tokenizer "${vars.tokenizer}"
         --token_column "${vars.token_column}" --tag_names "${vars.tag_names}"
         --labels "${vars.labels}" --skip_bad "${vars.skip_bad}" --base "${vars.base}"
+        --partial "${vars.partial}" --hold_out "${vars.hold_out}"
+        --terms "${vars.terms}" --unlabelled "${vars.unlabelled}" --teacher "${vars.teacher}"
 
   - name: check
     help: "Show what is in the data, and what would go wrong in training"
     script:
-      - python -m spacy_pnrnet.cli.workflow check --corpus ${vars.corpus} --config "${vars.config}"
+      - >-
+        python -m spacy_pnrnet.cli.workflow check --corpus ${vars.corpus} --config "${vars.config}"
+        --terms "${vars.terms}" --unlabelled "${vars.unlabelled}" --teacher "${vars.teacher}"
 
   - name: train
     help: "Train training/<corpus>-<config>/model-best, and choose its threshold on dev"
@@ -72,7 +83,10 @@ commands:
         python -m spacy_pnrnet.cli.workflow train --corpus ${vars.corpus} --config "${vars.config}"
         --encoder "${vars.encoder}" --vectors "${vars.vectors}" --tagger "${vars.tagger}"
         --base "${vars.base}" --epochs ${vars.epochs} --seed ${vars.seed}
-        --version "${vars.version}"
+        --version "${vars.version}" --keep_terms "${vars.keep_terms}" --minutes "${vars.minutes}"
+        --terms "${vars.terms}" --unlabelled "${vars.unlabelled}" --teacher "${vars.teacher}"
+        --labels "${vars.labels}" --encoding "${vars.encoding}" --skip_bad "${vars.skip_bad}"
+        --text_field "${vars.text_field}"
 
   - name: evaluate
     help: "Score it on test, into metrics/"

@@ -15,15 +15,28 @@ class Coverage:
     """By default, people marked every mention of every label."""
 
     labels: frozenset[str] | None = None  # those that people annotated, or None for all
-    taught: frozenset[str] = frozenset()  # those that a pipeline or a term list marked instead
-    partial: bool = False  # whether only some of their mentions are marked
+    partial: bool = False  # whether they marked only some of those labels' mentions
+    taught: frozenset[str] = frozenset()  # those whose other mentions a pipeline has marked
+    listed: frozenset[str] = frozenset()  # those of which a term list has marked some
     rejected: tuple[Mention, ...] = ()  # known to be wrong
 
     def is_annotated(self, label: str) -> bool:
         return self.labels is None or label in self.labels
 
     def is_marked(self, label: str) -> bool:
-        return self.is_annotated(label) or label in self.taught
+        return self.is_annotated(label) or label in self.by_machine
+
+    def is_complete(self, label: str) -> bool:
+        """Whether an unmarked span is known not to have it."""
+        return label in self.taught or (self.is_annotated(label) and not self.partial)
+
+    @property
+    def by_machine(self) -> frozenset[str]:
+        return self.taught | self.listed
+
+    @property
+    def has_gaps(self) -> bool:
+        return self.partial or bool(self.listed)
 
     @property
     def is_by_people(self) -> bool:
@@ -53,6 +66,7 @@ def get_coverage(doc: Doc, spans_key: str = "sc") -> Coverage:
     return Coverage(
         labels=None if saved["labels"] is None else frozenset(saved["labels"]),
         taught=frozenset(saved["taught"]),
+        listed=frozenset(saved["listed"]),
         partial=saved["partial"],
         rejected=tuple(Mention.at(*mention) for mention in saved["rejected"]),
     )
@@ -67,6 +81,7 @@ def store_coverage(doc: Doc, coverage: Coverage, spans_key: str = "sc") -> None:
         attrs["coverage"] = {
             "labels": None if coverage.labels is None else sorted(coverage.labels),
             "taught": sorted(coverage.taught),
+            "listed": sorted(coverage.listed),
             "partial": coverage.partial,
             "rejected": [[m.start, m.end, m.label] for m in coverage.rejected],
         }

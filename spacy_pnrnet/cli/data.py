@@ -9,7 +9,7 @@ from .failure import plain_errors
 from .options import SPANS, TOKENS, with_options
 
 
-@with_options(*TOKENS, "misaligned", *SPANS, "group")
+@with_options(*TOKENS, "misaligned", "partial", *SPANS, "group")
 def convert_command(
     source: Path = typer.Argument(..., metavar="INPUT", help="A file, folder or archive."),
     output: Path = typer.Argument(

@@ -31,6 +31,13 @@ _OPTIONS: dict[str, tuple[Any, Any, str]] = {
     "lang": (str, None, "The language, whose tokenizer cuts the text. By default, en."),
     "tokenizer": (TokenizerKind, None, "By default, the one that expresses the most gold."),
     "misaligned": (Misaligned, None, "What to do with a span whose edge is inside a token."),
+    "partial": (bool, False, "The gold marks only some of the mentions."),
+    "terms": (Path, None, "A term list: CSV, TSV or pattern JSONL. DATA may then be plain text."),
+    "keep_terms": (bool, False, "Save the list in the pipeline, to add its matches."),
+    "unlabelled": (Path, None, "Plain text to learn from as well."),
+    "teacher": (str, None, "A pipeline to learn from. DATA may then be plain text."),
+    "minutes": (float, None, "The time for learning from plain text and gaps. By default 10."),
+    "hold_out": (bool, False, "Draw dev and test even from under 1,000 mentions."),
     "dev": (Path, None, "Gold to choose by. Then nothing is held out of DATA."),
     "group": (str, None, "A field whose documents stay in one part of a drawn split."),
     "config": (str, None, "cpu, cnn, gpu, paper or a .cfg file. By default, the device's."),
@@ -54,7 +61,8 @@ SPANS = (
     "part",
 )
 TOKENS = ("lang", "tokenizer")
-CHOICES = ("config", "encoder", "epochs", "base", "seed", "vectors", "tagger")
+TEACHERS = ("terms", "keep_terms", "unlabelled", "teacher", "minutes")
+CHOICES = ("config", "encoder", "epochs", "base", "seed", "vectors", "tagger", *TEACHERS)
 
 
 def with_options(*names: str) -> Callable[[Command], Command]:

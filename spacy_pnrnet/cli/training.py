@@ -9,11 +9,11 @@ from wasabi import table
 from .failure import plain_errors
 from .options import CHOICES, GOLD, SPANS, TOKENS, with_options
 
-_OPTIONS = ("dev", "group", *CHOICES, *TOKENS, "misaligned", *SPANS)
+_OPTIONS = ("dev", "group", *CHOICES, *TOKENS, "misaligned", "partial", *SPANS)
 _GPU_ID = typer.Option(None, help="-1 for the CPU. By default the first GPU, if one works.")
 
 
-@with_options(*_OPTIONS)
+@with_options(*_OPTIONS, "hold_out")
 def train_command(
     data: Path = GOLD,
     output: Path = typer.Argument(..., help="The pipeline's folder."),

@@ -2,26 +2,27 @@
 
 import argparse
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from wasabi import msg
 
-from ..corpus.splits import PARTS
+from ..corpus.splits import NO_SCORE
 from ..datasets.named import get_corpus
 from ..datasets.published import PUBLISHED
 from ..errors import InputError
 from ..evaluation.tables import format_scores
 from ..formats.options import Empty, Misaligned, Options, TokenizerKind, Unit
+from ..training.check import check, format_problems
 from ..training.configs import Choices, import_code, read_config
 from ..training.device import choose_device
 from ..training.fine_tuning import options_of_base
 from ..training.job import ASSETS, Job, corpus_folder
 from ..training.packaging import package
 from ..training.tables import TABLES, write_tables
-from .data import check_command
 from .failure import plain_errors
-from .options import CHOICES, SPANS, TOKENS
+from .options import CHOICES, SPANS, TEXTS, TOKENS
 
 _AUTO = "auto"
 _STEPS = ("fetch", "convert", "check", "train", "evaluate", "package", "paper-tables")
@@ -33,6 +34,10 @@ def count(text: str) -> int:
     return int(text)
 
 
+def switch(text: str) -> bool:
+    return ["false", "true"].index(text.lower()) == 1
+
+
 def number_list(text: str) -> list[int]:
     return [int(number) for number in text.split(",")]
 
@@ -42,8 +47,10 @@ _VARIABLES: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(("config", "lang", "encoder", "vectors", "tagger", "base"), str),
     **dict.fromkeys(("format", "encoding", "annotators", "layer", "text_field", "group"), str),
     **dict.fromkeys(("name", "license", "version", "labels", "token_column", "tag_names"), str),
-    "skip_bad": lambda text: ["false", "true"].index(text.lower()) == 1,
-    "data": lambda text: Path(text).expanduser(),
+    **dict.fromkeys(("skip_bad", "partial", "keep_terms", "hold_out"), switch),
+    **dict.fromkeys(("data", "terms", "unlabelled"), lambda text: Path(text).expanduser()),
+    "teacher": str,
+    "minutes": float,
     "tokenizer": TokenizerKind,
     "offsets": Unit,
     "empty": Empty,
@@ -92,26 +99,35 @@ def _run_step(args: argparse.Namespace) -> None:
         if corpus.credit:
             print(f"{corpus.credit}. Licence: {corpus.licence}.")
     elif args.step == "convert":
-        reading = _given(args, *TOKENS, "misaligned", *SPANS)
+        reading = _given(args, *TOKENS, "misaligned", "partial", *SPANS)
         options = Options.of(**reading | (options_of_base(args.base, reading) if args.base else {}))
-        output = corpus_folder(args.corpus)
-        print(*corpus.convert(ASSETS, output, options, args.data, args.group), sep="\n")
+        options = replace(
+            options, uses_plain_text=Choices(**_given(args, *CHOICES)).uses_plain_text
+        )
+        output, hold_out = corpus_folder(args.corpus), bool(args.hold_out)
+        print(*corpus.convert(ASSETS, output, options, args.data, args.group, hold_out), sep="\n")
     else:
         _run_job_step(Job.resolve(args.corpus, args.config, choose_device()), args)
 
 
 def _run_job_step(job: Job, args: argparse.Namespace) -> None:
     job.device.announce(None if args.base and not args.config else job.config_path)
-    choices = Choices(**_given(args, *CHOICES, "version"))
+    reading = Options.of(**_given(args, "labels", *TEXTS))
+    choices = Choices(**_given(args, *CHOICES, "version"), reading=reading)
     code = import_code(read_config(job.config_path))
     if args.step == "check":
-        published = args.corpus if args.corpus in PUBLISHED else None
-        data = [job.data(part) for part in PARTS]
-        check_command(data, config=job.config_path, corpus=published, spans_key="sc")
+        tables, problems = check(
+            list(job.parts().values()),
+            config=job.config_path,
+            corpus=args.corpus if args.corpus in PUBLISHED else None,
+            uses_plain_text=choices.uses_plain_text,
+        )
+        print(tables, format_problems(problems), sep="\n")
     elif args.step == "train":
         job.train(choices)
     elif args.step == "evaluate":
-        print(format_scores(job.evaluate()), f"The errors are in {job.report}", sep="\n")
+        scores = job.evaluate()
+        print(f"{format_scores(scores)}\nThe errors are in {job.report}" if scores else NO_SCORE)
     elif args.step == "package":
         package(job, args.name, args.license, args.version, code)
     elif set(args.tables) <= TABLES.keys():

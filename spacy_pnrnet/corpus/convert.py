@@ -21,7 +21,7 @@ from .alignment import choose_tokenizer
 from .docs import make_doc
 from .labels import Name, apply_labels
 from .records import settle_faults
-from .sources import find_unannotated, label_rates, limit_coverage
+from .sources import settle_coverage
 
 
 @dataclass
@@ -34,6 +34,8 @@ class Summary:
     entities: int = 0
     empty: int = 0
     unannotated: int = 0
+    plain: int = 0
+    partial: int = 0
     changes: list[Change] = field(default_factory=list)
     notes: dict[str, None] = field(default_factory=dict)
 
@@ -49,6 +51,12 @@ class Summary:
             lines.append(f"  {self.empty:,} documents have no entities, and will train as such")
         if self.unannotated:
             lines.append(f"  {self.unannotated:,} documents are unannotated, and will not train")
+        if self.plain:
+            lines.append(f"  {self.plain:,} documents are unannotated, and are read as plain text")
+        if self.partial:
+            lines.append(
+                f"  {self.partial:,} documents are partly annotated, so train but never score"
+            )
         bad = [change for change in self.changes if change.change.startswith("bad: ")]
         counts = Counter(c.change for c in self.changes if not c.change.startswith("bad: "))
         lines += [f"  {count:,} {change}" for change, count in counts.most_common()]
@@ -62,14 +70,8 @@ def prepare(
     parts: Mapping[Name, Sequence[Record]], options: Options
 ) -> tuple[dict[Name, list[Record]], Options]:
     """The parts with their labels settled, and the options with one tokenizer chosen for all."""
-    ready = apply_labels(parts, options)
+    ready = settle_coverage(apply_labels(parts, options))
     everything = [record for records in ready.values() for record in records if not record.skipped]
-    rates = label_rates(everything)
-    lacking = find_unannotated(everything, rates)
-    ready = {
-        part: [limit_coverage(record, lacking, rates) for record in records]
-        for part, records in ready.items()
-    }
     return ready, replace(options, tokenizer=choose_tokenizer(everything, options))
 
 
@@ -93,8 +95,10 @@ def make_docs(
         if record.sentence_starts or record.find_sentences:
             summary.sentences += sum(1 for _ in doc.sents)
         summary.entities += len(spans or ())
-        summary.empty += spans is not None and not spans
-        summary.unannotated += spans is None
+        summary.partial += spans is not None and record.coverage.partial
+        summary.empty += spans is not None and not spans and not record.coverage.partial
+        summary.unannotated += spans is None and not options.uses_plain_text
+        summary.plain += spans is None and options.uses_plain_text
         summary.changes += changes
         yield doc
     for skipped in settle_faults([*failed, *records], options)[: len(failed)]:
@@ -102,7 +106,7 @@ def make_docs(
 
 
 def require_gold(summary: Summary, source: Path) -> None:
-    if not summary.entities:
+    if not summary.entities and not (summary.plain and summary.plain == summary.documents):
         causes = Counter(change.change for change in summary.changes).most_common(3)
         raise InputError(
             f"{source}: found no usable spans in {summary.documents} records for {summary.name}."
@@ -116,10 +120,14 @@ def convert(
     *,
     source: Path,
     inputs: Sequence[Path] = (),
+    outdated: Sequence[Path] = (),
 ) -> list[Summary]:
-    """Write each DocBin and its report, or on an error none. `source` is named in errors."""
+    """Write each DocBin and its report, or on an error none. `source` is named in errors.
+
+    `outdated` are DocBins of an earlier split that this one lacks, and are deleted.
+    """
     read = [file for path in inputs or [source] for file in list_files(path)]
-    require_apart([*outputs, *map(report_path, outputs)], read)
+    require_apart([*outputs, *map(report_path, outputs), *outdated], read)
     parts, options = prepare(outputs, options)
     nlp = blank(options.lang, options.tokenizer is TokenizerKind.FINE)
     summaries, files = [], {}
@@ -133,4 +141,6 @@ def convert(
     with ExitStack() as stack:
         for path, data in files.items():
             stack.enter_context(replacing(path)).write_bytes(data)
+    for path in (*outdated, *map(report_path, outdated)):
+        path.unlink(missing_ok=True)
     return summaries

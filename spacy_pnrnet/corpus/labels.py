@@ -16,20 +16,36 @@ Name = TypeVar("Name")
 def apply_labels(
     parts: Mapping[Name, Sequence[Record]], options: Options
 ) -> dict[Name, list[Record]]:
-    names = options.labels and _map_labels(options.labels, chain(*parts.values()))
-    keeps_some = any("=" not in entry for entry in options.labels or ())
+    if not options.labels:
+        return {part: list(records) for part, records in parts.items()}
+    names = _map_labels(options.labels, chain(*parts.values()), options.uses_plain_text)
+    keeps_some = any("=" not in entry for entry in options.labels)
     return {
-        part: [_relabel(record, names, keeps_some) if names else record for record in records]
+        part: [_relabel(record, names, keeps_some) for record in records]
         for part, records in parts.items()
     }
 
 
-def _map_labels(chosen: Sequence[str], records: Iterable[Record]) -> dict[str, str]:
-    """The new name of each label that stays. If `chosen` only renames, they all stay."""
+def rename_label(label: str, chosen: Sequence[str]) -> str | None:
+    """What becomes of a label that is not in the gold, such as a teacher's. None to drop it."""
+    pairs = (entry.partition("=") for entry in chosen)
+    renamed = {old.strip(): new.strip() for old, equals, new in pairs if equals}
+    stays = len(renamed) == len(chosen) or label in chosen or label in renamed.values()
+    return renamed.get(label, label if stays else None)
+
+
+def _map_labels(chosen: Sequence[str], records: Iterable[Record], are_more: bool) -> dict[str, str]:
+    """The new name of each label that stays. If `chosen` only renames, they all stay.
+
+    With `are_more`, it may name labels that the records lack.
+    """
     found = sorted({span.label for record in records for span in record.annotations or ()})
     pairs = [(entry, "", "") if entry in found else entry.partition("=") for entry in chosen]
     renamed = {old.strip(): new.strip() for old, equals, new in pairs if equals}
     kept = {name for name, equals, _ in pairs if not equals}
+    if are_more:
+        renamed_found = ((label, rename_label(label, chosen)) for label in found)
+        return {old: new for old, new in renamed_found if new}
     if unknown := (renamed.keys() | kept - set(renamed.values())) - set(found):
         raise InputError(f"--labels: the data has no {min(unknown)!r}. It has {', '.join(found)}.")
     if "" in renamed.values():
@@ -56,6 +72,8 @@ def _relabel(record: Record, names: dict[str, str], keeps_some: bool) -> Record:
         labels = frozenset(names.get(old, old) for old in labels if old in names or not keeps_some)
     # A span that is not A may still be the B that A is merged with.
     alone = {old: new for old, new in names.items() if [*names.values()].count(new) == 1}
-    rejected = tuple(replace(m, label=alone[m.label]) for m in coverage.rejected if m.label in alone)
+    rejected = tuple(
+        replace(m, label=alone[m.label]) for m in coverage.rejected if m.label in alone
+    )
     coverage = replace(coverage, labels=labels, rejected=rejected)
     return record.changed(changes, annotations=list(kept.values()), coverage=coverage)

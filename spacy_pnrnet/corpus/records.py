@@ -31,8 +31,22 @@ _MANY_EMPTY_SHARE, _MANY_EMPTY_AT_END = 0.25, 10
 
 def load_data(data: Data, options: Options) -> list[Record]:
     if isinstance(data, str | Path):
+        if options.uses_plain_text and _is_plain_text(Path(data), options):
+            options = replace(options, texts_only=True)
         return load_records([Path(data)], options)
     return _prepare(read_docs(DOCS, list(data), options), options)
+
+
+def _is_plain_text(path: Path, options: Options) -> bool:
+    """Whether it has no gold, and nothing that could be gold in a form that is not read."""
+    with suppress(InputError):
+        if any(record.annotations for record in read([path], options)):
+            return False
+    for record in read([path], replace(options, texts_only=True)):
+        lists = (value for value in record.fields.values() if isinstance(value, list))
+        if record.annotations or any(isinstance(v, list | dict) for each in lists for v in each):
+            return False
+    return True
 
 
 def name_of(data: Data) -> Path:
@@ -66,7 +80,8 @@ def _prepare(records: Iterable[Record], options: Options) -> list[Record]:
     merged = name_sources(list(merge_annotators(sound, options.annotators)))
     if options.partial:
         merged = [replace(r, coverage=replace(r.coverage, partial=True)) for r in merged]
-    if options.empty is Empty.UNANNOTATED:
+    has_no_gold = options.uses_plain_text and not any(record.annotations for record in merged)
+    if options.empty is Empty.UNANNOTATED or has_no_gold:
         return [replace(r, annotations=r.annotations or None) for r in merged]
     if options.empty is None and not options.partial:
         _require_few_empty(merged)

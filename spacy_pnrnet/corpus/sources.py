@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from ..formats.record import Record
+from .labels import Name
 
 # A label is unannotated in a source that lacks it, where that is too unlikely to be chance.
 _FEWEST_EXPECTED, _FEWEST_DOCUMENTS = 10, 5
@@ -25,7 +26,18 @@ def name_sources(records: Sequence[Record]) -> list[Record]:
     return [replace(record, source=source(record)) for record in records]
 
 
-def label_rates(records: Iterable[Record]) -> dict[str, float]:
+def settle_coverage(parts: Mapping[Name, Sequence[Record]]) -> dict[Name, list[Record]]:
+    """Record in each source's texts the labels that it was not annotated for."""
+    everything = [record for records in parts.values() for record in records]
+    rates = _label_rates(everything)
+    lacking = _find_unannotated(everything, rates)
+    return {
+        part: [_limit_coverage(record, lacking, rates) for record in records]
+        for part, records in parts.items()
+    }
+
+
+def _label_rates(records: Iterable[Record]) -> dict[str, float]:
     """Mentions to a character, in the sources that use each label."""
     mentions: Counter[str] = Counter()
     characters: Counter[str] = Counter()
@@ -36,7 +48,7 @@ def label_rates(records: Iterable[Record]) -> dict[str, float]:
     return {label: mentions[label] / characters[label] for label in sorted(mentions)}
 
 
-def find_unannotated(records: Iterable[Record], rates: Mapping[str, float]) -> dict[str, set[str]]:
+def _find_unannotated(records: Iterable[Record], rates: Mapping[str, float]) -> dict[str, set[str]]:
     """For each source that does not say what it covers, the labels that it implausibly lacks."""
     found = {}
     for source, group in _by_source(r for r in records if r.coverage.labels is None).items():
@@ -48,7 +60,9 @@ def find_unannotated(records: Iterable[Record], rates: Mapping[str, float]) -> d
     return found
 
 
-def limit_coverage(record: Record, lacking: Mapping[str, set[str]], known: Iterable[str]) -> Record:
+def _limit_coverage(
+    record: Record, lacking: Mapping[str, set[str]], known: Iterable[str]
+) -> Record:
     """`lacking` is by source, and `known` is every label that there is."""
     labels = lacking.get(record.source or "")
     if not labels or record.annotations is None or record.coverage.labels is not None:

@@ -4,6 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,12 @@ _PART_OF_WORD = {
     **dict.fromkeys(("test", "testing", "testb"), "test"),
 }
 _HELD_OUT_SHARE = 0.1
+# A tenth of fewer would choose and score little better than chance, and be missed in training.
+FEWEST_MENTIONS_TO_SPLIT = 1000
+NO_SCORE = (
+    "No trustworthy score exists: with under 1,000 mentions in complete gold, all of it trained. "
+    "For a score, annotate some other documents fully and run `spacy pnrnet evaluate`."
+)
 
 
 def find_parts(folder: Path) -> dict[str, list[Path]]:
@@ -40,7 +47,7 @@ def find_parts(folder: Path) -> dict[str, list[Path]]:
 
 def load_parts(folder: Path, parts: Mapping[str, Sequence[Path]], options: Options) -> Split:
     """Read each part. The folder's other files are reported with train."""
-    split = {part: load_records(paths, options) for part, paths in parts.items()}
+    split = {part: load_records(paths, _options_of(part, options)) for part, paths in parts.items()}
     used = {file for paths in parts.values() for path in paths for file in list_files(path)}
     split["train"] += [
         Record(path=file, skipped="a file outside train, dev and test")
@@ -48,6 +55,20 @@ def load_parts(folder: Path, parts: Mapping[str, Sequence[Path]], options: Optio
         if file not in used and not file.name.endswith(REPORT_SUFFIX)
     ]
     return split
+
+
+def _options_of(part: str, options: Options) -> Options:
+    """What the user holds out is taken to be complete gold."""
+    return options if part == "train" else replace(options, partial=False, uses_plain_text=False)
+
+
+def convert_split(
+    split: Split, folder: Path, options: Options, source: Path, inputs: Sequence[Path] = ()
+) -> list[Summary]:
+    files = {part: folder / f"{part}.spacy" for part in PARTS}
+    outputs = {files[part]: split[part] for part in PARTS if part in split}
+    outdated = [file for file in files.values() if file not in outputs]
+    return convert(outputs, options, source=source, inputs=inputs, outdated=outdated)
 
 
 def convert_data(
@@ -62,25 +83,41 @@ def convert_data(
         return convert({output: load_data(source, options)}, options, source=source)
     if output.suffix and not output.is_dir():
         raise InputError(f"{output}: name a file that ends in .spacy, or a folder for a split.")
-    split = split_data(source, options, group)
-    outputs = {output / f"{part}.spacy": records for part, records in split.items()}
-    return convert(outputs, options, source=source)
+    split = split_data(source, options, group, hold_out=True)
+    return convert_split(split, output, options, source)
 
 
 def split_data(
-    data: Data, options: Options, group_by: str | None = None, dev: Data | None = None
+    data: Data,
+    options: Options,
+    group_by: str | None = None,
+    dev: Data | None = None,
+    *,
+    hold_out: bool = False,
 ) -> Split:
-    """Use ready-made parts, and draw any that is missing from train. With `dev`, draw none."""
+    """Use ready-made parts, and draw any that is missing from train's complete gold.
+
+    None is drawn with `dev`, or from little gold unless `hold_out` asks for it.
+    """
     source = name_of(data)
     parts = find_parts(source)
     split = load_parts(source, parts, options) if parts else {"train": load_data(data, options)}
     if dev is not None:
         if "dev" in split:
             raise InputError(f"{source}: it has a dev part of its own, so --dev is one too many.")
-        split["dev"] = load_data(dev, options)
-    elif missing := [part for part in PARTS if part not in split]:
+        split["dev"] = load_data(dev, _options_of("dev", options))
+    missing = [part for part in PARTS if part not in split and dev is None]
+    complete = sum(len(record.annotations or ()) for record in split["train"] if _can_score(record))
+    is_weak = options.uses_plain_text or any(r.coverage.partial for r in split["train"])
+    if missing and (
+        complete >= FEWEST_MENTIONS_TO_SPLIT or (hold_out and (complete or not is_weak))
+    ):
         split.update(_draw(source, split["train"], missing, group_by))
     return {part: split[part] for part in PARTS if part in split}
+
+
+def _can_score(record: Record) -> bool:
+    return record.annotations is not None and not record.skipped and record.coverage.can_score
 
 
 def _draw(data: Path, records: list[Record], parts: list[str], group_by: str | None) -> Split:
@@ -93,6 +130,9 @@ def _draw(data: Path, records: list[Record], parts: list[str], group_by: str | N
         None if r.annotations is None or r.skipped else _place(_group_of(r, group_by, data))
         for r in records
     ]
+    # Partial gold trains, unless its group is held out.
+    scored = {place for place, r in zip(places, records, strict=True) if _can_score(r)}
+    places = [place if place in scored else None for place in places]
     with_gold = sorted(
         {p for p, r in zip(places, records, strict=True) if p is not None and r.annotations}
     )

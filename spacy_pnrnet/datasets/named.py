@@ -7,9 +7,9 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from ..corpus.convert import Summary, convert
+from ..corpus.convert import Summary
 from ..corpus.records import load_records
-from ..corpus.splits import PARTS, Split, split_data
+from ..corpus.splits import PARTS, Split, convert_split, split_data
 from ..errors import InputError
 from ..formats.options import Misaligned, Options, TokenizerKind
 from . import licensed
@@ -53,10 +53,13 @@ class NamedCorpus:
         options: Options | None = None,
         data: Path | None = None,
         group_by: str | None = None,
+        hold_out: bool = False,
     ) -> list[Summary]:
         paths = self.fetch(assets, data)
         options = options or Options()
         options = replace(options, tokenizer=options.tokenizer or self.tokenizer)
+        if options.partial and not self.is_custom:
+            raise InputError(f"{self.title} is complete. --vars.partial is for custom data.")
         if not self.is_custom:
             # Gold stays exact, so that what the tokenizer cannot express is scored as missed.
             options = replace(options, lang=self.lang, misaligned=Misaligned.SPLIT)
@@ -67,9 +70,11 @@ class NamedCorpus:
         elif self.splitter:
             split = self.splitter(paths, options)
         else:
-            split = split_data(paths[0], options, group_by)
-        outputs = {output / f"{part}.spacy": split[part] for part in PARTS}
-        return convert(outputs, options, source=paths[0], inputs=paths)
+            split = split_data(paths[0], options, group_by, hold_out=hold_out)
+        if not self.is_custom:
+            # All its files were annotated alike, whatever labels one of them happens to lack.
+            split = {part: [replace(r, source=self.title) for r in split[part]] for part in PARTS}
+        return convert_split(split, output, options, paths[0], paths)
 
 
 def get_corpus(name: str) -> NamedCorpus:
@@ -119,6 +124,13 @@ def _split_by_file_name(files: list[Path], options: Options) -> Split:
     return {part: [record for record in records if part in record.path.name] for part in PARTS}
 
 
+def _split_bc5cdr(files: list[Path], options: Options) -> Split:
+    """The folder also has a term list."""
+    corpus = {file.name: file for file in files}
+    names = zip(PARTS, ("Training", "Development", "Test"), strict=True)
+    return {p: load_records([corpus[f"CDR_{n}Set.PubTator.txt.gz"]], options) for p, n in names}
+
+
 _genia = partial(
     NamedCorpus,
     folder="genia",
@@ -138,6 +150,15 @@ CORPORA = {
     ),
     "genia": _genia(splitter=partial(_split_genia, "genia"), tokenizer=TokenizerKind.FINE),
     "genia-tokens": _genia(splitter=partial(_split_genia, "genia-tokens")),
+    "bc5cdr": NamedCorpus(
+        folder="bc5cdr",
+        splitter=_split_bc5cdr,
+        tokenizer=TokenizerKind.FINE,
+        epochs=4,
+        title="BC5CDR",
+        credit="Li et al. 2016. The term list is from Shang et al. 2018",
+        licence="Not confirmed: check before you redistribute the corpus or the list",
+    ),
     "litbank": NamedCorpus(
         folder="litbank",
         splitter=_split_litbank,

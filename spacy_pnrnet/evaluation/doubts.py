@@ -108,12 +108,15 @@ def _count_usage(
     for record, doc, _ in tagged:
         marked = {(mention.start, mention.end) for mention in record.annotations or ()}
         for span in matcher(doc, as_spans=True) if len(matcher) else ():
-            usage[span.label_][UNMARKED] += (span.start_char, span.end_char) not in marked
+            labels = usage[span.label_].keys() - {UNMARKED}
+            if any(map(record.coverage.is_complete, labels)):
+                usage[span.label_][UNMARKED] += (span.start_char, span.end_char) not in marked
     return usage
 
 
 def _judge(record: Record, found: list[Mention], usage: dict[str, Counter[str]]) -> Iterator[Doubt]:
     text, gold = record.text, record.annotations or ()
+    found = record.coverage.annotated(found)
     labels = {label for counts in usage.values() for label in counts}
     scores = {m.key: 1.0 if m.score is None else m.score for m in found if m.label in labels}
     keys = {mention.key for mention in gold}

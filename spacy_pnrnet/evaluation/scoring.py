@@ -14,6 +14,7 @@ from tqdm import tqdm
 from ..corpus.docs import make_doc, make_text_doc
 from ..corpus.labels import apply_labels
 from ..corpus.records import Data, load_data, name_of
+from ..corpus.sources import settle_coverage
 from ..digests import text_digest
 from ..errors import InputError
 from ..files import require_apart, write_text
@@ -46,12 +47,17 @@ def trained_on(nlp: Language) -> set[bytes]:
 
 
 def load_gold(data: Data, options: Options) -> tuple[list[Record], list[Record]]:
-    """The annotated records, and the others."""
-    (records,) = apply_labels({"": load_data(data, options)}, options).values()
-    annotated = [r for r in records if r.annotations is not None and not r.skipped]
-    if not annotated:
+    """The records that people annotated, and the others."""
+    (records,) = settle_coverage(apply_labels({"": load_data(data, options)}, options)).values()
+
+    def is_gold(record: Record) -> bool:
+        return (
+            record.annotations is not None and not record.skipped and record.coverage.is_by_people
+        )
+
+    if not any(map(is_gold, records)):
         raise InputError(f"{name_of(data)}: it has no gold. Its texts are unannotated.")
-    return annotated, [record for record in records if record.annotations is None or record.skipped]
+    return list(filter(is_gold, records)), [record for record in records if not is_gold(record)]
 
 
 def tag_records(
@@ -103,7 +109,10 @@ def evaluate(
     pipe = find_pnrnet(nlp, spans_key)
     spans_key = spans_key or (pipe.spans_key if pipe else "sc")
     options = replace(Options.of(**reading), spans_key=spans_key, misaligned=Misaligned.SPLIT)
-    records, unannotated = load_gold(data, options)
+    annotated, unannotated = load_gold(data, options)
+    if not (records := [record for record in annotated if record.coverage.can_score]):
+        raise InputError(f"{name_of(data)}: its gold is partial, so no score on it can be trusted.")
+    partial = len(annotated) - len(records)
 
     known = trained_on(nlp) | (trained_on(other) if other else set())
     unseen = [record for record in records if text_digest(record.text) not in known]
@@ -117,15 +126,20 @@ def evaluate(
         proposals = pipe.propose(docs) if pipe else [[]] * len(docs)
         for (record, doc, found), first in zip(batch, proposals, strict=True):
             reference, _ = make_doc(record, nlp, options)
-            gold = gold_mentions(reference, spans_key)
-            found = [mention for mention in found if mention.label not in unscored]
+            gold = _scored(gold_mentions(reference, spans_key), record, unscored)
+            found = _scored(found, record, unscored)
             final.add(reference, gold, found)
             mistakes.add(describe_record(record), reference, gold, found)
-            kept = (span for span in first if span.label not in unscored)
-            proposed.add(reference, gold, [span.to_mention(doc) for span in kept])
+            kept = _scored([span.to_mention(doc) for span in first], record, unscored)
+            proposed.add(reference, gold, kept)
     scores = {
         "documents": len(records),
         "unannotated_documents": sum(not record.skipped for record in unannotated),
+        "partial_documents": partial,
+        "documents_with_some_labels": sum(
+            not all(map(record.coverage.is_annotated, pipe.labels if pipe else ()))
+            for record in records
+        ),
         "skipped_records": sum(bool(record.skipped) for record in unannotated),
         "trained_on_documents": {"scored": len(records) - len(unseen), "found": seen},
         "unannotated_labels": sorted(unscored),
@@ -148,9 +162,13 @@ def describe_record(record: Record) -> str:
     return record.place + ("" if identity is None else f" (id {identity})")
 
 
+def _scored(found: Sequence[Mention], record: Record, unscored: set[str]) -> list[Mention]:
+    return [m for m in record.coverage.annotated(found) if m.label not in unscored]
+
+
 def _unannotated_labels(nlp: Language, records: Sequence[Record]) -> set[str]:
-    """Those that fine-tuning kept from its base, if this gold does not use them either."""
-    kept = set(nlp.meta.get("training", {}).get("labels_from_base", ()))
+    """Those that only machines taught it, if this gold does not use them either."""
+    kept = set(nlp.meta.get("training", {}).get("taught_labels", ()))
     return kept - {span.label for record in records for span in record.annotations or ()}
 
 
@@ -166,8 +184,8 @@ def _compare(
         other, records, pipe.spans_key if pipe else options.spans_key
     ):
         reference, _ = make_doc(record, other, options)
-        found = [mention for mention in found if mention.label not in unscored]
-        theirs.add(reference, gold_mentions(reference, options.spans_key), found)
+        gold = _scored(gold_mentions(reference, options.spans_key), record, unscored)
+        theirs.add(reference, gold, _scored(found, record, unscored))
     overall = theirs.to_dict()["overall"]
     return {
         "overall": overall,

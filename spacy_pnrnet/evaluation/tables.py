@@ -11,6 +11,10 @@ def describe_scores(scores: Mapping[str, Any]) -> Iterator[str]:
     yield f"Scored {scores['documents']:,} documents."
     if count := scores["unannotated_documents"]:
         yield f"Left out {count:,} that are unannotated."
+    if count := scores["partial_documents"]:
+        yield f"Left out {count:,} whose gold is partial."
+    if count := scores["documents_with_some_labels"]:
+        yield f"In {count:,}, only the labels that were annotated there count."
     if count := scores["skipped_records"]:
         yield f"Left out {count:,} records or files that `convert` would skip."
     trained_on = scores["trained_on_documents"]

@@ -58,17 +58,19 @@ class Options:
     partial: bool = False
     skip_bad: bool = False
     spans_key: str = "sc"
+    uses_plain_text: bool = False  # gold is not needed, and a list or teacher may bring labels
     texts_only: bool = False  # for tagging: annotations are passed on unread, and none is needed
 
     @classmethod
     def of(cls, **given: Any) -> Self:
         """From keywords as a user writes them, where None leaves the default."""
-        names = [field.name for field in fields(cls) if field.name != "texts_only"]
+        names = [field.name for field in fields(cls) if field.name not in _INTERNAL]
         if unknown := given.keys() - names:
             raise TypeError(f"Unknown option {min(unknown)!r}. The options: {', '.join(names)}.")
         return cls(**{name: _parse(name, v) for name, v in given.items() if v is not None})
 
 
+_INTERNAL = ("uses_plain_text", "texts_only")
 _CHOICES: dict[str, type[StrEnum]] = {
     "tokenizer": TokenizerKind,
     "offsets": Unit,

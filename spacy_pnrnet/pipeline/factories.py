@@ -1,4 +1,4 @@
-"""The `pnrnet` factory. Every spaCy pipeline in the environment imports this module."""
+"""The factories. Every spaCy pipeline in the environment imports this module."""
 
 from collections.abc import Callable
 
@@ -7,6 +7,7 @@ from thinc.api import Config, Model
 
 from ..tokenizer import make_linear
 from .component import NestedEntityRecognizer
+from .terms import TermAdder
 
 _DEFAULT_MODEL = """
 [model]
@@ -48,6 +49,11 @@ def make_pnrnet(
         scorer=scorer,
         tokenizer=nlp.tokenizer,
     )
+
+
+@Language.factory("pnrnet_terms", assigns=["doc.spans"], default_config={"spans_key": "sc"})
+def make_term_adder(nlp: Language, name: str, spans_key: str) -> TermAdder:
+    return TermAdder(spans_key)
 
 
 def _register(name: str) -> None:

@@ -19,8 +19,8 @@ from .layout import Layout
 
 # A label, and its first and last word counted from the window's start.
 Target = tuple[str, int, int]
-# How much of partial gold is taken to be unmarked.
-_MISSING_SHARE = 0.6
+# How much partial gold or a term list is taken to leave unmarked.
+MISSING_SHARE = 0.5
 
 
 @dataclass
@@ -32,7 +32,7 @@ class WindowGold:
     def missing_share(self, label: str) -> float:
         if not self.coverage.is_marked(label):
             return 1.0
-        return _MISSING_SHARE if self.coverage.partial else 0.0
+        return 0.0 if self.coverage.is_complete(label) else MISSING_SHARE
 
 
 @dataclass
@@ -121,7 +121,7 @@ def _align_doc(
             report.leave_out(span, "beyond their window's queries (see `base_queries`)")
         else:
             # What a person has kept is certain, whatever score it came with.
-            score = mention.score if mention.label in coverage.taught else None
+            score = mention.score if mention.label in coverage.by_machine else None
             marked[target] = 1.0 if score is None else score
     for wrong in coverage.rejected:
         place = reference.char_span(wrong.start, wrong.end, wrong.label)

@@ -20,7 +20,12 @@ from .configs import read_config
 
 
 def check(
-    paths: Sequence[Path], *, config: Path | None = None, corpus: str | None = None, **reading: Any
+    paths: Sequence[Path],
+    *,
+    config: Path | None = None,
+    corpus: str | None = None,
+    uses_plain_text: bool = False,
+    **reading: Any,
 ) -> tuple[str, list[str]]:
     """The tables and the warnings. What trains is the file named train, or else the first."""
     if corpus is not None and corpus not in PUBLISHED:
@@ -36,6 +41,8 @@ def check(
     stems_differ = len({path.stem for path in paths}) == len(paths)
     parts = {}
     for path, records in loaded.items():
+        if uses_plain_text and not (records := [r for r in records if r.annotations is not None]):
+            return "", []
         examples = (make_example(r, nlp, options) for r in records if not r.skipped)
         part = Statistics.of(examples, options.spans_key, limits)
         if not part.entities:

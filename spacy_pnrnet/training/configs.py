@@ -1,7 +1,7 @@
 """A run's config, with the user's choices and a schedule that fits the corpus."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
@@ -9,12 +9,14 @@ from typing import Any
 
 from spacy.cli._util import parse_config_overrides
 from spacy.language import Language
+from spacy.tokens import Doc
 from spacy.util import get_lang_class, import_file, is_package, load_config
 from thinc.api import Config, ConfigValidationError
 from wasabi import msg
 
 from ..datasets.published import Published
 from ..errors import InputError
+from ..formats.options import Options
 from .device import Device
 from .vectors import vectors_pipeline
 
@@ -40,6 +42,32 @@ class Choices:
     seed: int = 0
     version: str | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)  # by dotted name
+    terms: str | Path | None = None
+    keep_terms: bool = False
+    unlabelled: str | Path | Iterable[str | Doc] | None = None
+    teacher: Language | str | Path | None = None
+    minutes: float | None = None
+    reading: Options = field(default_factory=Options)  # for those files too
+
+    def __post_init__(self) -> None:
+        if self.keep_terms and not self.terms:
+            raise InputError("--keep-terms needs a list to keep. Name it with --terms.")
+        if self.minutes is not None and not 0 < self.minutes < math.inf:
+            raise InputError(f"--minutes must be above 0, not {self.minutes}.")
+
+    @property
+    def uses_plain_text(self) -> bool:
+        return any(each is not None for each in (self.terms, self.unlabelled, self.teacher))
+
+    @property
+    def budget(self) -> float:
+        """In minutes, for learning from what machines label."""
+        return self.minutes or 10
+
+    def inputs(self) -> list[Path]:
+        given = (self.base, self.config, self.encoder, self.vectors)
+        paths = (*given, self.terms, self.unlabelled, self.teacher)
+        return [Path(path) for path in paths if isinstance(path, str | Path)]
 
     def overrides(self) -> dict[str, Any]:
         return {**self.settings, **parse_config_overrides([])}  # SPACY_CONFIG_OVERRIDES
@@ -153,12 +181,13 @@ def _default_tagger(path: Path, lang: str) -> str:
     )
 
 
-def choose_epochs(config: Config, batches: int, usual: int | None) -> float:
+def choose_epochs(config: Config, batches: int, usual: int | None, has_gaps: bool = False) -> float:
     """`usual` is a named corpus's own number, with the `cpu` config."""
     factor = config.get("vars", {}).get("epoch_factor", 1)
     if usual:
         return usual * factor
-    enough = min(_ENOUGH_EPOCHS, math.ceil(_ENOUGH_STEPS / batches))
+    # With more, a network learns by heart which mentions happen to be marked.
+    enough = 0 if has_gaps else min(_ENOUGH_EPOCHS, math.ceil(_ENOUGH_STEPS / batches))
     return max(max(_FEWEST_EPOCHS, enough) * factor, math.ceil(_FEWEST_STEPS / batches))
 
 

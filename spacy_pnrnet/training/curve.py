@@ -40,7 +40,10 @@ def learning_curve(
     figures = import_extra("matplotlib.figure", "plot")
     require_outside(folder, data, dev)
     options = reading_options(data, choices, reading)
-    split, options = prepare(split_data(data, options, group, dev), options)
+    split, options = prepare(split_data(data, options, group, dev, hold_out=True), options)
+    if len(split) == 1:
+        raise InputError("A curve needs complete gold to score on. Name some with --dev.")
+    choices = replace(choices, reading=options)
     options = replace(options, labels=None)
     annotated = [r for r in split["train"] if r.annotations is not None and not r.skipped]
     if len(annotated) < 1 / SHARES[0]:

@@ -7,9 +7,10 @@ from typing import Any
 from spacy.language import Language
 from spacy.training import Example
 from spacy.util import get_package_path, is_package
+from wasabi import msg
 
+from ..digests import doc_digest
 from ..errors import InputError
-from ..mentions import dropped_mentions, mentions, set_mentions
 from ..pipeline.component import NestedEntityRecognizer
 from ..pipeline.loading import find_pnrnet, load_pipeline
 from ..tokenizer import is_fine
@@ -39,6 +40,10 @@ def load_base(choices: Choices, config: Path | None) -> Language:
     nlp = load_pipeline(str(choices.base), config=overrides)
     if (pipe := find_pnrnet(nlp)) is None:
         raise InputError(f"{choices.base}: the pipeline has no pnrnet component to fine-tune.")
+    # A new list takes the place of one that it kept.
+    for name in nlp.component_names if choices.keep_terms else ():
+        if nlp.get_pipe_meta(name).factory == "pnrnet_terms":
+            nlp.remove_pipe(name)
     if config is not None:
         named = read_config(config, overrides)
         filled = named.interpolate()
@@ -63,21 +68,13 @@ def _freeze_others(nlp: Language, ours: NestedEntityRecognizer) -> None:
     )
 
 
-def keep_labels(
-    nlp: Language, pipe: NestedEntityRecognizer, train: Sequence[Example], dev: Sequence[Example]
-) -> list[str]:
-    """Labels that the new data never uses are unannotated in it, so the base's output stands in.
-
-    Returns those labels.
-    """
-    key = pipe.spans_key
-    used = {span.label_ for example in train for span in example.reference.spans.get(key, ())}
-    unused = set(pipe.labels) - used
-    annotated = [example for example in (*train, *dev) if key in example.reference.spans]
-    docs = nlp.pipe(example.predicted.copy() for example in annotated) if unused else ()
-    for example, doc in zip(annotated, docs, strict=False):
-        gold, dropped = mentions(example.reference, key), dropped_mentions(example.reference, key)
-        missing = unused - {mention.label for mention in gold}
-        found = [mention for mention in mentions(doc, key) if mention.label in missing]
-        set_mentions(example.reference, [*gold, *found], key, dropped=dropped)
-    return sorted(unused)
+def leave_out_seen(pipe: NestedEntityRecognizer, dev: Sequence[Example]) -> list[Example]:
+    """Dev, without what the base was trained on."""
+    unseen = [example for example in dev if doc_digest(example.reference) not in pipe.trained_on]
+    if dev and not pipe.trained_on:
+        msg.warn("The base does not record its documents. Any in dev or test inflate the scores")
+    elif dev and not unseen:
+        raise InputError("The base was trained on every dev document. Name new ones with --dev.")
+    elif len(unseen) < len(dev):
+        msg.info(f"Left {len(dev) - len(unseen):,} documents out of dev: the base trained on them")
+    return unseen

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from wasabi import msg
+
+from ..corpus.splits import PARTS
 from ..datasets.named import NamedCorpus, get_corpus
 from ..datasets.published import PUBLISHED
 from ..errors import InputError
@@ -59,10 +62,16 @@ class Job:
     def data(self, part: str) -> Path:
         return require(corpus_folder(self.corpus_name) / f"{part}.spacy", made_by="convert")
 
+    def parts(self) -> dict[str, Path]:
+        """Custom data may have too little gold for dev and test."""
+        files = {part: self.data("train").with_name(f"{part}.spacy") for part in PARTS}
+        return {p: self.data(p) for p in PARTS if files[p].exists() or not self.corpus.is_custom}
+
     def train(self, choices: Choices) -> None:
         run = Run(
             train=self.data("train"),
-            dev=self.data("dev"),
+            dev=self.parts().get("dev"),
+            test=self.parts().get("test"),
             output=self.model,
             work=self.folder / "run",
             config=None if choices.base and not choices.config else self.config_path,
@@ -74,9 +83,17 @@ class Job:
         fit(run, choices)
 
     def evaluate(self) -> dict[str, Any]:
+        """On test, or else on dev. With neither, there are no scores."""
+        model, parts = require(self.model, made_by="train"), self.parts()
+        if len(parts) == 1:
+            self.metrics.unlink(missing_ok=True)
+            self.report.unlink(missing_ok=True)
+            return {}
+        if "test" not in parts:
+            msg.warn("These scores are on dev, which chose the pipeline, so they run high")
         return evaluate(
-            require(self.model, made_by="train"),
-            self.data("test"),
+            model,
+            parts.get("test") or parts["dev"],
             output=self.metrics,
             html=self.report,
             gpu_id=self.device.gpu_id,

@@ -3,7 +3,7 @@
 import random
 import sys
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice, repeat
 from typing import Any
 
@@ -19,7 +19,8 @@ from wasabi import msg
 from ..encoders.piecewise import find_transformer
 from ..errors import InputError
 from .checkpoints import Checkpoints, trained_pipes
-from .selection import DevScore, find_tagger, record_score, score_on_dev
+from .noise import Noise
+from .selection import Judge, Score, find_tagger
 
 _WORDPIECE_COUNT = "spacy_pnrnet.wordpiece_count.v1"
 
@@ -54,23 +55,31 @@ def draw_epochs(nlp: Language, examples: Sequence[Example]) -> Iterator[Iterator
         yield batcher(shuffled)
 
 
-def run_steps(
-    nlp: Language,
-    train: Sequence[Example],
-    dev: Sequence[Example],
-    checkpoints: Checkpoints,
-    from_base: Collection[str],
-) -> int:
-    """Leave the best pipeline in `checkpoints.best`. Returns the step that it carried on from."""
+def resolve_settings(nlp: Language, *, constant_rate: bool = False) -> tuple[dict[str, Any], float]:
+    """The config's [training] block, and its highest learning rate."""
     training = nlp.config.interpolate()["training"]
     training["batcher"].pop("get_length", None)
-    settings = registry.resolve(training, schema=ConfigSchemaTraining)
+    rate = training["optimizer"].get("learn_rate", 0.001)
+    if isinstance(rate, dict):
+        rate = max(islice(registry.resolve({"rate": rate})["rate"], training["max_steps"]))
+    if constant_rate:
+        training["optimizer"]["learn_rate"] = float(rate)
+    return registry.resolve(training, schema=ConfigSchemaTraining), rate
+
+
+def run_steps(
+    nlp: Language, train: Sequence[Example], judge: Judge, checkpoints: Checkpoints, noise: Noise
+) -> tuple[int, float]:
+    """Leave the best pipeline in `checkpoints.best`, which without dev is the last.
+
+    Returns the step that it carried on from, and that pipeline's merit.
+    """
+    settings, _ = resolve_settings(nlp)
     optimizer, interval = settings["optimizer"], settings["eval_frequency"]
     fix_random_seed(settings["seed"] or 0)
     progress = checkpoints.restore(nlp, optimizer)
     if progress is None:
-        start = score_on_dev(nlp, dev, from_base).annotated.fscore
-        progress = {"step": 0, "start": start, "best": None}
+        progress = {"step": 0, "start": judge.score(nlp).learned, "best": None}
     else:
         msg.info(f"Carrying on from step {progress['step']}, in {checkpoints.folder}")
     done = progress["step"]
@@ -83,51 +92,55 @@ def run_steps(
         (epoch, batch) for epoch, drawn in enumerate(draw_epochs(nlp, train)) for batch in drawn
     )
     steps = islice(enumerate(zip(batches, dropouts, strict=False)), done, settings["max_steps"])
-    log, finish_log = _open_logger(nlp, settings, training)
+    log, finish_log = _open_logger(nlp, settings)
     losses: dict[str, float] = {}
     began, words = time.monotonic(), 0
     with tqdm(total=settings["max_steps"], initial=done, leave=False, disable=None) as bar:
         for step, ((epoch, batch), dropout) in steps:
-            _update(nlp, batch, settings, dropout, losses, {"step": step, "epoch": epoch})
+            if settings["before_update"]:
+                settings["before_update"](nlp, {"step": step, "epoch": epoch})
+            with noise.masking(nlp):
+                noisy = noise.swap(nlp, batch, f"{settings['seed']} {step}")
+                update(nlp, noisy, settings, dropout, losses)
             bar.update()
             words += sum(map(len, batch))
             if (step + 1) % interval:
                 continue
             with nlp.use_params(optimizer.averages):
-                score = score_on_dev(nlp, dev, from_base)
-                has_learned = score.annotated.fscore > progress["start"]
-                if has_learned and score.overall.fscore > (progress["best"] or 0):
-                    progress["best"] = score.overall.fscore
-                    record_score(nlp, score)
+                score = judge.score(nlp)
+                is_last = step + 1 == settings["max_steps"]
+                is_best = score.merit > (progress["best"] or 0) if judge.has_dev else is_last
+                if is_best and judge.has_learned(score, progress["start"]):
+                    progress["best"] = score.merit
+                    judge.record(nlp, score)
                     nlp.meta["training"] = {"steps": step + 1}
                     checkpoints.save_best(nlp)
             progress["step"] = step + 1
             checkpoints.save_last(nlp, optimizer, progress)
-            bar.write(_describe(nlp, step + 1, epoch, losses, score))
+            place = f"Step {step + 1:,}, epoch {epoch + 1}"
+            bar.write(f"{place}: {judge.describe(score)}; {_describe_losses(nlp, losses)}")
             spent = {"seconds": int(time.monotonic() - began), "words": words}
             log(_as_spacy_logs(nlp, step + 1, epoch, losses, score) | spent)
             losses = {}
     finish_log()
     if progress["best"] is None:
         checkpoints.remove()
+        measure = "dev F1" if judge.has_dev else "its recall of the training mentions"
         raise NothingLearned(
-            f"Training learned nothing: dev F1 never rose above the {100 * progress['start']:.2f} "
-            "that it started from, so no pipeline was saved or replaced. Try more epochs or more "
-            "data, and look at what `spacy pnrnet check` says."
+            f"Training learned nothing: {measure} never rose above the "
+            f"{100 * progress['start']:.2f} that it started from, so no pipeline was saved or "
+            "replaced. Try more epochs or more data, and look at what `spacy pnrnet check` says."
         )
-    return done
+    return done, progress["best"]
 
 
-def _update(
+def update(
     nlp: Language,
     batch: list[Example],
     settings: dict[str, Any],
     dropout: float,
     losses: dict[str, float],
-    place: dict[str, int],
 ) -> None:
-    if settings["before_update"]:
-        settings["before_update"](nlp, place)
     for part in subdivide_batch(batch, settings["accumulate_gradient"]):
         nlp.update(
             part,
@@ -142,30 +155,25 @@ def _update(
     settings["optimizer"].step_schedules()
 
 
-def _open_logger(nlp: Language, settings: dict[str, Any], training: dict[str, Any]) -> tuple:
+def _open_logger(nlp: Language, settings: dict[str, Any]) -> tuple:
     """The config's, such as one for an experiment tracker. Our own lines replace the console's."""
-    if training["logger"]["@loggers"].startswith("spacy.ConsoleLogger"):
+    if nlp.config["training"]["logger"]["@loggers"].startswith("spacy.ConsoleLogger"):
         return lambda info: None, lambda: None
     with nlp.select_pipes(disable=settings["frozen_components"]):
         return settings["logger"](nlp, sys.stdout, sys.stderr)
 
 
 def _as_spacy_logs(
-    nlp: Language, step: int, epoch: int, losses: dict[str, float], score: DevScore
+    nlp: Language, step: int, epoch: int, losses: dict[str, float], score: Score
 ) -> dict[str, Any]:
-    key = find_tagger(nlp)[2]
-    figures = {f"spans_{key}_{name}": value for name, value in score.annotated.to_dict().items()}
+    key, on_dev = find_tagger(nlp)[2], {} if score.figures is None else score.figures.to_dict()
+    figures = {f"spans_{key}_{name}": value for name, value in on_dev.items()}
     facts = {"step": step, "epoch": epoch, "losses": losses, "checkpoints": []}
-    return facts | {"score": score.annotated.fscore, "other_scores": figures}
+    return facts | {"score": on_dev.get("f"), "other_scores": figures}
 
 
-def _describe(
-    nlp: Language, step: int, epoch: int, losses: dict[str, float], score: DevScore
-) -> str:
+def _describe_losses(nlp: Language, losses: dict[str, float]) -> str:
     name = find_tagger(nlp)[0]
     parts = {key.removeprefix(f"{name}_"): loss for key, loss in losses.items() if key != name}
     named = ", ".join(f"{key} {loss:,.0f}" for key, loss in parts.items() if loss)
-    return (
-        f"Step {step:,}, epoch {epoch + 1}: dev F1 {100 * score.annotated.fscore:.2f}; "
-        f"loss {losses.get(name, 0):,.0f}" + (f" ({named})" if named else "")
-    )
+    return f"loss {losses.get(name, 0):,.0f}" + (f" ({named})" if named else "")

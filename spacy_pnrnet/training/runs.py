@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import srsly
 from packaging.version import InvalidVersion, Version
@@ -19,23 +20,27 @@ from wasabi import msg
 
 from ..datasets.named import CORPORA, CUSTOM, NamedCorpus
 from ..datasets.published import Published
-from ..digests import doc_digest, files_digest
+from ..digests import files_digest
 from ..encoders.transformer import split_encoder_name
 from ..errors import InputError
 from ..files import locked, replacing, require_apart, write_text
-from ..formats.options import TokenizerKind
+from ..formats.options import Options, TokenizerKind
 from ..formats.report import recorded_options
 from ..pipeline.loading import select_device
 from ..pipeline.saving import new_version
-from .checkpoints import Checkpoints
-from .configs import Choices, choose_epochs, configure, import_code, read_config, schedule
+from ..tokenizer import blank
+from .checkpoints import Checkpoints, trained_pipes
+from .configs import Choices, configure, import_code, read_config
 from .device import Device
-from .fine_tuning import base_folder, keep_labels, load_base
-from .loop import draw_epochs, run_steps
+from .fine_tuning import base_folder, load_base
+from .guesses import coverage_of
+from .plain_text import PlainText
 from .selection import find_tagger
+from .stages import teach
+from .teachers import Teachers
 
 # What decides the weights, beside the data and the config.
-_CODE = ("network", "encoders", "pipeline", "training", "tokenizer.py", "windows.py")
+_CODE = ("network", "encoders", "pipeline", "terms", "training", "tokenizer.py", "windows.py")
 _PATH_SETTINGS = ("name", "source", "vectors", "init_tok2vec")
 _PIPELINE_FILES = {"config.cfg", "meta.json", "tokenizer", "vocab"}
 
@@ -43,7 +48,8 @@ _PIPELINE_FILES = {"config.cfg", "meta.json", "tokenizer", "vocab"}
 @dataclass(frozen=True, kw_only=True)
 class Run:
     train: Path
-    dev: Path
+    dev: Path | None
+    test: Path | None = None  # whose texts are kept out of the plain text
     output: Path
     work: Path  # for checkpoints
     config: Path | None  # None to train a base as its own config says
@@ -55,7 +61,7 @@ class Run:
 
 def require_replaceable(output: Path, choices: Choices) -> None:
     """It must be absent, empty, or a pipeline and nothing more."""
-    require_apart([output], [choices.base, choices.config, choices.encoder, choices.vectors])
+    require_apart([output], choices.inputs())
     try:
         Version(choices.version or "0")
     except InvalidVersion:
@@ -88,8 +94,9 @@ def _fit(run: Run, choices: Choices) -> None:
     code = import_code(read_config(run.config, choices.overrides())) if run.config else []
     base = load_base(choices, run.config) if choices.base else None
     config = base.config if base else _configure(run, choices)
-    config["paths"].update(train=run.train.as_posix(), dev=run.dev.as_posix())
-    digest = _hash_inputs(run, choices, config, code)
+    config["paths"].update(train=run.train.as_posix(), dev=(run.dev or run.train).as_posix())
+    plain = _open_plain_text(run, choices)
+    digest = _hash_inputs(run, choices, config, code, plain)
     meta = run.output / "meta.json"
     if meta.exists() and srsly.read_json(meta).get("training", {}).get("inputs") == digest:
         msg.info(f"Skipping training: {run.output} came from the same data, config and code")
@@ -98,33 +105,42 @@ def _fit(run: Run, choices: Choices) -> None:
         return
 
     started = time.monotonic()
+    teachers = Teachers(choices, run.device.gpu_id)
+    if plain and not plain.has_gold:
+        seed = run.work.with_name("taught.spacy")
+        options = Options.of(**recorded_options(run.train))
+        tokens = base or blank(options.lang, options.tokenizer is TokenizerKind.FINE)
+        teachers.write_seed(tokens, plain, seed, choices.budget)
+        config["paths"].update(train=seed.as_posix(), dev=(run.dev or seed).as_posix())
     if base and run.device.gpu_id >= 0:
         set_gpu_allocator("pytorch")
     nlp = base or init_nlp(config, use_gpu=run.device.gpu_id)
-    train, dev = _read_examples(nlp, run)
-    from_base = _prepare_base(nlp, train, dev) if base else []
-    batches = sum(1 for _ in next(draw_epochs(nlp, train)))
-    epochs = choices.epochs or choose_epochs(nlp.config, batches, run.corpus.epochs)
-    schedule(nlp.config, epochs * batches)
-    encoder = nlp.config.get("vars", {}).get("encoder")
-    steps = nlp.config["training"]["max_steps"]
-    msg.info(
-        f"Training for {epochs} epochs, in {steps} steps" + (f" on {encoder}" if encoder else "")
-    )
-
     checkpoints = Checkpoints(run.work, digest)
-    resumed = run_steps(nlp, train, dev, checkpoints, from_base)
+    facts = teach(nlp, *_read_examples(nlp, run), plain, teachers, checkpoints, choices, run.corpus)
+    teachers.report(run.work.with_name("terms.json"))
+    if choices.keep_terms:
+        teachers.keep_terms(checkpoints.best)
     minutes = round((time.monotonic() - started) / 60, 1)
-    facts: dict[str, Any] = {
-        "epochs": epochs,
-        "minutes": minutes,
-        "resumed_at_step": resumed,
-        "inputs": digest,
-    }
-    facts |= {"device": run.device.description, "labels_from_base": from_base}
+    facts |= {"minutes": minutes, "inputs": digest, "device": run.device.description}
     _promote(run, checkpoints.best, choices.version or new_version(), facts)
     checkpoints.remove()
     msg.good(f"Trained {run.output} in {minutes:.1f} minutes")
+
+
+def _open_plain_text(run: Run, choices: Choices) -> PlainText | None:
+    if not choices.uses_plain_text:
+        return None
+    held_out = filter(None, (run.dev, run.test))
+    plain = PlainText(run.train, held_out, choices.unlabelled, choices.reading, choices.budget)
+    for fault in sorted(plain.bad_records):
+        msg.warn(f"Left out {fault}")
+    if not plain.has_gold and choices.terms is None and choices.teacher is None:
+        raise InputError("There is no gold. Plain text alone needs --terms or --teacher.")
+    if not plain.characters:
+        msg.info(
+            "There is no plain text, from which far more is learned. Name it with --unlabelled"
+        )
+    return plain
 
 
 def _configure(run: Run, choices: Choices) -> Config:
@@ -140,15 +156,25 @@ def _configure(run: Run, choices: Choices) -> Config:
     )
 
 
-def _hash_inputs(run: Run, choices: Choices, config: Config, code: list[Path]) -> str:
+def _hash_inputs(
+    run: Run, choices: Choices, config: Config, code: list[Path], plain: PlainText | None
+) -> str:
     package = Path(__file__).parent.parent
-    files = [run.train, run.dev, *code, *(package / part for part in _CODE)]
+    files = [run.train, *filter(None, [run.dev]), *code, *(package / part for part in _CODE)]
     if choices.base:
         files.append(base_folder(choices.base))
     else:
         files += _named_files(config.interpolate())
-    facts = f"{config.to_str()} {choices.epochs} {run.corpus.epochs} {files_digest(files)}"
-    return hashlib.sha256(facts.encode()).hexdigest()
+    facts = [config.to_str(), choices.epochs, run.corpus.epochs, choices.minutes]
+    if plain:
+        facts += [plain.digest, choices.keep_terms, choices.reading.labels]
+        files += [Path(choices.terms)] if choices.terms else []
+        if isinstance(choices.teacher, Language):
+            # One in memory may hold anything, so a run with it is never taken for an earlier one.
+            facts.append(uuid4())
+        elif choices.teacher:
+            files.append(base_folder(str(choices.teacher)))
+    return hashlib.sha256(f"{facts} {files_digest(files)}".encode()).hexdigest()
 
 
 def _named_files(section: Mapping[str, Any]) -> Iterator[Path]:
@@ -163,34 +189,22 @@ def _named_files(section: Mapping[str, Any]) -> Iterator[Path]:
 def _read_examples(nlp: Language, run: Run) -> tuple[list[Example], list[Example]]:
     config = nlp.config.interpolate()
     names = [config["training"][f"{part}_corpus"] for part in ("train", "dev")]
-    train, dev = (list(corpus(nlp)) for corpus in resolve_dot_names(config, names))
+    read_train, read_dev = resolve_dot_names(config, names)
+    train, dev = list(read_train(nlp)), list(read_dev(nlp)) if run.dev else []
     key = find_tagger(nlp)[2]
     for example in (*train, *dev):
         # The corpus has its gold under one key, and a base or config may read another.
         spans = example.reference.spans
         if key not in spans and len(spans) == 1:
             spans[key] = next(iter(spans.values()))
-    dev = [example for example in dev if key in example.reference.spans]
-    if not dev:
-        raise InputError(f"{run.dev}: it has no gold in doc.spans[{key!r}] to choose a model by.")
+    if len(trained_pipes(nlp)) == 1:
+        train = [example for example in train if key in example.reference.spans]
+    dev = [example for example in dev if coverage_of(example.reference, key).can_score]
+    if run.dev and not dev:
+        raise InputError(
+            f"{run.dev}: it has no gold in doc.spans[{key!r}] that is complete, to choose a model by."
+        )
     return train, dev
-
-
-def _prepare_base(nlp: Language, train: list[Example], dev: list[Example]) -> list[str]:
-    """Take from dev what the base has seen, and add labels. Returns those that only it has."""
-    _, pipe, _ = find_tagger(nlp)
-    unseen = [example for example in dev if doc_digest(example.reference) not in pipe.trained_on]
-    if not pipe.trained_on:
-        msg.warn("The base does not record its documents. Any in dev or test inflate the scores")
-    elif not unseen:
-        raise InputError("The base was trained on every dev document. Name new ones with --dev.")
-    elif len(unseen) < len(dev):
-        msg.info(f"Left {len(dev) - len(unseen):,} documents out of dev: the base trained on them")
-    dev[:] = unseen
-    if kept := keep_labels(nlp, pipe, train, dev):
-        msg.info(f"The data has no {', '.join(kept)}, so the base's own output stands in")
-    pipe.add_labels_from(lambda: train)
-    return kept
 
 
 def _promote(run: Run, best: Path, version: str, facts: dict[str, Any]) -> None:
@@ -208,9 +222,13 @@ def _promote(run: Run, best: Path, version: str, facts: dict[str, Any]) -> None:
         _update_meta(partial, changes)
     tagger = read_config(run.output / "config.cfg")["components"]
     threshold = next((c["threshold"] for c in reversed(tagger.values()) if "threshold" in c), None)
-    f1 = 100 * next(value for name, value in meta["performance"].items() if name.endswith("_f"))
     chosen = f"the threshold {threshold} and " if threshold else ""
-    msg.info(f"Chose {chosen}step {meta['training']['steps']} on dev, where F1 is {f1:.2f}")
+    step = f"round {kept}" if (kept := facts.get("self_training", {}).get("kept_round")) else None
+    step = step or f"step {meta['training']['steps']}"
+    if f1 := next((v for name, v in meta["performance"].items() if name.endswith("_f")), None):
+        msg.info(f"Chose {chosen}{step} on dev, where F1 is {100 * f1:.2f}")
+    else:
+        msg.info(f"With no dev set, took {chosen}{step} by rule")
 
 
 def _update_meta(pipeline: Path, changes: dict[str, Any]) -> None:

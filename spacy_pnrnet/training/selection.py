@@ -1,21 +1,28 @@
-"""Scoring a checkpoint on dev, at the threshold that suits it best."""
+"""Scoring a checkpoint: on dev at the threshold that suits it best, or by a rule without one."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from spacy.language import Language
 from spacy.scorer import PRFScore
 from spacy.training import Example
 
+from ..coverage import get_coverage
 from ..evaluation.threshold import THRESHOLDS, lowered_threshold, sweep_thresholds, threshold_holder
 from ..mentions import Mention, ents_as_mentions, gold_mentions, mentions
 from ..pipeline.loading import find_pnrnet
 
+THRESHOLD_WITHOUT_DEV = 0.3
+_SAMPLE_TOKENS = 3000
+# Noise and plain text cost some of what was memorised, and a run that has gone astray far more.
+_RECALL_THAT_MAY_GO = 0.15
 
-class DevScore(NamedTuple):
+
+class Score(NamedTuple):
     threshold: float
-    overall: PRFScore  # which chooses. In fine-tuning it counts agreement with the base too.
-    annotated: PRFScore  # on the labels that people annotated
+    merit: float  # which chooses. In fine-tuning it counts agreement with the base too.
+    learned: float  # which must rise: the same, on the labels that people annotated
+    figures: PRFScore | None  # on dev
 
 
 def find_tagger(nlp: Language) -> tuple[str, Any, str]:
@@ -25,28 +32,57 @@ def find_tagger(nlp: Language) -> tuple[str, Any, str]:
     return name, nlp.get_pipe(name), nlp.get_pipe_config(name).get("spans_key", "sc")
 
 
-def score_on_dev(nlp: Language, dev: Sequence[Example], from_base: Collection[str]) -> DevScore:
-    _, pipe, key = find_tagger(nlp)
-    with lowered_threshold(pipe, THRESHOLDS[0]):
-        docs = nlp.pipe(example.predicted.copy() for example in dev)
-        found = [mentions(d, key) if key in d.spans else ents_as_mentions(d) for d in docs]
-    pairs = [(gold_mentions(eg.reference, key), each) for eg, each in zip(dev, found, strict=True)]
+class Judge:
+    """Without dev, it can only tell whether a pipeline finds the mentions that it was taught."""
 
-    def annotated(found: Sequence[Mention]) -> list[Mention]:
-        return [mention for mention in found if mention.label not in from_base]
+    def __init__(
+        self, train: Sequence[Example], dev: Sequence[Example], threshold: float | None = None
+    ):
+        self.has_dev, self._threshold = bool(dev), threshold or THRESHOLD_WITHOUT_DEV
+        marked = [example for example in train if any(example.reference.spans.values())]
+        self._examples = dev or marked[:: 1 + sum(map(len, marked)) // _SAMPLE_TOKENS]
 
-    results = sweep_thresholds(pairs)
-    # Of equals, the middle one: a small dev set often ties over a wide range.
-    best = [t for t in results if results[t].fscore == max(r.fscore for r in results.values())]
-    threshold = best[len(best) // 2]
-    own = sweep_thresholds((annotated(gold), annotated(found)) for gold, found in pairs)
-    return DevScore(threshold, results[threshold], own[threshold])
+    def score(self, nlp: Language) -> Score:
+        _, pipe, key = find_tagger(nlp)
+        with lowered_threshold(pipe, THRESHOLDS[0] if self.has_dev else self._threshold):
+            docs = nlp.pipe(example.predicted.copy() for example in self._examples)
+            found = [mentions(d, key) if key in d.spans else ents_as_mentions(d) for d in docs]
+        marked: list[tuple[list[Mention], list[Mention]]] = []
+        annotated = []
+        for example, each in zip(self._examples, found, strict=True):
+            coverage = get_coverage(example.reference, key)
+            gold = gold_mentions(example.reference, key)
+            if not self.has_dev:
+                gold = [m for m in gold if coverage.is_annotated(m.label) or (m.score or 1) >= 0.5]
+            marked.append((gold, [m for m in each if coverage.is_marked(m.label)]))
+            annotated.append((coverage.annotated(gold), coverage.annotated(each)))
+        results, own = sweep_thresholds(marked), sweep_thresholds(annotated)
+        if not self.has_dev:
+            everything, ours = results[THRESHOLDS[0]], own[THRESHOLDS[0]]
+            learned = ours if ours.tp + ours.fn else everything
+            return Score(self._threshold, everything.recall, learned.recall, None)
+        # Of equals, the middle one: a small dev set often ties over a wide range.
+        best = [t for t in results if results[t].fscore == max(r.fscore for r in results.values())]
+        threshold = best[len(best) // 2]
+        return Score(threshold, results[threshold].fscore, own[threshold].fscore, own[threshold])
 
+    def has_learned(self, score: Score, start: float) -> bool:
+        if self.has_dev:
+            return score.learned > start
+        return score.learned > 0 and score.learned >= start
 
-def record_score(nlp: Language, score: DevScore) -> None:
-    """Put its threshold in the component and the config, and its figures in the meta."""
-    name, pipe, key = find_tagger(nlp)
-    if "threshold" in (config := nlp.get_pipe_config(name)):
-        config["threshold"] = threshold_holder(pipe)["threshold"] = score.threshold
-    figures = score.annotated.to_dict().items()
-    nlp.meta["performance"] = {f"spans_{key}_{measure}": value for measure, value in figures}
+    def is_no_worse(self, score: Score, merit: float) -> bool:
+        return score.merit > 0 and score.merit >= merit - _RECALL_THAT_MAY_GO * (not self.has_dev)
+
+    def describe(self, score: Score) -> str:
+        if self.has_dev:
+            return f"dev F1 {100 * score.learned:.2f}"
+        return f"finds {score.merit:.0%} of the training mentions"
+
+    def record(self, nlp: Language, score: Score) -> None:
+        """Put its threshold in the component and the config, and its figures in the meta."""
+        name, pipe, key = find_tagger(nlp)
+        if "threshold" in (config := nlp.get_pipe_config(name)):
+            config["threshold"] = threshold_holder(pipe)["threshold"] = score.threshold
+        figures = score.figures.to_dict().items() if score.figures is not None else ()
+        nlp.meta["performance"] = {f"spans_{key}_{measure}": value for measure, value in figures}

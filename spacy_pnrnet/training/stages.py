@@ -1,0 +1,69 @@
+"""The two stages of a run: the gold, and then what the pipeline or a teacher labels."""
+
+from typing import Any
+
+from spacy.language import Language
+from spacy.training import Example
+from wasabi import msg
+
+from ..datasets.named import NamedCorpus
+from ..errors import InputError
+from ..pipeline.loading import find_pnrnet
+from .checkpoints import Checkpoints
+from .configs import Choices, choose_epochs, schedule
+from .fine_tuning import leave_out_seen
+from .guesses import coverage_of
+from .loop import draw_epochs, run_steps
+from .noise import MASKED_SHARE, Noise
+from .plain_text import PlainText
+from .selection import Judge, find_tagger
+from .self_training import SelfTraining
+from .teachers import Teachers
+
+# Gold that is read more often than this, for want of more, would be learned by heart.
+_EPOCHS_WITHOUT_NOISE = 10
+
+
+def teach(
+    nlp: Language,
+    train: list[Example],
+    dev: list[Example],
+    plain: PlainText | None,
+    teachers: Teachers,
+    checkpoints: Checkpoints,
+    choices: Choices,
+    corpus: NamedCorpus,
+) -> dict[str, Any]:
+    """Leave the best pipeline in `checkpoints.best`. Returns facts for its meta."""
+    pipe, key = find_pnrnet(nlp), find_tagger(nlp)[2]
+    if plain and pipe is None:
+        raise InputError("--terms, --unlabelled and --teacher need a config with pnrnet.")
+    base = pipe if choices.base else None
+    dev = leave_out_seen(base, dev) if base else dev
+    if taught := teachers.fill_gold(train, dev, key, nlp if base else None):
+        msg.info(f"The gold has no {', '.join(taught)}, so a machine's labels stand in")
+    if pipe and (base or plain):
+        pipe.add_labels_from(lambda: train)
+
+    covered = [coverage_of(eg.reference, key) for eg in train if key in eg.reference.spans]
+    is_weak = 2 * sum(c.has_gaps or not c.is_by_people for c in covered) > len(covered)
+    batches = sum(1 for _ in next(draw_epochs(nlp, train)))
+    epochs = choices.epochs or choose_epochs(nlp.config, batches, corpus.epochs, is_weak)
+    schedule(nlp.config, epochs * batches)
+    encoder = nlp.config.get("vars", {}).get("encoder")
+    steps = nlp.config["training"]["max_steps"]
+    msg.info(
+        f"Training for {epochs} epochs, in {steps} steps" + (f" on {encoder}" if encoder else "")
+    )
+    is_small = not dev or (
+        not choices.epochs and not corpus.epochs and epochs > _EPOCHS_WITHOUT_NOISE
+    )
+    noise = Noise(MASKED_SHARE if is_weak or is_small else 0, teachers.phrases())
+    judge = Judge(train, dev, base.threshold if base else None)
+    resumed, merit = run_steps(nlp, train, judge, checkpoints, noise)
+    facts = {"epochs": epochs, "resumed_at_step": resumed, "taught_labels": taught}
+
+    rounds = SelfTraining(nlp, train, plain, teachers, Noise(MASKED_SHARE, noise.terms))
+    if pipe and rounds.characters:
+        facts["self_training"] = rounds.run(judge, checkpoints, merit, choices.budget)
+    return facts

@@ -46,7 +46,7 @@ class TermMatcher:
         self.labels = frozenset(term.label for term in terms)
         self.excluded: set[tuple[str, str]] = set()  # each a label and a term's key
         self.nests = True
-        self._vocab = Vocab(lex_attr_getters={LOWER: str.lower})  # type: ignore[arg-type]
+        self._vocab = Vocab(lex_attr_getters={LOWER: str.lower})
         self._phrases = {
             exact: PhraseMatcher(self._vocab, "ORTH" if exact else "LOWER")
             for exact in (False, True)

@@ -42,11 +42,11 @@ def add_guesses(
     """
     coverage = coverage_of(doc, key)
     given = mentions(doc, key)
+    given = [replace(m, score=None) if coverage.is_annotated(m.label) else m for m in given]
     filled = {label for label in labels if not coverage.is_complete(label)}
     if listed:
         coverage = replace(coverage, listed=coverage.listed | filled)
     else:
-        given = [replace(m, score=None) if coverage.is_annotated(m.label) else m for m in given]
         coverage = replace(
             coverage, taught=coverage.taught | filled, listed=coverage.listed - filled
         )

@@ -165,7 +165,7 @@ def _hash_inputs(
         files.append(base_folder(choices.base))
     else:
         files += _named_files(config.interpolate())
-    facts = [config.to_str(), choices.epochs, run.corpus.epochs, choices.minutes]
+    facts: list[Any] = [config.to_str(), choices.epochs, run.corpus.epochs, choices.minutes]
     if plain:
         facts += [plain.digest, choices.keep_terms, choices.reading.labels]
         files += [Path(choices.terms)] if choices.terms else []
@@ -202,7 +202,7 @@ def _read_examples(nlp: Language, run: Run) -> tuple[list[Example], list[Example
     dev = [example for example in dev if coverage_of(example.reference, key).can_score]
     if run.dev and not dev:
         raise InputError(
-            f"{run.dev}: it has no gold in doc.spans[{key!r}] that is complete, to choose a model by."
+            f"{run.dev}: it has no gold in doc.spans[{key!r}] that is complete enough to score."
         )
     return train, dev
 

@@ -61,7 +61,7 @@ def teach(
     noise = Noise(MASKED_SHARE if is_weak or is_small else 0, teachers.phrases())
     judge = Judge(train, dev, base.threshold if base else None)
     resumed, merit = run_steps(nlp, train, judge, checkpoints, noise)
-    facts = {"epochs": epochs, "resumed_at_step": resumed, "taught_labels": taught}
+    facts: dict[str, Any] = {"epochs": epochs, "resumed_at_step": resumed, "taught_labels": taught}
 
     rounds = SelfTraining(nlp, train, plain, teachers, Noise(MASKED_SHARE, noise.terms))
     if pipe and rounds.characters:

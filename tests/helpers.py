@@ -158,6 +158,7 @@ def write_export(path, numbers, marked=MARKED):
 SMALL = {
     "config": "cnn",
     "epochs": 30,
+    "hold_out": True,
     "overrides": {
         **{f"components.pnrnet.model.{name}": value for name, value in SMALL_MODEL.items()},
         "components.pnrnet.model.tok2vec.encoder.width": 32,

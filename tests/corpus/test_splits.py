@@ -16,7 +16,7 @@ def notes(numbers):
 
 
 def numbers(tmp_path, files, group_by=None):
-    split = split_data(write_files(tmp_path, files), Options(), group_by)
+    split = split_data(write_files(tmp_path, files), Options(), group_by, hold_out=True)
     return [[int(r.text.split()[1]) for r in part if not r.skipped] for part in split.values()]
 
 

@@ -23,7 +23,7 @@ def base(tmp_path_factory):
 
 def test_labels_that_the_new_data_never_uses_are_kept(base, tmp_path):
     data = write_export(tmp_path / "new.jsonl", range(100, 120), NEW)
-    nlp = pnr.train(data, tmp_path / "tuned", base=base, epochs=30)
+    nlp = pnr.train(data, tmp_path / "tuned", base=base, epochs=30, hold_out=True)
     assert found(nlp(f"{TEXTS[1]} 99")) == GOLD[1] | {(26, 31, "DAY")}
     assert nlp.config["components"]["pnrnet"]["model"]["width"] == SMALL_MODEL["width"]
     assert [token.text for token in nlp.make_doc(parse(TECHNICAL)[0])][-2:] == ["B", "."]
@@ -48,7 +48,7 @@ def test_what_the_base_trained_on_is_in_no_score(base, tmp_path, capsys):
 
 def test_fine_tuning_that_gains_nothing_is_not_called_trained(base, tmp_path):
     with pytest.raises(pnr.InputError, match=r"never rose above the 100\.00"):
-        pnr.train(base.with_name("old.jsonl"), tmp_path / "tuned", base=base, epochs=2)
+        pnr.train(base.with_name("old.jsonl"), tmp_path / "tuned", base=base, epochs=2, hold_out=True)
     assert not (tmp_path / "tuned").exists()
 
 

@@ -66,6 +66,7 @@ def follow(folder, spacy_cli, monkeypatch):
         for line in "".join(blocks("bash", PAGES[page])).splitlines():
             if line.startswith("spacy "):
                 small = " --config cnn --epochs 25" * bool(re.search(" (train|curve) ", line))
+                small += " --hold-out" * (" train " in line and page != "little-data.md")
                 yield spacy_cli(*shlex.split(line + small)[1:])
 
     return lambda page: list(run(page))

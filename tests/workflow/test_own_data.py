@@ -29,7 +29,7 @@ def texts_in(path):
 
 
 def custom(step, name, *options):
-    return step(name, "--corpus", "custom", *options)
+    return step(name, "--corpus", "custom", "--hold_out", "true", *options)
 
 
 def test_offsets_alone_lead_to_predictions_in_chinese(step, project, tmp_path):

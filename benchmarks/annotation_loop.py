@@ -15,7 +15,7 @@ from spacy_pnrnet.bulk.select import select
 from spacy_pnrnet.bulk.tagger import Task
 from spacy_pnrnet.formats.options import Format
 
-from .measure import markdown_table, read_genia, train_quietly
+from .measure import markdown_table, read_corpus, train_quietly
 
 # How many abstracts' words have been annotated after each round.
 _SIZES, _DEV_ABSTRACTS = (25, 50, 100), 20
@@ -39,7 +39,7 @@ def pick(model: Path, pool: list[Doc], words: int) -> list[Doc]:
 def simulate(seed: int, options: argparse.Namespace) -> list[float]:
     """F1 at the start, at random and by `select`, and then the words of the last two."""
     folder = Path("training", "annotation-loop", f"seed-{seed}")
-    docs, dev = read_genia("train"), read_genia("dev")[:_DEV_ABSTRACTS]
+    docs, dev = read_corpus("genia", "train"), read_corpus("genia", "dev")[:_DEV_ABSTRACTS]
     random.Random(seed).shuffle(docs)
 
     def train(name: str, gold: list[Doc]) -> Path:
@@ -56,7 +56,7 @@ def simulate(seed: int, options: argparse.Namespace) -> list[float]:
         picked = pick(model, pool, budget)
         annotated, pool = annotated + picked, [doc for doc in pool if doc not in picked]
         model = train(f"select-{size}", annotated)
-    gold = read_genia(options.part)
+    gold = read_corpus("genia", options.part)
     scores = [100 * pnr.evaluate(each, gold)["overall"]["f"] for each in (*models, model)]
     return [*scores, count_words(at_random), count_words(annotated)]
 

@@ -16,7 +16,7 @@ from typer.main import get_command
 
 from spacy_pnrnet.cli import pnrnet_cli
 
-from .measure import MODEL, in_new_process, peak_megabytes, read_genia
+from .measure import MODEL, in_new_process, peak_megabytes, read_corpus
 
 
 def _command(*arguments: Any) -> tuple[float, float]:
@@ -28,7 +28,7 @@ def _command(*arguments: Any) -> tuple[float, float]:
 
 def _short_records(count: int) -> Iterator[dict[str, Any]]:
     """Four words of GENIA, and one that no other record has."""
-    words = cycle(word for doc in read_genia("test") for word in doc.text.split())
+    words = cycle(word for doc in read_corpus("genia", "test") for word in doc.text.split())
     generator = random.Random(0)
     for number in range(count):
         new = "".join(generator.choices(string.ascii_lowercase, k=7))
@@ -54,7 +54,7 @@ def memory(folder: Path, model: str) -> None:
 
 def ray(folder: Path, model: str) -> None:
     source, size = folder / "in.jsonl", 15
-    srsly.write_jsonl(source, ({"text": doc.text} for doc in read_genia("train")[:450]))
+    srsly.write_jsonl(source, ({"text": doc.text} for doc in read_corpus("genia", "train")[:450]))
     for workers in (1, 2):
         output = folder / f"out-{workers}"
         options = ("--ray", "local", "--n-process", workers, "--shard-size", size)
@@ -66,7 +66,7 @@ def ray(folder: Path, model: str) -> None:
 
 
 def convert(folder: Path, model: str) -> None:
-    docs = [doc for part in ("train", "dev", "test") for doc in read_genia(part)]
+    docs = [doc for part in ("train", "dev", "test") for doc in read_corpus("genia", part)]
     records = [{"text": doc.text, "spans": doc.to_json()["spans"]["sc"]} for doc in docs]
     source = folder / "in.jsonl"
     for copies in (1, 10):

@@ -10,7 +10,7 @@ from spacy.tokens import Doc
 from spacy_pnrnet.evaluation.doubts import find_doubts
 from spacy_pnrnet.mentions import Range, mentions, set_mentions
 
-from .measure import markdown_table, read_genia, train_quietly
+from .measure import markdown_table, read_corpus, train_quietly
 
 _SPOILED_SHARE, _DEV_ABSTRACTS = 0.05, 20
 
@@ -43,12 +43,12 @@ def main() -> None:
     parser.add_argument("--config", default="cpu")
     parser.add_argument("--epochs", type=int)
     options = parser.parse_args()
-    docs = random.Random(options.seed).sample(read_genia("train"), options.abstracts)
+    docs = random.Random(options.seed).sample(read_corpus("genia", "train"), options.abstracts)
     spoiled = spoil(docs, options.seed)
     nlp = train_quietly(
         docs,
         Path("training", "doubt", f"seed-{options.seed}"),
-        dev=read_genia("dev")[:_DEV_ABSTRACTS],
+        dev=read_corpus("genia", "dev")[:_DEV_ABSTRACTS],
         config=options.config,
         epochs=options.epochs,
         tokenizer="fine",

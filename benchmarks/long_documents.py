@@ -15,11 +15,11 @@ from spacy.training import Example
 from spacy_pnrnet.pipeline.scorer import score_spans
 from spacy_pnrnet.windows import group_in_order
 
-from .measure import MODEL, in_new_process, peak_megabytes, read_genia
+from .measure import MODEL, in_new_process, peak_megabytes, read_corpus
 
 
 def joined() -> None:
-    nlp, gold = spacy.load(MODEL), read_genia("test")
+    nlp, gold = spacy.load(MODEL), read_corpus("genia", "test")
     for name, docs in (("One by one", gold), ("Joined", [Doc.from_docs(gold)])):
         examples = map(Example, nlp.pipe(doc.text for doc in docs), docs)
         print(f"{name}: F1 {100 * score_spans(examples)['spans_sc_f']:.2f}")
@@ -27,7 +27,7 @@ def joined() -> None:
 
 def _tag(characters: int, times: int) -> tuple[float, float]:
     """Returns words a second and peak memory. No text is tagged twice, as caches would help."""
-    nlp, text = spacy.load(MODEL), "\n\n".join(doc.text for doc in read_genia("train"))
+    nlp, text = spacy.load(MODEL), "\n\n".join(doc.text for doc in read_corpus("genia", "train"))
     nlp(text[-5000:])
     speeds = []
     for start in range(0, times * characters, characters):
@@ -50,7 +50,7 @@ def _train(folder: Path) -> float:
 
 
 def training() -> None:
-    groups = islice(group_in_order(read_genia("train"), 30_500), 4)
+    groups = islice(group_in_order(read_corpus("genia", "train"), 30_500), 4)
     docs = [Doc.from_docs(group) for group in groups]
     with TemporaryDirectory() as folder:
         DocBin(docs=docs[1:]).to_disk(Path(folder, "train.spacy"))

@@ -19,8 +19,8 @@ Result = TypeVar("Result")
 MODEL = "training/genia-cpu/model-best"
 
 
-def read_genia(part: str) -> list[Doc]:
-    docs = DocBin().from_disk(Path("corpus/genia", f"{part}.spacy"))
+def read_corpus(name: str, part: str) -> list[Doc]:
+    docs = DocBin().from_disk(Path("corpus", name, f"{part}.spacy"))
     return list(docs.get_docs(spacy.blank("en").vocab))
 
 

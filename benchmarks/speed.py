@@ -20,7 +20,7 @@ from thinc.api import get_current_ops
 
 from spacy_pnrnet.pipeline.scorer import score_spans
 
-from .measure import MODEL, markdown_table, new_process, peak_megabytes, read_genia
+from .measure import MODEL, markdown_table, new_process, peak_megabytes, read_corpus
 
 ENCODER, OPTIMIZED = "encoder alone", "pnrnet, optimized"
 SYSTEMS = {
@@ -50,7 +50,11 @@ class System:
         if name.startswith("spancat"):
             # Not for pnrnet: it turns BLIS off, and NumPy's threads would then fight PyTorch's.
             from . import baselines  # noqa: F401
-        self.name, self.nlp, self.gold = name, spacy.load(SYSTEMS[name]), read_genia("test")
+        self.name, self.nlp, self.gold = (
+            name,
+            spacy.load(SYSTEMS[name]),
+            read_corpus("genia", "test"),
+        )
         self.texts = [doc.text for doc in self.gold]
         self.words = sum(len(self.nlp.make_doc(text)) for text in self.texts)
         self.tag(self.texts[:8])

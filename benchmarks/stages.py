@@ -10,7 +10,7 @@ import torch
 
 from spacy_pnrnet.pipeline.model import get_shim
 
-from .measure import markdown_table, read_genia
+from .measure import markdown_table, read_corpus
 from .speed import OPTIMIZED, SYSTEMS
 
 _REST = "Proposing, decoding and the rest"
@@ -56,7 +56,7 @@ def main() -> None:
     names = ["pnrnet", OPTIMIZED, "pnrnet, CNN"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=names, default=names)
-    texts = [doc.text for doc in read_genia("test")]
+    texts = [doc.text for doc in read_corpus("genia", "test")]
     results = {name: measure(SYSTEMS[name], texts) for name in parser.parse_args().only}
     rows = [
         [stage, *(f"{r[stage] / sum(r.values()):.0%}" for r in results.values())]

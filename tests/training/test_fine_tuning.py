@@ -48,7 +48,9 @@ def test_what_the_base_trained_on_is_in_no_score(base, tmp_path, capsys):
 
 def test_fine_tuning_that_gains_nothing_is_not_called_trained(base, tmp_path):
     with pytest.raises(pnr.InputError, match=r"never rose above the 100\.00"):
-        pnr.train(base.with_name("old.jsonl"), tmp_path / "tuned", base=base, epochs=2, hold_out=True)
+        pnr.train(
+            base.with_name("old.jsonl"), tmp_path / "tuned", base=base, epochs=2, hold_out=True
+        )
     assert not (tmp_path / "tuned").exists()
 
 

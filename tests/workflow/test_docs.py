@@ -99,6 +99,14 @@ def test_the_annotation_loop(follow, folder):
     assert (folder / "curve/curve.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_little_data_and_a_teacher(follow, folder):
+    write_export(folder / "few.jsonl", range(20))
+    write_files(folder, {f"notes/{n}.txt": f"{TEXTS[n % 5]} {n}" for n in range(20, 40)})
+    write_files(folder, {"terms.csv": "Lima,GPE\nPeru,GPE\nAna,PER\n"})
+    assert all("No trustworthy score" in printed for printed in follow("little-data.md"))
+    assert found(spacy.load("small")(TEXTS[1])) == GOLD[1]
+
+
 def test_the_fine_tuning_config_adds_a_label(trained, trained_path, spacy_cli, tmp_path):
     gold = make_example(trained, "[DAY Today] came.").reference
     spacy.tokens.DocBin(docs=[gold]).to_disk(data := tmp_path / "a.spacy")

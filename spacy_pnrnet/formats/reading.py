@@ -118,7 +118,8 @@ def describe_unknown(path: Path, sources: list[Source]) -> str:
         found = f"It holds {', '.join(s.path.name for s in sources[:5]) or 'no files'}"
     return (
         f"{path}: unknown format, or no annotations. {found}. The simplest that is read has a "
-        f"line for each text: {SIMPLEST_SHAPE}. --format names one of {', '.join(FORMATS)}."
+        f"line for each text: {SIMPLEST_SHAPE}. --format names one of {', '.join(FORMATS)}. "
+        "Plain text trains only with --terms or --teacher."
     )
 
 

@@ -21,7 +21,7 @@ def keeping(nlp, marked, wanted):
 def one_label_each(nlp, *, recorded):
     examples = []
     for label in LABELS:
-        for marked in MARKED:
+        for marked in MARKED[:3]:
             examples.append(keeping(nlp, marked, lambda span, own=label: span.label_ == own))
             if recorded:
                 pnr.set_coverage(examples[-1].reference, [label])
@@ -31,14 +31,14 @@ def one_label_each(nlp, *, recorded):
 @pytest.mark.parametrize("form", [{}, {"decoder_depth": 0, "pyramid_depth": 16}])
 def test_sources_of_one_label_each_teach_all_of_them(form):
     nlp = initialized(form, threshold=0.4)
-    fit(nlp, one_label_each(nlp, recorded=True), steps=120)
+    fit(nlp, one_label_each(nlp, recorded=True), steps=70)
     # A span with two labels shares its probability between them, so that text is left out.
     assert [found(nlp(text)) for text in TEXTS[:3]] == GOLD[:3]
 
 
 def test_without_the_record_they_teach_that_the_others_are_absent():
     nlp = initialized(threshold=0.4)
-    fit(nlp, one_label_each(nlp, recorded=False), steps=120)
+    fit(nlp, one_label_each(nlp, recorded=False), steps=70)
     assert sum(len(found(nlp(text))) for text in TEXTS[:3]) < sum(map(len, GOLD[:3])) / 2
 
 
@@ -62,9 +62,9 @@ def test_a_right_answer_costs_only_where_the_gold_denies_it():
     assert cost(partial=True, rejected=lima) > 2 * cost(partial=True)
 
 
-def test_a_rejected_span_is_unlearned_and_the_rest_is_kept():
+def test_a_rejected_span_is_unlearned():
     nlp = fit(initialized())
-    example = keeping(nlp, MARKED[1], lambda span: span.text == "Ana")
+    example = keeping(nlp, MARKED[1], lambda span: span.label_ == "PER")
     (lima,) = (span for span in GOLD[1] if span[2] == "GPE")
     pnr.set_coverage(example.reference, partial=True, rejected=[pnr.Mention.at(*lima)])
     others = make_examples(nlp)

@@ -36,7 +36,7 @@ def match(nlp, terms, text):
         {"a.csv": ("\ufeffTerm;Label\n" + ROWS + "\n").replace(",", ";").replace("\n", "\r\n")},
         {"a.csv": "id,term,label\n" + "".join(f"7,{row}\n" for row in ROWS.splitlines())},
         {"a.csv.gz": gzip.compress(ROWS.encode())},
-        {"a.tsv": ROWS.replace(",", "\t").encode("utf-16")},
+        {"a.tsv": ROWS.replace(",", "\t")},
         {"a.txt": "".join(f"{label}\t{term}\n" for label, term in LIST)},
         {"a.jsonl": PATTERNS},
         {"Drug.txt": "aspirin\nβ-carotene\n", "Disease.txt": "lung cancer\n\nflu"},
@@ -58,6 +58,7 @@ def test_a_comma_inside_a_term_is_kept(tmp_path):
     ("name", "content", "message"),
     [
         ("a.csv", "", r"a\.csv"),
+        ("a.csv", ROWS.encode("utf-16"), r"a\.csv.*not UTF-8"),
         ("a.csv", "term,label\nflu,Disease\naspirin,\n", r"a\.csv.*3.*label"),
         ("a.csv", f"term,label\n{'a ' * 600},Drug\n", r"a\.csv.*2.*1,000"),
         ("a.jsonl", '{"label": "Drug"}\n', r"a\.jsonl.*1.*pattern"),

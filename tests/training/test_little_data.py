@@ -6,6 +6,7 @@ import srsly
 
 import spacy_pnrnet as pnr
 from spacy_pnrnet.coverage import get_coverage
+from spacy_pnrnet.pipeline.model import get_shim
 from spacy_pnrnet.training.self_training import SelfTraining
 
 from ..helpers import SMALL, found, parse, write_export, write_files
@@ -14,7 +15,7 @@ DRUGS = ["aspirin", "heparin", "codeine", "insulin", "lithium"]
 ILLS = ["fever", "gout", "acute pain", "asthma"]
 MARKED = [f"Then [DRUG {drug}] eased the [ILL {ill}] again." for drug in DRUGS for ill in ILLS]
 TEXTS, GOLD = zip(*map(parse, MARKED), strict=True)
-FEW = SMALL | {"hold_out": False}
+FEW = SMALL | {"hold_out": False, "epochs": 15}
 TERMS = "term,label\n" + "".join(
     f"{term},{label}\n" for label, terms in (("DRUG", DRUGS), ("ILL", ILLS)) for term in terms
 )
@@ -68,7 +69,9 @@ def test_a_kept_list_adds_its_matches_after_loading(folder):
     pnr.train("few.jsonl", "model", terms="terms.csv", keep_terms=True, **FEW)
     (folder / "terms.csv").unlink()
     nlp = spacy.load("model")
-    assert tags_everything(nlp) and (3, 13, "PLACE") in found(nlp("In never seen."))
+    assert tags_everything(nlp)
+    with nlp.select_pipes(disable="pnrnet"):
+        assert found(nlp("In never seen.")) == {(3, 13, "PLACE")}
 
 
 def test_the_gold_overrules_the_list_and_the_list_adds_a_label(folder, capsys):
@@ -81,7 +84,7 @@ def test_the_gold_overrules_the_list_and_the_list_adds_a_label(folder, capsys):
 
 def test_machine_labels_never_count_in_a_score():
     srsly.write_jsonl("drugs.jsonl", only("DRUG", range(40)))
-    pnr.train("drugs.jsonl", "model", terms="terms.csv", **SMALL)
+    pnr.train("drugs.jsonl", "model", terms="terms.csv", **FEW | {"hold_out": True})
     scores = srsly.read_json("model-training/scores.json")
     assert scores["overall"]["gold"] == scores["overall"]["predicted"] == scores["documents"]
 
@@ -125,7 +128,7 @@ def test_any_pipeline_that_writes_entities_teaches():
     assert tags_everything(pnr.train("notes", teacher=teacher, labels={"Medicine": "DRUG"}, **FEW))
 
 
-def test_a_teacher_that_finds_nothing_is_an_error(trained, folder):
+def test_a_teacher_that_finds_nothing_is_an_error(folder):
     silent = spacy.blank("en")
     silent.add_pipe("entity_ruler").add_patterns([{"label": "X", "pattern": "xyz"}])
     with pytest.raises(pnr.InputError, match="finds nothing"):
@@ -143,7 +146,7 @@ def test_plain_text_may_be_a_generator_and_the_budget_ends_it(capsys):
 @pytest.mark.parametrize("hold_out", [True, False])
 def test_rounds_that_do_harm_are_not_kept(hold_out, monkeypatch):
     def spoil(self, batch, settings):
-        for weight in self.pipe.model.attrs["network"].parameters():
+        for weight in get_shim(self.pipe.model).network.parameters():
             weight.data.zero_()
 
     monkeypatch.setattr(SelfTraining, "_update", spoil)

@@ -1,11 +1,13 @@
 import os
 import shutil
 import string
+from functools import cache
 from pathlib import Path
 
 import numpy
 import pytest
 import spacy
+import srsly.msgpack
 import torch
 from hypothesis import settings
 from spacy.cli import app
@@ -22,6 +24,11 @@ settings.load_profile("seeded")
 # The test networks are too small to gain from threads. Subprocesses inherit this.
 os.environ["OMP_NUM_THREADS"] = "1"
 torch.set_num_threads(1)
+
+# srsly searches every installed package for its plugins each time that it packs a span group,
+# which would be half of the time of the tests on corpora.
+for plugins in (srsly.msgpack.msgpack_encoders, srsly.msgpack.msgpack_decoders):
+    plugins.get_all = cache(plugins.get_all)
 
 
 @pytest.fixture(scope="session")

@@ -38,13 +38,13 @@ def prodigy(spans, answer="accept", text=TEXT, **more):
     return {"text": text, "spans": objects(spans), "answer": answer, "_input_hash": 1, **more}
 
 
-def test_prodigy_gold_is_what_was_accepted_in_full(convert, tmp_path):
+def test_prodigy_gold_is_what_was_accepted(convert, tmp_path):
     content = jsonl(
         prodigy(CODEPOINTS[:1], _view_id="spans_manual", _session_id="2024-01-02_10-00-00"),
         prodigy(CODEPOINTS[1:], _view_id="spans_manual", _session_id="2024-01-03_10-00-00"),
         prodigy([(2, 6, "PER")], "reject"),
         prodigy([(2, 6, "PER")], "ignore"),
-        prodigy([(2, 6, "PER")], _view_id="ner"),
+        prodigy([(2, 6, "PER"), (7, 9, "PER")], "reject", _view_id="ner"),
         {"text": "Nothing", "answer": "accept"},
     )
     _, examples = convert(content)

@@ -4,6 +4,7 @@ import pytest
 import spacy
 from spacy.tokens import DocBin
 
+from spacy_pnrnet import evaluate
 from spacy_pnrnet.evaluation.breakdown import Breakdown
 from spacy_pnrnet.evaluation.mistakes import Mistakes
 from spacy_pnrnet.evaluation.pages import render_report
@@ -16,13 +17,15 @@ MARKUP = "</script><img src=x onerror=alert(1)> {{ 7*7 }} &amp; <!-- <b>"
 
 
 @pytest.fixture
-def report(tmp_path):
+def report(trained, tmp_path):
+    usual = evaluate(trained, [make_example(trained, MARKED[0]).reference])
+
     def write(text, gold, predicted):
         doc, scores, mistakes = spacy.blank("en")(text), Breakdown(), Mistakes()
         gold, predicted = ([Mention.at(*span) for span in spans] for spans in (gold, predicted))
         scores.add(doc, gold, predicted)
         mistakes.add("Document 1", doc, gold, predicted)
-        values = {"documents": 1, "unannotated_documents": 0, **scores.to_dict()}
+        values = usual | scores.to_dict()
         (path := tmp_path / "a.html").write_text(render_report(text, values, mistakes), "utf-8")
         return path
 
@@ -45,15 +48,15 @@ def test_errors_are_counted_filtered_and_paged(trained, trained_path, spacy_cli,
     headings = page.locator("#passages h3")
     assert headings.count() == 50
     page.click("#next")
-    assert headings.all_inner_texts() == [f"Document {n}" for n in range(51, 55)]
+    assert headings.all_inner_texts() == [f"{tmp_path / 'a.spacy'}, Doc {n}" for n in range(51, 55)]
     assert page.is_disabled("#next")
     for number, kind in enumerate(["wrong label", "wrong boundary", "spurious", "missed"], 1):
         page.select_option("#kind", kind)
-        assert headings.all_inner_texts() == [f"Document {number}"]
+        assert headings.all_inner_texts() == [f"{tmp_path / 'a.spacy'}, Doc {number}"]
         assert page.inner_text(f".key[data-kind='{kind}']") == f"{kind}: 1"
     page.select_option("#kind", "any")
     page.select_option("#label", "GPE")
-    assert headings.all_inner_texts() == ["Document 3", "Document 4"]
+    assert headings.all_inner_texts() == [f"{tmp_path / 'a.spacy'}, Doc {n}" for n in (3, 4)]
     assert page.locator("#confusions tr").nth(1).inner_text().split("\t")[:4] == [
         "FAC",
         "10",

@@ -10,6 +10,7 @@ from spacy.matcher import PhraseMatcher
 from spacy.tokens import Doc
 
 from ..corpus.records import Data, name_of
+from ..digests import text_digest
 from ..files import require_apart, write_text
 from ..formats.options import Options
 from ..formats.record import Record
@@ -24,6 +25,7 @@ from .scoring import (
     name_model,
     open_model,
     tag_records,
+    trained_on,
 )
 from .threshold import lowered_threshold
 
@@ -32,6 +34,9 @@ _CONTEXT_CHARACTERS = 60
 UNMARKED = "unmarked"
 # People differ on boundaries, and pipelines miss much that is right, so these prove less.
 _BOUNDARY_WEIGHT, _UNFOUND_WEIGHT = 0.6, 0.3
+# The pipeline's say, against the rest of the gold's. It has learned the faults of what it was
+# trained on by heart, so there its agreement says little.
+_PIPELINE_SHARE, _TRAINED_ON_SHARE = 2 / 3, 1 / 3
 
 
 @dataclass(frozen=True)
@@ -81,7 +86,11 @@ def find_doubts(
     with lowered_threshold(pipe, _LOWEST_SCORE):
         tagged = list(tag_records(nlp, records, spans_key))
     usage = _count_usage(tagged, PhraseMatcher(nlp.vocab, "LOWER"))
-    doubts = (d for record, _, found in tagged for d in _judge(record, found, usage))
+    known = trained_on(nlp)
+    doubts: list[Doubt] = []
+    for record, _, found in tagged:
+        share = _TRAINED_ON_SHARE if text_digest(record.text) in known else _PIPELINE_SHARE
+        doubts += _judge(record, found, usage, share)
     ranked = sorted(doubts, key=lambda doubt: -doubt.score)[:count]
     if html is not None:
         title = f"What {name_model(model)} doubts in {name_of(data)}"
@@ -114,7 +123,9 @@ def _count_usage(
     return usage
 
 
-def _judge(record: Record, found: list[Mention], usage: dict[str, Counter[str]]) -> Iterator[Doubt]:
+def _judge(
+    record: Record, found: list[Mention], usage: dict[str, Counter[str]], share: float
+) -> Iterator[Doubt]:
     text, gold = record.text, record.annotations or ()
     found = record.coverage.annotated(found)
     labels = {label for counts in usage.values() for label in counts}
@@ -131,7 +142,7 @@ def _judge(record: Record, found: list[Mention], usage: dict[str, Counter[str]])
         support = 0.5 if kind == "boundary" else (elsewhere[wanted] + 1) / (elsewhere.total() + 2)
         before = text[max(0, about.start - _CONTEXT_CHARACTERS) : about.start]
         context = (before, about.text_in(text), text[about.end : about.end + _CONTEXT_CHARACTERS])
-        score = (2 * belief + support) / 3
+        score = share * belief + (1 - share) * support
         return Doubt(score, kind, describe_record(record), old, new, dict(elsewhere), context)
 
     explained = set()

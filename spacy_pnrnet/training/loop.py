@@ -109,7 +109,8 @@ def run_steps(
             with nlp.use_params(optimizer.averages):
                 score = judge.score(nlp)
                 is_last = step + 1 == settings["max_steps"]
-                is_best = score.merit > (progress["best"] or 0) if judge.has_dev else is_last
+                # Of equals, the later: a small dev set is satisfied before all has been learned.
+                is_best = score.merit >= (progress["best"] or 0) if judge.has_dev else is_last
                 if is_best and judge.has_learned(score, progress["start"]):
                     progress["best"] = score.merit
                     judge.record(nlp, score)

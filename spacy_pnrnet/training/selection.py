@@ -68,7 +68,8 @@ class Judge:
 
     def has_learned(self, score: Score, start: float) -> bool:
         if self.has_dev:
-            return score.learned > start
+            # A base may be faultless on dev already.
+            return score.learned > start or score.learned == 1
         return score.learned > 0 and score.learned >= start
 
     def is_no_worse(self, score: Score, merit: float) -> bool:

@@ -1,9 +1,11 @@
 import spacy
 import srsly
 
+from spacy_pnrnet import read
+from spacy_pnrnet.digests import doc_digest
 from spacy_pnrnet.evaluation.doubts import find_doubts
 
-from ..helpers import note_rows, write_export
+from ..helpers import MARKED, note_rows, write_export
 
 
 def test_swapped_and_removed_gold_come_first_with_their_records(spacy_cli, trained_path, tmp_path):
@@ -32,3 +34,18 @@ def test_a_string_labelled_in_two_ways_is_doubted_although_the_pipeline_agrees(t
     data = write_export(tmp_path / "a.jsonl", range(4), ["In [GPE Chad]"] * 3 + ["In [PER Chad]"])
     labels = [d for d in find_doubts(nlp, data) if d.kind == "label"]
     assert labels[0].advice == "PER may be GPE (elsewhere: GPE 3)" and "line 4" in labels[0].place
+
+
+def test_on_its_own_training_data_the_gold_outweighs_the_pipeline(trained_path, tmp_path):
+    marked = [MARKED[1], *["[PER Ana] met the mayor of [GPE Lima] today."] * 6]
+    marked += [*["Nothing much [ORG happened]."] * 8, "Nothing much [PER happened]."]
+    data = write_export(tmp_path / "a.jsonl", range(len(marked)), marked)
+    nlp = spacy.load(trained_path)
+
+    def first():
+        (doubt,) = find_doubts(nlp, data, count=1)
+        return doubt.context[1], doubt.kind
+
+    assert first() == ("the mayor of Lima", "missing")
+    nlp.get_pipe("pnrnet").trained_on.update(map(doc_digest, read(data)))
+    assert first() == ("happened", "label")

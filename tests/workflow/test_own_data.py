@@ -142,9 +142,11 @@ def test_the_paper_config_on_ace_tags_raw_text(
 
     monkeypatch.setenv(
         "SPACY_CONFIG_OVERRIDES",
-        "--components.pnrnet.model.width 32 --training.optimizer.learn_rate.initial_rate 0.01",
+        "--components.pnrnet.model.width 32 --training.optimizer.learn_rate.initial_rate 0.02 "
+        "--components.pnrnet.model.decoder_depth 1 --components.pnrnet.model.dropout 0 "
+        "--components.pnrnet.model.pyramid_depth 4 --training.dropout 0",
     )
-    printed = step("train", *ace, *inputs, "--vectors", tmp_path / name, "--epochs", 20)
+    printed = step("train", *ace, *inputs, "--vectors", tmp_path / name, "--epochs", 80)
     assert "Mixed precision needs a GPU" in printed
     assert "Scored 1 documents" in step("evaluate", *ace)
     no_threshold = {"components.pnrnet.threshold": 0.0}

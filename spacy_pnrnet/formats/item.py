@@ -108,7 +108,9 @@ def _edges_and_label(span: dict[str, Any]) -> list[Any]:
             end = start + length
         case {"span": [first, last]} | {"offset": [first, last]} | {"offsets": [[first, last]]}:
             start, end = first, last
-    edges = [int(n) if isinstance(n, str) and n.strip().isdecimal() else n for n in (start, end)]
+    # pandas writes 3 as "3.0" in a column that has an empty cell.
+    texts = (n.strip().removesuffix(".0") if isinstance(n, str) else n for n in (start, end))
+    edges = [int(n) if isinstance(n, str) and n.isdecimal() else n for n in texts]
     return [*edges, _get(span, LABEL_KEYS)]
 
 

@@ -9,7 +9,7 @@ import pytest
 import spacy_pnrnet as pnr
 
 from ..bulk.conftest import read_lines
-from ..helpers import gold, write_files
+from ..helpers import found, gold, write_files
 
 TEXT = "Ana left the Bank of Chad."
 EXPECTED = [("Bank of Chad", "ORG"), ("Chad", "GPE")]
@@ -212,3 +212,8 @@ def test_chia_converts_as_shipped(corpora):
     found = [mention for doc in docs for mention in pnr.mentions(doc)]
     # Of its 2,000 files, 16 have no span and repeat another's text.
     assert (len(docs), len(found), sum(bool(m.gaps) for m in found)) == (1984, 40947, 1771)
+
+
+def test_offsets_that_pandas_wrote_with_a_point_are_whole_numbers(tmp_path):
+    write_files(tmp_path, {"a.csv": "text,start,end,label\nAna left.,0.0,3.0,PER\nRain.,,,\n"})
+    assert [found(doc) for doc in pnr.read(tmp_path / "a.csv")] == [{(0, 3, "PER")}, set()]

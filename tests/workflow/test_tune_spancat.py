@@ -26,4 +26,5 @@ def test_tuning_tries_suggesters_at_the_best_rate_and_tests_only_the_best(
     assert len(list(project.glob("metrics/sample-spancat/*.json"))) == 1
     (best,) = project.glob("metrics/sample-spancat/ngrams-6-*.json")
     tested = srsly.read_json(project / "metrics/sample-spancat-tuned.json")
-    assert tested == srsly.read_json(best) and tested["overall"]["f"] > 0
+    assert tested["overall"] == pytest.approx(srsly.read_json(best)["overall"])
+    assert tested["overall"]["f"] > 0

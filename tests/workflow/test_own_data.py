@@ -115,6 +115,19 @@ def test_fine_tuning_keeps_old_labels_and_learns_new_ones(step, project, trained
         assert found(nlp(text)) == gold
 
 
+def test_little_gold_a_list_and_plain_text_go_through_every_step(step, project, tmp_path):
+    write_files(tmp_path, {"terms.csv": "term,label\ntoday,DAY\n", "notes/a.txt": "Not today."})
+    little = ["--corpus", "custom", "--terms", tmp_path / "terms.csv"]
+    little += ["--unlabelled", tmp_path / "notes"]
+    step("convert", *little, "--data", write_notes(tmp_path / "a.jsonl", MARKED))
+    step("check", *little)
+    step("train", *little, "--epochs", 30)
+    assert "No trustworthy score" in step("evaluate", *little)
+    nlp = spacy.load(project / "training/custom-cnn/model-best")
+    text, gold = parse(MARKED[1].replace("today", "[DAY today]") + " 7")
+    assert found(nlp(text)) == gold
+
+
 def test_spacys_ner_is_scored_on_the_same_terms(step, project, tiny_bert, tmp_path):
     data = write_notes(tmp_path / "a.jsonl", ["[PER Ana] met us.", "They toured [GPE Peru]."])
     custom(step, "convert", "--data", data)

@@ -2,6 +2,7 @@ import os
 import shutil
 import string
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 
 import numpy
@@ -15,6 +16,7 @@ from spacy.training import Corpus, Example
 from typer.testing import CliRunner
 
 import spacy_pnrnet.cli  # noqa: F401
+from spacy_pnrnet.tokenizer import blank
 
 from .helpers import SMALL_CNN, TEXTS, fit, initialized, piecewise, transformer, write_files
 
@@ -29,6 +31,16 @@ torch.set_num_threads(1)
 # which would be half of the time of the tests on corpora.
 for plugins in (srsly.msgpack.msgpack_encoders, srsly.msgpack.msgpack_decoders):
     plugins.get_all = cache(plugins.get_all)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_tokenizers():
+    """Building one takes longer than most conversions here. These modules only cut text with it."""
+    shared = cache(blank)
+    with pytest.MonkeyPatch.context() as patch:
+        for module in ("api", "corpus.alignment", "corpus.convert", "training.check"):
+            patch.setattr(import_module(f"spacy_pnrnet.{module}"), "blank", shared)
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -107,6 +119,11 @@ def corpora():
     return Path(folder)
 
 
+@cache
+def _english():
+    return spacy.blank("en")
+
+
 @pytest.fixture
 def convert(spacy_cli, tmp_path):
     """Converts a file's content, or a folder's by name.
@@ -124,6 +141,6 @@ def convert(spacy_cli, tmp_path):
             source = write_files(source, {name: content}) / name
         printed = spacy_cli("pnrnet", "convert", source, output, *options, fails=fails)
         assert output.parent.exists() != fails
-        return printed, None if fails else list(Corpus(output)(spacy.blank("en")))
+        return printed, None if fails else list(Corpus(output)(_english()))
 
     return run

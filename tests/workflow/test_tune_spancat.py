@@ -1,4 +1,5 @@
 import spacy
+import pytest
 import srsly
 
 from benchmarks.tune_spancat import main

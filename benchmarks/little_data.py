@@ -67,9 +67,9 @@ class Draw:
 
     def gaps_unsaid(self) -> Inputs:
         docs = self.docs[:_GAPPY_ABSTRACTS]
-        terms = sorted({term_key(m.text) for doc in docs for m in pnr.mentions(doc)})
+        terms = sorted({term_key(m.text or "") for doc in docs for m in pnr.mentions(doc)})
         marked = set(random.Random(self.seed).sample(terms, round(_MARKED_SHARE * len(terms))))
-        return {"data": [_keeping(doc, lambda m: term_key(m.text) in marked) for doc in docs]}
+        return {"data": [_keeping(doc, lambda m: term_key(m.text or "") in marked) for doc in docs]}
 
     def gaps(self) -> Inputs:
         return self.gaps_unsaid() | {"partial": True}

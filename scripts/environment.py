@@ -46,6 +46,8 @@ def install(extras: str) -> str:
 
     print("Installing", flush=True)
     pip = [python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+    # Compiling takes most of the time, and few of the modules are ever imported.
+    pip.append("--no-compile")
     card = has_nvidia_card()
     if not card and sys.platform == "linux":
         # The usual Linux build brings gigabytes of CUDA. If this fails, the next step takes it.

@@ -1,5 +1,5 @@
-import spacy
 import pytest
+import spacy
 import srsly
 
 from benchmarks.tune_spancat import main

@@ -35,7 +35,10 @@ def test_the_threshold_chosen_on_dev_is_the_one_that_loads(step, small, project)
     step("evaluate")
     train, dev, test = (f1_on(part, nlp, project) for part in ("train", "dev", "test"))
     assert train != dev != test and dev == pytest.approx(nlp.meta["performance"]["spans_sc_f"])
-    assert srsly.read_json(project / "metrics/sample-cnn.json")["overall"]["f"] == test > 0
+    assert srsly.read_json(project / "metrics/sample-cnn.json")["overall"]["f"] == pytest.approx(
+        test
+    )
+    assert test > 0
     assert "model-labelled" in nlp.meta["sources"][0]["author"]
 
 

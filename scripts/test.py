@@ -13,7 +13,12 @@ def main() -> None:
     run(python, "-m", "mypy")
     run(Path(python).with_name("lint-imports"))
     # A file's tests share trained pipelines, and each process holds its own PyTorch.
-    parallel = ("--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile")
+    parallel = (
+        "--numprocesses=auto",
+        "--maxprocesses=4",
+        "--dist=loadfile",
+        "--no-loadscope-reorder",
+    )
     run(python, "-m", "pytest", *parallel, *sys.argv[1:])
 
 

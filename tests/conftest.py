@@ -33,6 +33,11 @@ for plugins in (srsly.msgpack.msgpack_encoders, srsly.msgpack.msgpack_decoders):
     plugins.get_all = cache(plugins.get_all)
 
 
+def pytest_collection_modifyitems(items):
+    """Long files first, so that no process is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.parent.name not in ("workflow", "bulk", "datasets"))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def shared_tokenizers():
     """Building one takes longer than most conversions here. These modules only cut text with it."""

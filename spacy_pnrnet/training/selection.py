@@ -36,11 +36,17 @@ class Judge:
     """Without dev, it can only tell whether a pipeline finds the mentions that it was taught."""
 
     def __init__(
-        self, train: Sequence[Example], dev: Sequence[Example], threshold: float | None = None
+        self,
+        train: Sequence[Example],
+        dev: Sequence[Example],
+        threshold: float | None = None,
+        known: Sequence[str] = (),
     ):
         self.has_dev, self._threshold = bool(dev), threshold or THRESHOLD_WITHOUT_DEV
         marked = [example for example in train if any(example.reference.spans.values())]
         self._examples = dev or marked[:: 1 + sum(map(len, marked)) // _SAMPLE_TOKENS]
+        # Dev cannot show that a base has learned a new label that dev lacks.
+        self._lacks_labels = bool(_labels_in(train).difference(known, _labels_in(dev)))
 
     def score(self, nlp: Language) -> Score:
         _, pipe, key = find_tagger(nlp)
@@ -68,8 +74,7 @@ class Judge:
 
     def has_learned(self, score: Score, start: float) -> bool:
         if self.has_dev:
-            # A base may be faultless on dev already.
-            return score.learned > start or score.learned == 1
+            return score.learned > start or (self._lacks_labels and score.learned == start > 0)
         return score.learned > 0 and score.learned >= start
 
     def is_no_worse(self, score: Score, merit: float) -> bool:
@@ -87,3 +92,8 @@ class Judge:
             config["threshold"] = threshold_holder(pipe)["threshold"] = score.threshold
         figures = score.figures.to_dict().items() if score.figures is not None else ()
         nlp.meta["performance"] = {f"spans_{key}_{measure}": value for measure, value in figures}
+
+
+def _labels_in(examples: Sequence[Example]) -> set[str]:
+    groups = (group for example in examples for group in example.reference.spans.values())
+    return {span.label_ for group in groups for span in group}

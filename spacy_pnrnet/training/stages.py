@@ -39,6 +39,7 @@ def teach(
     if plain and pipe is None:
         raise InputError("--terms, --unlabelled and --teacher need a config with pnrnet.")
     base = pipe if choices.base else None
+    known = base.labels if base else ()
     dev = leave_out_seen(base, dev) if base else dev
     if taught := teachers.fill_gold(train, dev, key, nlp if base else None):
         msg.info(f"The gold has no {', '.join(taught)}, so a machine's labels stand in")
@@ -59,7 +60,7 @@ def teach(
         not choices.epochs and not corpus.epochs and epochs > _EPOCHS_WITHOUT_NOISE
     )
     noise = Noise(MASKED_SHARE if is_weak or is_small else 0, teachers.phrases())
-    judge = Judge(train, dev, base.threshold if base else None)
+    judge = Judge(train, dev, base.threshold if base else None, known)
     resumed, merit = run_steps(nlp, train, judge, checkpoints, noise)
     facts: dict[str, Any] = {"epochs": epochs, "resumed_at_step": resumed, "taught_labels": taught}
 

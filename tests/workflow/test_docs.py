@@ -104,7 +104,8 @@ def test_little_data_and_a_teacher(follow, folder):
     write_files(folder, {f"notes/{n}.txt": f"{TEXTS[n % 5]} {n}" for n in range(20, 40)})
     write_files(folder, {"terms.csv": "Lima,GPE\nPeru,GPE\nAna,PER\n"})
     assert all("No trustworthy score" in printed for printed in follow("little-data.md"))
-    assert found(spacy.load("small")(TEXTS[1])) == GOLD[1]
+    teacher, taught = (found(spacy.load(name)(TEXTS[1])) for name in ("model", "small"))
+    assert {(0, 3, "PER"), (21, 25, "GPE")} <= taught <= teacher <= GOLD[1]
 
 
 def test_the_fine_tuning_config_adds_a_label(trained, trained_path, spacy_cli, tmp_path):

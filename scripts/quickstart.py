@@ -1,21 +1,26 @@
-"""From a bare clone to a packaged pipeline that tags a sentence."""
+"""From a bare clone to a packaged pipeline that tags two sentences."""
 
 import tempfile
 
 from environment import ROOT, install, run
 
-SENTENCE = "The president of the University of Toronto met the mayor of Oslo."
+TEXTS = [
+    "The president of the University of Toronto met the mayor of Oslo.",
+    "No passenger or freight trains ran.",
+]
 
 PRINT_ENTITIES = """
 import sys
 sys.path.insert(0, sys.argv[1])
 import spacy
 from spacy_pnrnet.mentions import find_depths, mentions
-doc = spacy.load(sys.argv[2])(sys.argv[3])
-found = mentions(doc)
-print("\\n" + doc.text)
-for mention, depth in zip(found, find_depths(found)):
-    print(f"  {mention.label:<4}{mention.score:.2f}{'  ' * depth}{mention.text}")
+for doc in spacy.load(sys.argv[2]).pipe(sys.argv[3:]):
+    found = mentions(doc)
+    print("\\n" + doc.text)
+    for mention, depth in zip(found, find_depths(found)):
+        text = " ... ".join(doc.text[start:end] for start, end in mention.fragments)
+        values = (f"({value})" for value in mention.attribute_values)
+        print(f"  {mention.label:<4}{mention.score:.2f}{'  ' * depth}{text}", *values)
 """
 
 
@@ -25,7 +30,7 @@ def main() -> None:
     wheel = max((ROOT / "packages").glob("*_pnrnet_sample_*.whl"), key=lambda p: p.stat().st_mtime)
     with tempfile.TemporaryDirectory() as folder:
         run(python, "-m", "pip", "install", "--quiet", "--no-deps", "--target", folder, wheel)
-        run(python, "-c", PRINT_ENTITIES, folder, wheel.name.partition("-")[0], SENTENCE)
+        run(python, "-c", PRINT_ENTITIES, folder, wheel.name.partition("-")[0], *TEXTS)
 
 
 if __name__ == "__main__":

@@ -13,12 +13,15 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
+import spacy
 import srsly
 from spacy.language import Language
 from spacy.tokens import Doc
+from spacy.training import Example
 
 import spacy_pnrnet as pnr
 from spacy_pnrnet.mentions import set_mentions
+from spacy_pnrnet.pipeline.scorer import score_spans
 from spacy_pnrnet.terms.matching import TermMatcher, term_key
 from spacy_pnrnet.terms.reading import read_terms
 from spacy_pnrnet.tokenizer import blank
@@ -122,9 +125,12 @@ def measure(corpus: str, name: str, seed: int, options: argparse.Namespace) -> d
         facts["minutes"] = (time.monotonic() - began) / 60
         srsly.write_json(saved, facts)
     if options.part not in facts:
-        tagger = match_alone(options.terms) if name == "matching" else model
-        scores = pnr.evaluate(tagger, read_corpus(corpus, options.part))
-        facts[options.part] = 100 * scores["overall"]["f"]
+        nlp = match_alone(options.terms) if name == "matching" else spacy.load(model)
+        if name == "spancat":
+            nlp.add_pipe("pnrnet_abbreviations")  # as `train` does for pnrnet
+        gold = read_corpus(corpus, options.part)
+        examples = map(Example, nlp.pipe(doc.text for doc in gold), gold)
+        facts[options.part] = 100 * score_spans(examples)["spans_sc_f"]
         saved.parent.mkdir(parents=True, exist_ok=True)
         srsly.write_json(saved, facts)
     return facts

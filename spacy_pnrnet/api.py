@@ -7,6 +7,7 @@ from typing import Any
 
 from spacy.tokens import Doc
 
+from .attributes import AttributeUse
 from .corpus.convert import Summary, make_docs, prepare, require_gold
 from .corpus.records import DOCS, load_data
 from .errors import InputError
@@ -70,7 +71,12 @@ def write(
 
     require_free(path, form, force)
     with writing(path) as output:
-        WRITERS[form].write((describe(n, doc) for n, doc in enumerate(docs, start=1)), output)
+        records: Iterable[Record] = (describe(n, doc) for n, doc in enumerate(docs, start=1))
+        if form is Format.INCEPTION:
+            records = list(records)
+            spans = (span for record in records for span in record.annotations or ())
+            output.add_attributes(AttributeUse(spans).counts)
+        WRITERS[form].write(records, output)
     if lost := +output.lost:
         print(describe_losses(lost, form))
     return dict(lost)

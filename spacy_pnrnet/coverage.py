@@ -6,8 +6,12 @@ from typing import Self
 
 from spacy.tokens import Doc
 
+from .attributes import keep_attributes
 from .errors import InputError
-from .mentions import Mention, group_attrs
+from .mentions import Mention, group_attrs, mentions
+
+# The share of mentions that partial gold, and a term list, are taken to leave unmarked.
+_MISSED_BY_PEOPLE, _MISSED_BY_LIST = 0.5, 0.25
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,9 +23,14 @@ class Coverage:
     taught: frozenset[str] = frozenset()  # those whose other mentions a pipeline has marked
     listed: frozenset[str] = frozenset()  # those of which a term list has marked some
     rejected: tuple[Mention, ...] = ()  # known to be wrong
+    attributes: frozenset[str] | None = None  # those that people annotated, or None for all
 
     def is_annotated(self, label: str) -> bool:
         return self.labels is None or label in self.labels
+
+    def has_attribute(self, name: str) -> bool:
+        """Whether a person's mention without it is known to lack it."""
+        return self.attributes is None or name in self.attributes
 
     def is_marked(self, label: str) -> bool:
         return self.is_annotated(label) or label in self.by_machine
@@ -29,6 +38,13 @@ class Coverage:
     def is_complete(self, label: str) -> bool:
         """Whether an unmarked span is known not to have it."""
         return label in self.taught or (self.is_annotated(label) and not self.partial)
+
+    def missing_share(self, label: str) -> float:
+        if self.is_complete(label):
+            return 0.0
+        if label in self.listed:
+            return _MISSED_BY_LIST
+        return _MISSED_BY_PEOPLE if self.is_annotated(label) else 1.0
 
     @property
     def by_machine(self) -> frozenset[str]:
@@ -48,8 +64,9 @@ class Coverage:
         return self.is_by_people and not self.partial
 
     def annotated(self, found: Iterable[Mention]) -> list[Mention]:
-        """Those that a score counts."""
-        return [mention for mention in found if self.is_annotated(mention.label)]
+        """Those that a score counts, with the attributes that it counts."""
+        counted = (mention for mention in found if self.is_annotated(mention.label))
+        return keep_attributes(counted, self.has_attribute)
 
     def within(self, start: int, end: int) -> Self:
         """For these characters, as a text of their own."""
@@ -69,6 +86,7 @@ def get_coverage(doc: Doc, spans_key: str = "sc") -> Coverage:
         listed=frozenset(saved["listed"]),
         partial=saved["partial"],
         rejected=tuple(Mention.at(*mention) for mention in saved["rejected"]),
+        attributes=None if saved.get("attributes") is None else frozenset(saved["attributes"]),
     )
 
 
@@ -84,6 +102,7 @@ def store_coverage(doc: Doc, coverage: Coverage, spans_key: str = "sc") -> None:
             "listed": sorted(coverage.listed),
             "partial": coverage.partial,
             "rejected": [[m.start, m.end, m.label] for m in coverage.rejected],
+            "attributes": None if coverage.attributes is None else sorted(coverage.attributes),
         }
 
 
@@ -93,6 +112,7 @@ def set_coverage(
     *,
     partial: bool = False,
     rejected: Iterable[Mention] = (),
+    attributes: Iterable[str] | None = None,
     spans_key: str = "sc",
 ) -> None:
     """Record what a Doc's gold covers, for training and for scores.
@@ -101,14 +121,20 @@ def set_coverage(
     labels: Those that were annotated in it. An unmarked span may have any other. By default, all.
     partial: Even these labels have unmarked mentions. Such a Doc trains, and is never scored.
     rejected: Mentions that are known to be wrong.
+    attributes: The names of those that were annotated in it. By default, all.
     spans_key: Where the gold is.
     """
     if spans_key not in doc.spans:
         raise InputError(f"The Doc has no gold in doc.spans[{spans_key!r}]. Put it there first.")
-    if isinstance(labels, str):
-        raise InputError(f"`labels` takes a list, such as [{labels!r}].")
-    used = {span.label_ for span in doc.spans[spans_key]}
-    named = None if labels is None else frozenset(labels) | used
-    store_coverage(
-        doc, Coverage(labels=named, partial=partial, rejected=tuple(rejected)), spans_key
+    for name, given in (("labels", labels), ("attributes", attributes)):
+        if isinstance(given, str):
+            raise InputError(f"`{name}` takes a list, such as [{given!r}].")
+    found = mentions(doc, spans_key)
+    used = {name for mention in found for name in mention.attributes}
+    coverage = Coverage(
+        labels=None if labels is None else frozenset(labels) | {m.label for m in found},
+        partial=partial,
+        rejected=tuple(rejected),
+        attributes=None if attributes is None else frozenset(attributes) | used,
     )
+    store_coverage(doc, coverage, spans_key)

@@ -53,11 +53,20 @@ class Mention:
     def key(self) -> Key:
         return self.fragments, self.label
 
+    @property
+    def attribute_values(self) -> list[str]:
+        """Its attributes as they are printed, such as "Assertion=Negated", or a flag's name."""
+        return [describe_value(*pair) for pair in sorted(self.attributes.items()) if pair[1]]
+
     def text_in(self, text: str) -> str:
         return " ".join(text[start:end] for start, end in self.fragments)
 
     def shifted(self, by: int) -> Self:
         return replace(self, fragments=tuple((a + by, b + by) for a, b in self.fragments))
+
+
+def describe_value(name: str, value: str | bool) -> str:
+    return name if value is True else f"{name}={value}"
 
 
 def reading_order(mention: Mention) -> tuple[int, int, str, tuple[Range, ...]]:
@@ -106,7 +115,9 @@ def set_mentions(
         "spans": [[span.start_char, span.end_char, span.label_] for span in spans],
     }
     if dropped is not None:
-        attrs["dropped"] = [[[list(part) for part in m.fragments], m.label] for m in dropped]
+        attrs["dropped"] = [
+            [[list(part) for part in m.fragments], m.label, dict(m.attributes)] for m in dropped
+        ]
     doc.spans[spans_key] = SpanGroup(doc, name=spans_key, spans=spans, attrs=attrs)
     doc.user_data[_backup_key(spans_key)] = attrs
 
@@ -149,13 +160,18 @@ def mentions(doc: Doc, spans_key: str = "sc") -> list[Mention]:
 def dropped_mentions(doc: Doc, spans_key: str = "sc") -> list[Mention]:
     """The gold that conversion could give no Span."""
     lost = group_attrs(doc, spans_key).get("dropped", ()) if spans_key in doc.spans else ()
-    return [Mention(_ranges(fragments), label) for fragments, label in lost]
+    return [Mention(_ranges(fragments), *rest) for fragments, *rest in lost]
 
 
 def gold_mentions(doc: Doc, spans_key: str = "sc") -> list[Mention]:
     """All that was annotated, on its own characters, each once."""
     everything = [*mentions(doc, spans_key), *dropped_mentions(doc, spans_key)]
     return list({mention.key: mention for mention in everything}.values())
+
+
+def has_gaps(doc: Doc, spans_key: str) -> bool:
+    written = group_attrs(doc, spans_key).get("fragments", ()) if spans_key in doc.spans else ()
+    return any(len(fragments) > 1 for fragments in written)
 
 
 def is_gold(doc: Doc, spans_key: str) -> bool:
@@ -200,16 +216,28 @@ class Extent(Protocol):
     def end(self) -> int: ...
 
 
+def _parts(span: Extent) -> tuple[Range, ...]:
+    return span.fragments if isinstance(span, Mention) else ((span.start, span.end),)
+
+
+def _size(parts: Iterable[Range]) -> int:
+    return sum(end - start for start, end in parts)
+
+
+def _holds(outer: Sequence[Range], inner: Sequence[Range]) -> bool:
+    return outer != inner and all(any(a <= c and d <= b for a, b in outer) for c, d in inner)
+
+
 def find_containers(spans: Iterable[Extent]) -> list[list[int]]:
     """For each span, the indices of the longer spans that contain it, smallest first."""
-    extents = [(span.start, span.end) for span in spans]
-    containers: list[list[int]] = [[] for _ in extents]
+    parts = [_parts(span) for span in spans]
+    sizes = [_size(each) for each in parts]
+    containers: list[list[int]] = [[] for _ in parts]
     still_open: list[int] = []
-    for index in sorted(range(len(extents)), key=lambda i: (extents[i][0], -extents[i][1])):
-        start, end = extents[index]
-        still_open = [i for i in still_open if extents[i][1] >= start]
-        around = (i for i in still_open if extents[i][1] >= end and extents[i] != (start, end))
-        containers[index] = sorted(around, key=lambda i: extents[i][1] - extents[i][0])
+    for index in sorted(range(len(parts)), key=lambda i: (parts[i][0][0], -sizes[i])):
+        still_open = [i for i in still_open if parts[i][-1][1] >= parts[index][0][0]]
+        around = (i for i in still_open if _holds(parts[i], parts[index]))
+        containers[index] = sorted(around, key=sizes.__getitem__)
         still_open.append(index)
     return containers
 
@@ -217,17 +245,21 @@ def find_containers(spans: Iterable[Extent]) -> list[list[int]]:
 def find_parents(spans: Iterable[Extent]) -> list[int | None]:
     """Which span lies directly inside which.
 
-    spans: Spans or mentions. A mention with gaps counts as its whole extent.
-    RETURNS: For each, the index of the smallest longer one that contains it, or None. Spans of
-        one extent are siblings. Of two containers of one size, the earlier is the parent.
+    spans: A span group, mentions, or a list of Spans, which knows nothing of gaps.
+    RETURNS: For each, the index of the smallest longer one that has all of its text, or None. So
+        what lies in a gap is not a child. Spans of the same text are siblings. Of two containers
+        of one size, the earlier is the parent.
     """
+    if isinstance(spans, SpanGroup) and spans.doc.spans.get(spans.name) is spans:
+        found = mentions(spans.doc, spans.name)
+        spans = found if any(mention.gaps for mention in found) else spans
     return [around[0] if around else None for around in find_containers(spans)]
 
 
 def find_depths(spans: Sequence[Extent]) -> list[int]:
     """1 for a span with no parent, 2 for its children, and so on."""
     parents, depths = find_parents(spans), [1] * len(spans)
-    for index in sorted(range(len(spans)), key=lambda i: spans[i].start - spans[i].end):
+    for index in sorted(range(len(spans)), key=lambda i: -_size(_parts(spans[i]))):
         if (parent := parents[index]) is not None:
             depths[index] = depths[parent] + 1
     return depths

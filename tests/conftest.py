@@ -18,7 +18,16 @@ from typer.testing import CliRunner
 import spacy_pnrnet.cli  # noqa: F401
 from spacy_pnrnet.tokenizer import blank
 
-from .helpers import SMALL_CNN, TEXTS, fit, initialized, piecewise, transformer, write_files
+from .helpers import (
+    SMALL_CNN,
+    TEXTS,
+    fit,
+    fit_notes,
+    initialized,
+    piecewise,
+    transformer,
+    write_files,
+)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -58,6 +67,19 @@ def trained():
 def trained_path(trained, tmp_path_factory):
     path = tmp_path_factory.mktemp("trained")
     trained.to_disk(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def clinical():
+    """As `trained`, on helpers.NOTES."""
+    return fit_notes()
+
+
+@pytest.fixture(scope="session")
+def clinical_path(clinical, tmp_path_factory):
+    path = tmp_path_factory.mktemp("clinical")
+    clinical.to_disk(path)
     return path
 
 

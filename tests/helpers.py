@@ -11,6 +11,8 @@ from spacy.tokens import DocBin
 from spacy.training import Example
 from thinc.api import Adam, fix_random_seed
 
+from spacy_pnrnet.mentions import Mention, set_mentions
+
 ROOT = Path(__file__).resolve().parent.parent
 
 MARKED = [
@@ -168,3 +170,59 @@ SMALL = {
     },
 }
 SMALL_OVERRIDES = " ".join(f"--{name} {value}" for name, value in SMALL["overrides"].items())
+
+
+def mention_in(text, words, label, **attributes):
+    """`words` has "|" for each gap."""
+    fragments, end = [], 0
+    for part in words.split("|"):
+        start = text.index(part, end)
+        fragments.append((start, end := start + len(part)))
+    return Mention(tuple(fragments), label, attributes)
+
+
+_NOTES = {
+    "No upper or lower limb pain.": [
+        ("upper|limb pain", "Condition", {"Assertion": "Negated"}),
+        ("lower limb pain", "Condition", {"Assertion": "Negated"}),
+    ],
+    "She has chest pain and took aspirin.": [
+        ("chest pain", "Condition", {}),
+        ("aspirin", "Drug", {"Past": True}),
+    ],
+    "Perhaps fever, so give aspirin.": [
+        ("fever", "Condition", {"Assertion": "Possible"}),
+        ("aspirin", "Drug", {}),
+    ],
+    # Two of one extent and label.
+    "Acute renal or hepatic failure today.": [
+        ("Acute renal|failure", "Condition", {}),
+        ("Acute|hepatic failure", "Condition", {"Assertion": "Possible"}),
+    ],
+}
+# Texts whose mentions have gaps and attributes.
+NOTES = {
+    text: [mention_in(text, words, label, **attributes) for words, label, attributes in spans]
+    for text, spans in _NOTES.items()
+}
+
+
+def gold_doc(nlp, text, gold):
+    doc = nlp.make_doc(text)
+    set_mentions(doc, gold, dropped=())
+    return doc
+
+
+def note_examples(nlp, notes=NOTES):
+    return [Example(nlp.make_doc(text), gold_doc(nlp, text, gold)) for text, gold in notes.items()]
+
+
+def fit_notes(notes=NOTES, model=(), steps=150):
+    nlp = spacy.blank("en")
+    add_pnrnet(nlp, {"pyramid_depth": 5, **dict(model)})
+    nlp.initialize(lambda: note_examples(nlp, notes))
+    return fit(nlp, note_examples(nlp, notes), steps)
+
+
+def facts(found):
+    return {(mention.key, *mention.attribute_values) for mention in found}

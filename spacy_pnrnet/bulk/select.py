@@ -64,6 +64,7 @@ def select(
             raise InputError(f"{task.collection.path}: it has no text that is not yet annotated.")
         with writing(output, like=chosen[0].path) as target:
             target.labels.update(tagger.pipe.labels)
+            target.add_attributes(tagger.pipe.attributes)
             tagged = (
                 record for chunk in cut_chunks(chosen) for record in tagger.tag(chunk).records
             )

@@ -1,12 +1,13 @@
 """One loaded pipeline, turning chunks of records into tagged ones."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from ..attributes import Value
 from ..corpus.docs import keep_fields, make_text_doc
 from ..errors import InputError
 from ..formats.docbin import pack_doc
@@ -36,6 +37,7 @@ class Tagged(NamedTuple):
     records: list[Record]
     faults: list[str]  # of those that were skipped
     labels: tuple[str, ...] = ()  # all that the pipeline knows
+    attributes: Mapping[str, Sequence[Value]] = {}
 
 
 def cut_chunks(records: Iterable[Record]) -> Iterator[list[Record]]:
@@ -62,7 +64,7 @@ class Tagger:
             self.pipe.threshold = task.threshold
 
     def tag(self, chunk: list[Record]) -> Tagged:
-        tagged = Tagged([], [], self.pipe.labels if self.pipe else ())
+        tagged = Tagged([], [], *((self.pipe.labels, self.pipe.attributes) if self.pipe else ()))
         # Without this, the vocabulary keeps every word that it has ever seen.
         with self.nlp.memory_zone():
             pairs = []

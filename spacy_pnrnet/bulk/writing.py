@@ -75,6 +75,7 @@ def tag_to_file(
             report(len(tagged.records), tagged.faults)
             skipped += len(tagged.faults) * task.skip_bad
             target.labels.update(tagged.labels)
+            target.add_attributes(tagged.attributes)
             yield from tagged.records
 
     with writing(output, like=first.file) as target:

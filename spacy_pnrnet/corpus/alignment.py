@@ -32,17 +32,19 @@ class Tokens:
         self.starts = [start for start, _ in self.ranges]
         self.ends = [end for _, end in self.ranges]
 
-    def cover(self, mention: Mention) -> Range:
-        """The characters of the tokens that it touches."""
-        first, stop = bisect_right(self.ends, mention.start), bisect_left(self.starts, mention.end)
-        return self.starts[first], self.ends[stop - 1]
+    def cover(self, mention: Mention) -> tuple[Range, ...]:
+        """For each fragment, the characters of the tokens that it touches."""
+        return tuple(
+            (self.starts[bisect_right(self.ends, a)], self.ends[bisect_left(self.starts, b) - 1])
+            for a, b in mention.fragments
+        )
 
     def fit(self, mention: Mention) -> bool:
-        return self.cover(mention) == (mention.start, mention.end)
+        return self.cover(mention) == mention.fragments
 
     def can_widen(self, mention: Mention) -> bool:
-        start, end = self.cover(mention)
-        return end - start <= _MOST_WIDENING * (mention.end - mention.start)
+        pairs = zip(self.cover(mention), mention.fragments, strict=True)
+        return all(end - start <= _MOST_WIDENING * (b - a) for (start, end), (a, b) in pairs)
 
 
 def is_on_tools_tokens(record: Record, mention: Mention) -> bool:
@@ -85,7 +87,7 @@ def _require_few(misfits: list[Misfit], total: int, options: Options) -> None:
     if len(far) <= most and len(misfits) <= max(2, most):
         return
     record, span, tokens = (far or misfits)[0]
-    covering = record.text[slice(*tokens.cover(span))]
+    covering = " ".join(record.text[start:end] for start, end in tokens.cover(span))
     cause = (
         f"The script has no spaces, and --lang is {options.lang}: pass its own, such as --lang zh."
         if _UNSPACED.search(covering)

@@ -3,8 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
+from ..attributes import Value
 from ..coverage import Coverage
 from ..errors import InputError
 from ..formats.record import Annotation, Record
@@ -68,7 +70,32 @@ def _keyed(record: Record) -> dict[Key, Annotation]:
 
 def _are_copies(group: list[Record]) -> bool:
     """One person's identical work on a text that the corpus holds more than once."""
-    return len({(r.annotator, r.annotations is None, frozenset(_keyed(r))) for r in group}) == 1
+    return len({(r.annotator, r.annotations is None, _facts(r)) for r in group}) == 1
+
+
+def _facts(record: Record) -> frozenset[tuple[Key, tuple[str, ...]]]:
+    return frozenset((key, tuple(span.attribute_values)) for key, span in _keyed(record).items())
+
+
+def _attribute_opinions(group: list[Record]) -> dict[tuple[Key, str], dict[str | None, Value]]:
+    """For each mention and attribute, the value by each person who marked it. False is none."""
+    names = {name for r in group for span in r.annotations or () for name in span.attributes}
+    opinions: defaultdict[tuple[Key, str], dict[str | None, Value]] = defaultdict(dict)
+    for record in group:
+        for span, name in product(record.annotations or (), sorted(names)):
+            if record.coverage.has_attribute(name):
+                values = opinions[span.key, name]
+                values[record.annotator] = values.get(record.annotator) or span.attributes.get(
+                    name, False
+                )
+    return opinions
+
+
+def _choose_value(values: dict[str | None, Value], choice: str) -> Value:
+    if choice not in (UNION, MAJORITY):
+        return values.get(choice, False)
+    votes = Counter(value for value in values.values() if value or choice == MAJORITY)
+    return max(votes, key=votes.__getitem__, default=False)
 
 
 def _opinions(group: list[Record]) -> dict[str | None, set[Key]]:
@@ -90,7 +117,11 @@ def _disagree(group: list[Record]) -> bool:
     marked = {key for record in group for key in _keyed(record)}
     rejected = {mention.key for record in group for mention in record.coverage.rejected}
     is_shared = len({record.annotator for record in group}) > 1
-    return is_shared and bool(marked & rejected or any(keys != marked for keys in whole.values()))
+    return is_shared and bool(
+        marked & rejected
+        or any(keys != marked for keys in whole.values())
+        or any(len({*values.values()}) > 1 for values in _attribute_opinions(group).values())
+    )
 
 
 def _merge(group: list[Record], choice: str) -> Record:
@@ -115,7 +146,15 @@ def _merge(group: list[Record], choice: str) -> Record:
             elif votes[key] < len(opinions):
                 outcome = "kept" if key in kept else "dropped"
                 changes.append(record.change(f"{outcome}: annotators disagree", annotation))
-    gold = [annotation for key, annotation in annotations.items() if key in kept]
+    attributes: defaultdict[Key, dict[str, Value]] = defaultdict(dict)
+    for (key, name), values in _attribute_opinions(group).items():
+        if value := _choose_value(values, choice):
+            attributes[key][name] = value
+        if len({*values.values()}) > 1:
+            changes.append(
+                first.change("chosen: annotators disagree on an attribute", annotations[key])
+            )
+    gold = [replace(a, attributes=attributes[key]) for key, a in annotations.items() if key in kept]
     heard = [r for r in group if choice in (UNION, MAJORITY, r.annotator)]
     coverage = _join_coverage([r.coverage for r in heard if r.annotations is not None], kept)
     return first.changed(changes, annotations=gold if annotated else None, coverage=coverage)
@@ -124,9 +163,11 @@ def _merge(group: list[Record], choice: str) -> Record:
 def _join_coverage(passes: list[Coverage], kept: set[Key]) -> Coverage:
     whole = [each for each in passes if not each.partial] or passes
     named = [each.labels for each in whole if each.labels is not None]
+    attributes = [each.attributes for each in passes if each.attributes is not None]
     rejected = {m.key: m for each in passes for m in each.rejected if m.key not in kept}
     return Coverage(
         labels=frozenset().union(*named) if named and len(named) == len(whole) else None,
         partial=any(each.partial for each in whole),
         rejected=tuple(rejected.values()),
+        attributes=frozenset().union(*attributes) if 0 < len(attributes) == len(passes) else None,
     )

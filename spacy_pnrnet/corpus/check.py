@@ -1,10 +1,13 @@
 """The data check: tables of what is in a corpus, and warnings that say what to change."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from wasabi import table
 
+from ..attributes import Value, is_class
+from ..mentions import describe_value
 from .statistics import Figures, Limits, Statistics
 
 _TABLE_7 = (
@@ -47,6 +50,13 @@ def format_tables(
     everything = sum(each, Statistics())
     depths = {str(d): [part.depths[d] for part in each] for d in sorted(everything.depths)}
     labels = {label: [part.labels[label] for part in each] for label in sorted(everything.labels)}
+    values: dict[str, list[int]] = {}
+    for name, counts in _by_attribute(everything).items():
+        if is_class(name, counts):
+            for value in sorted(counts, key=str):
+                values[describe_value(name, value)] = [part.values[name, value] for part in each]
+        else:
+            values[f"{name}, not learned"] = [_by_attribute(part)[name].total() for part in each]
     table_7 = dict(zip(_TABLE_7, zip(*columns.values(), strict=True), strict=True))
     return "".join(
         [
@@ -54,8 +64,16 @@ def format_tables(
             _table("", list(parts), totals),
             _table("Depth", list(parts), depths),
             _table("Label", list(parts), labels),
+            _table("Attribute", list(parts), values) if values else "",
         ]
     )
+
+
+def _by_attribute(part: Statistics) -> defaultdict[str, Counter[Value]]:
+    counts: defaultdict[str, Counter[Value]] = defaultdict(Counter)
+    for name, value in sorted(part.values, key=str):
+        counts[name][value] = part.values[name, value]
+    return counts
 
 
 def _table(corner: str, names: list[str], rows: Mapping[str, Sequence[Any]]) -> str:
@@ -83,6 +101,14 @@ def find_problems(parts: Mapping[str, Statistics], limits: Limits) -> Iterator[s
             f"{train_name}: under {_FEW_MENTIONS} mentions each of {', '.join(rare)}. Annotate "
             "more, or merge them into other labels."
         )
+    scarce = [
+        describe_value(name, value)
+        for name, counts in _by_attribute(train).items()
+        for value, count in counts.items()
+        if count < _FEW_MENTIONS and is_class(name, counts)
+    ]
+    if scarce:
+        yield f"{train_name}: annotate more of {', '.join(scarce)}: under {_FEW_MENTIONS} each."
     for name, part in others:
         if missing := sorted(part.labels.keys() - train.labels.keys()):
             yield (
@@ -124,5 +150,8 @@ def _problems_of_part(part: Statistics, limits: Limits) -> Iterator[str]:
             f"such as {cases}, and are scored as missed. Correct them, or add a tokenizer rule "
             "that cuts there (`--tokenizer fine` has some)."
         )
-    if part.discontinuous:
-        yield f"{part.discontinuous:,} mentions have gaps, and are scored as missed."
+    if part.discontinuous and not limits.learns_fragments:
+        yield (
+            f"{part.discontinuous:,} mentions have gaps, and are scored as missed. Learning them "
+            "needs `learn_fragments`, and a `decoder_depth` above 0."
+        )

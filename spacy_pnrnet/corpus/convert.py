@@ -10,6 +10,7 @@ from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 from tqdm import tqdm
 
+from ..attributes import NOT_A_CLASS, AttributeUse
 from ..errors import InputError
 from ..files import replacing, require_apart
 from ..formats.options import Options, TokenizerKind
@@ -72,7 +73,20 @@ def prepare(
     """The parts with their labels settled, and the options with one tokenizer chosen for all."""
     ready = settle_coverage(apply_labels(parts, options))
     everything = [record for records in ready.values() for record in records if not record.skipped]
+    use = AttributeUse(span for record in everything for span in record.annotations or ())
+    if others := use.counts.keys() - use.classes():
+        ready = {part: [_note_unlearned(r, others) for r in ready[part]] for part in ready}
     return ready, replace(options, tokenizer=choose_tokenizer(everything, options))
+
+
+def _note_unlearned(record: Record, names: set[str]) -> Record:
+    return record.changed(
+        [
+            record.change(f"not learned: {name}, {NOT_A_CLASS}", span)
+            for span in record.annotations or ()
+            for name in sorted(names.intersection(span.attributes))
+        ]
+    )
 
 
 def make_docs(

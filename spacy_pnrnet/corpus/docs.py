@@ -34,11 +34,8 @@ def make_doc(record: Record, nlp: Language, options: Options) -> tuple[Doc, list
     exact = [span for span in given if tokens.fit(span) and not span.has_no_span]
     dropped = [span for span in given if span.has_no_span]
     widened: list[Annotation] = []
-    taken = {((span.start, span.end), span.label) for span in exact if not span.gaps}
+    taken = {span.key for span in exact}
     for span in given:
-        if span.gaps:
-            changes.append(record.change(f"not learned: discontinuous{MISSED}", span))
-        changes += [record.change("not learned: an attribute", span) for _ in span.attributes]
         if span.has_no_span or tokens.fit(span):
             continue
         action = _choose_action(record, span, tokens, options)

@@ -9,6 +9,7 @@ from ..errors import InputError
 from ..formats.options import Options
 from ..formats.record import Annotation, Record
 from ..mentions import Key
+from .repair import merge_attributes
 
 Name = TypeVar("Name")
 
@@ -63,7 +64,8 @@ def _relabel(record: Record, names: dict[str, str], keeps_some: bool) -> Record:
         if span.label not in names:
             changes.append(record.change("left out: a label not in --labels", span))
         elif (renamed := replace(span, label=names[span.label])).key in kept:
-            changes.append(record.change("dropped: a duplicate", span))
+            kept[renamed.key], lost = merge_attributes(kept[renamed.key], renamed)
+            changes += [record.change(note, span) for note in ("dropped: a duplicate", *lost)]
         else:
             kept[renamed.key] = renamed
     coverage = record.coverage

@@ -28,6 +28,8 @@ def repair(record: Record) -> Record:
             notes = [f"dropped: {given.dropped or 'empty or all whitespace'}"]
         elif (fragments, label) in kept:
             notes = ["dropped: a duplicate"]
+            kept[fragments, label], lost = merge_attributes(kept[fragments, label], given)
+            notes += lost
         else:
             is_same = (fragments, label) == given.key
             clean = given if is_same else replace(given, fragments=fragments, label=label)
@@ -40,6 +42,13 @@ def repair(record: Record) -> Record:
         rejected=tuple(mention for mention in rejected if mention.key not in kept),
     )
     return record.changed(changes, annotations=list(kept.values()), coverage=coverage)
+
+
+def merge_attributes(kept: Annotation, other: Annotation) -> tuple[Annotation, list[str]]:
+    """Of one mention that is given twice. Also returns a note for each value that is lost."""
+    merged = {**other.attributes, **kept.attributes}
+    lost = [name for name, value in other.attributes.items() if merged[name] != value]
+    return replace(kept, attributes=merged), ["dropped: an attribute's second value"] * len(lost)
 
 
 def _find_faults(record: Record) -> Iterator[tuple[str, Annotation | None]]:

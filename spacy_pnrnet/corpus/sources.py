@@ -1,9 +1,11 @@
-"""Which labels each source of gold was annotated for."""
+"""Which labels and attributes each source of gold was annotated for."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
+from ..attributes import AttributeUse
 from ..formats.record import Record
 from .labels import Name
 
@@ -27,12 +29,13 @@ def name_sources(records: Sequence[Record]) -> list[Record]:
 
 
 def settle_coverage(parts: Mapping[Name, Sequence[Record]]) -> dict[Name, list[Record]]:
-    """Record in each source's texts the labels that it was not annotated for."""
+    """Record in each source's texts the labels and attributes that it was not annotated for."""
     everything = [record for records in parts.values() for record in records]
     rates = _label_rates(everything)
     lacking = _find_unannotated(everything, rates)
+    annotated = _find_annotated_attributes(everything)
     return {
-        part: [_limit_coverage(record, lacking, rates) for record in records]
+        part: [_limit_attributes(_limit_coverage(r, lacking, rates), annotated) for r in records]
         for part, records in parts.items()
     }
 
@@ -69,6 +72,35 @@ def _limit_coverage(
         return record
     note = f"{record.source} never uses {', '.join(sorted(labels))}: taken as not annotated there"
     coverage = replace(record.coverage, labels=frozenset(known) - labels)
+    return replace(record, coverage=coverage, notes=[*record.notes, note])
+
+
+def _find_annotated_attributes(records: Iterable[Record]) -> dict[str, set[str]]:
+    """For each source that has no attributes, or implausibly lacks one, those that it may have."""
+    groups = _by_source(records)
+    spans = {source: [s for r in groups[source] for s in r.annotations or ()] for source in groups}
+    uses = {source: AttributeUse(found) for source, found in spans.items()}
+    everywhere = AttributeUse(chain(*spans.values()))
+
+    def carriers(source: str, name: str) -> int:
+        return sum(span.label in everywhere.labels[name] for span in spans[source])
+
+    annotated = {source: set(use.counts) for source, use in uses.items()}
+    for name, values in everywhere.counts.items():
+        rate = values.total() / sum(carriers(s, name) for s in uses if name in uses[s].counts)
+        for source, use in uses.items():
+            if use.counts and rate * carriers(source, name) < _FEWEST_EXPECTED:
+                annotated[source].add(name)
+    return {source: names for source, names in annotated.items() if names != set(everywhere.counts)}
+
+
+def _limit_attributes(record: Record, annotated: Mapping[str, set[str]]) -> Record:
+    names = annotated.get(record.source or "")
+    if names is None or record.annotations is None or record.coverage.attributes is not None:
+        return record
+    has = f"only the attributes {', '.join(sorted(names))}" if names else "no attributes"
+    note = f"{record.source} has {has}: the others are taken as not annotated there"
+    coverage = replace(record.coverage, attributes=frozenset(names))
     return replace(record, coverage=coverage, notes=[*record.notes, note])
 
 

@@ -4,11 +4,12 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import NamedTuple, Self
 
 from spacy.training import Example
 
+from ..attributes import Value
 from ..digests import doc_digest
 from ..mentions import find_depths, gold_mentions
 from ..windows import cut_windows
@@ -24,6 +25,7 @@ class Limits(NamedTuple):
     longest_mention: int
     max_window_length: int
     query_count: Callable[[int], int]
+    learns_fragments: bool = True
 
 
 @dataclass
@@ -41,6 +43,7 @@ class Statistics:
     entity_lengths: Counter[int] = field(default_factory=Counter)
     depths: Counter[int] = field(default_factory=Counter)
     labels: Counter[str] = field(default_factory=Counter)
+    values: Counter[tuple[str, Value]] = field(default_factory=Counter)  # of attributes
     texts: Counter[bytes] = field(default_factory=Counter)  # by digest
     inexpressible_cases: list[str] = field(default_factory=list)
 
@@ -88,6 +91,7 @@ class Statistics:
         self.words += len(words)
         self.texts[doc_digest(reference)] += bool(words)
         self.labels.update(span.label for span in spans)
+        self.values.update(pair for span in spans for pair in span.attributes.items() if pair[1])
         self.entity_lengths.update(end - start for start, end in extents)
         self.depths.update(find_depths(spans))
         self.discontinuous += sum(bool(span.gaps) for span in spans)
@@ -104,7 +108,7 @@ class Statistics:
         self.sentence_entities.update(counts)
 
         edges = {edge for t in example.predicted for edge in (t.idx, t.idx + len(t))}
-        lost = [s.text_in(reference.text) for s in spans if not {s.start, s.end} <= edges]
+        lost = [s.text_in(reference.text) for s in spans if not {*chain(*s.fragments)} <= edges]
         self.inexpressible += len(lost)
         self.inexpressible_cases = [*self.inexpressible_cases, *lost][:3]
 

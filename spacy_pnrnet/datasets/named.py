@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 
 from tqdm import tqdm
 
 from ..corpus.convert import Summary
+from ..corpus.labels import apply_labels
 from ..corpus.records import load_records
 from ..corpus.splits import PARTS, Split, convert_split, split_data
 from ..errors import InputError
@@ -17,6 +19,13 @@ from .downloads import fetch, list_downloads
 
 CUSTOM = "custom"
 Splitter = Callable[[list[Path], Options], Split]
+_TEN_PARTS = ["train"] * 8 + ["dev", "test"]
+# Without Scope, which groups mentions, and the categories for faulty criteria.
+_CHIA_LABELS = (
+    *("Condition", "Device", "Drug", "Measurement", "Mood", "Multiplier", "Negation"),
+    *("Observation", "Person", "Procedure", "Qualifier", "Reference_point", "Temporal"),
+    *("Value", "Visit"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,9 +107,10 @@ def _split_genia(format_name: str, files: list[Path], options: Options) -> Split
 def _split_litbank(files: list[Path], options: Options) -> Split:
     """LitBank has no split. By leading number, each ninth of ten is dev and each tenth test."""
     ordered = sorted(files, key=lambda file: int(file.name.partition("_")[0]))
-    parts = ["train"] * 8 + ["dev", "test"]
     return {
-        part: load_records([f for i, f in enumerate(ordered) if parts[i % 10] == part], options)
+        part: load_records(
+            [f for i, f in enumerate(ordered) if _TEN_PARTS[i % 10] == part], options
+        )
         for part in PARTS
     }
 
@@ -131,6 +141,15 @@ def _split_bc5cdr(files: list[Path], options: Options) -> Split:
     return {p: load_records([corpus[f"CDR_{n}Set.PubTator.txt.gz"]], options) for p, n in names}
 
 
+def _split_chia(files: list[Path], options: Options) -> Split:
+    """Chia has no split. By trial number, each ninth of ten is dev and each tenth test."""
+    records = load_records(files, options)
+    (records,) = apply_labels({"": records}, replace(options, labels=_CHIA_LABELS)).values()
+    trials = sorted({record.path.name.partition("_")[0] for record in records})
+    part_of = dict(zip(trials, cycle(_TEN_PARTS)))
+    return {p: [r for r in records if part_of[r.path.name.partition("_")[0]] == p] for p in PARTS}
+
+
 _genia = partial(
     NamedCorpus,
     folder="genia",
@@ -158,6 +177,15 @@ CORPORA = {
         title="BC5CDR",
         credit="Li et al. 2016. The term list is from Shang et al. 2018",
         licence="Not confirmed: check before you redistribute the corpus or the list",
+    ),
+    "chia": NamedCorpus(
+        folder="chia",
+        splitter=_split_chia,
+        tokenizer=TokenizerKind.FINE,
+        epochs=4,
+        title="Chia",
+        credit="Kury et al. 2020",
+        licence="CC BY 4.0",
     ),
     "litbank": NamedCorpus(
         folder="litbank",

@@ -1,4 +1,4 @@
-"""Scores by kind of error, length, nesting and depth. docs/commands.md defines each."""
+"""Scores by kind of error, length, nesting, gaps and attribute. docs/commands.md defines each."""
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
@@ -9,7 +9,7 @@ from spacy.scorer import PRFScore
 from spacy.tokens import Doc
 
 from ..mentions import Key, Mention, find_depths, find_roles
-from ..pipeline.scorer import tally, total
+from ..pipeline.scorer import shape_of, tally, tally_attributes, total
 from ..windows import cut_windows
 
 # The paper's Table 3, by the shortest length in each.
@@ -25,6 +25,9 @@ class Breakdown:
         self.lengths = {name: PRFScore() for name in LENGTHS.values()}
         self.nesting = {name: PRFScore() for name in NESTING}
         self.depths: dict[str, PRFScore] = {}
+        self.shapes: dict[str, PRFScore] = {}
+        self.values: dict[str, PRFScore] = {}
+        self.values_on_found: dict[str, PRFScore] = {}
         self.localisation = PRFScore()
         self.classification = PRFScore()
         self.by_document: list[tuple[int, int, int]] = []  # right, wrong and missed
@@ -42,8 +45,12 @@ class Breakdown:
             return Counter((bisect_right(window_starts, m.start), m.label) for m in mentions)
 
         tally(gold, predicted, lambda mention: mention.label, self.labels)
-        right = len({m.key for m in gold} & {m.key for m in predicted})
-        self.by_document.append((right, len(predicted) - right, len(gold) - right))
+        both = {m.key for m in gold} & {m.key for m in predicted}
+        self.by_document.append((len(both), len(predicted) - len(both), len(gold) - len(both)))
+        tally(gold, predicted, shape_of, self.shapes)
+        tally_attributes(gold, predicted, self.values)
+        wanted, given = ([m for m in side if m.key in both] for side in (gold, predicted))
+        tally_attributes(wanted, given, self.values_on_found)
         tally(gold, predicted, length, self.lengths)
         roles = _by_key(find_roles, predicted, gold)
         tally(gold, predicted, lambda mention: roles[mention.key], self.nesting)
@@ -69,10 +76,18 @@ class Breakdown:
             "overall": row(total(self.labels)),
             "localisation": row(self.localisation),
             "classification": row(self.classification),
+            "discontinuous": row(self.shapes.get("discontinuous", PRFScore())),
             "by_label": {label: row(self.labels[label]) for label in sorted(self.labels)},
             "by_length": {name: row(score) for name, score in self.lengths.items()},
             "by_nesting": {name: row(score) for name, score in self.nesting.items()},
             "by_depth": {depth: row(self.depths[depth]) for depth in sorted(self.depths, key=int)},
+            "by_attribute": {
+                value: {
+                    "on_found": row(self.values_on_found.get(value, PRFScore())),
+                    "end_to_end": row(self.values[value]),
+                }
+                for value in sorted(self.values)
+            },
         }
 
 

@@ -1,6 +1,5 @@
 """Explain a text, as a table and as a page."""
 
-from dataclasses import asdict
 from pathlib import Path
 from textwrap import shorten
 
@@ -28,7 +27,7 @@ def explain_text(model: str, text: str, *, html: Path | None, spans_key: str | N
         raise InputError(f"{model}: the pipeline has no pnrnet component{key}.")
     windows = list(explain(pipe, nlp(text)))
     if html is not None:
-        write_text(html, render_explanation(f"How {model} read the text", [*map(asdict, windows)]))
+        write_text(html, render_explanation(f"How {model} read the text", windows))
     return "\n".join(map(_format, windows))
 
 
@@ -40,7 +39,7 @@ def _format(window: ExplainedWindow) -> str:
                 + (f" {shorten(step.text, 60)}" if step.changed or not number else "")
                 for number, step in enumerate(query.steps)
             ),
-            "kept" if query.kept else "dropped",
+            ", ".join(["kept", *query.attributes]) if query.kept else "dropped",
         ]
         for query in window.queries
     ]

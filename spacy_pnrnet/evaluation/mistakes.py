@@ -20,6 +20,7 @@ class Verdict(StrEnum):
     SPURIOUS = "spurious"
     WRONG_LABEL = "wrong label"
     WRONG_BOUNDARY = "wrong boundary"
+    WRONG_ATTRIBUTE = "wrong attribute"
 
 
 class Outcome(NamedTuple):
@@ -62,8 +63,12 @@ def judge(gold: Sequence[Mention], predicted: Sequence[Mention]) -> list[Outcome
     missed, spurious = dict(enumerate(expected)), dict(enumerate(found))
     for other_place, _, other_label, i, j in sorted(candidates):
         if i in missed and j in spurious:
-            wrong = Verdict.WRONG_LABEL if other_label else Verdict.WRONG_BOUNDARY
-            verdict = wrong if other_place or other_label else Verdict.CORRECT
+            faults = {
+                Verdict.WRONG_LABEL: other_label,
+                Verdict.WRONG_BOUNDARY: other_place,
+                Verdict.WRONG_ATTRIBUTE: missed[i].attribute_values != found[j].attribute_values,
+            }
+            verdict = next((kind for kind in faults if faults[kind]), Verdict.CORRECT)
             outcomes.append(Outcome(verdict, missed.pop(i), spurious.pop(j)))
     outcomes += [Outcome(Verdict.MISSED, mention, None) for mention in missed.values()]
     outcomes += [Outcome(Verdict.SPURIOUS, None, mention) for mention in spurious.values()]

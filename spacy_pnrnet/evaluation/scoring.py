@@ -11,6 +11,7 @@ from spacy.tokens import Doc
 from spacy.util import minibatch
 from tqdm import tqdm
 
+from ..attributes import AttributeUse, keep_attributes
 from ..corpus.docs import make_doc, make_text_doc
 from ..corpus.labels import apply_labels
 from ..corpus.records import Data, load_data, name_of
@@ -100,7 +101,7 @@ def evaluate(
     spans_key: Where the pipeline writes. By default its pnrnet's key, or else "sc".
     gpu_id: The GPU to load a named pipeline on, or -1 for the CPU.
     reading: The options of `read`.
-    RETURNS: The scores, overall and by label, length, nesting and depth.
+    RETURNS: The scores, overall and by label, length, nesting, depth and attribute.
     """
     output, html = (Path(path) if path else None for path in (output, html))
     require_apart([output, html], input_paths(model, compare, data))
@@ -119,6 +120,8 @@ def evaluate(
     seen = len(records) - len(unseen)
     records = records if include_trained or not unseen else unseen
     unscored = _unannotated_labels(nlp, records)
+    use = AttributeUse(span for record in records for span in record.annotations or ())
+    attributes = use.classes(pipe.attributes if pipe else ())
 
     final, proposed, mistakes = Breakdown(), Breakdown(), Mistakes()
     for batch in minibatch(tag_records(nlp, records, spans_key), nlp.batch_size):
@@ -126,8 +129,10 @@ def evaluate(
         proposals = pipe.propose(docs) if pipe else [[]] * len(docs)
         for (record, doc, found), first in zip(batch, proposals, strict=True):
             reference, _ = make_doc(record, nlp, options)
-            gold = _scored(gold_mentions(reference, spans_key), record, unscored)
-            found = _scored(found, record, unscored)
+            gold, found = (
+                keep_attributes(_scored(side, record, unscored), attributes.__contains__)
+                for side in (gold_mentions(reference, spans_key), found)
+            )
             final.add(reference, gold, found)
             mistakes.add(describe_record(record), reference, gold, found)
             kept = _scored([span.to_mention(doc) for span in first], record, unscored)

@@ -39,10 +39,31 @@ def describe_scores(scores: Mapping[str, Any]) -> Iterator[str]:
             )
 
 
+def list_totals(scores: Mapping[str, Any]) -> list[str]:
+    has_gaps = scores["discontinuous"]["gold"] or scores["discontinuous"]["predicted"]
+    return ["overall", "localisation", "classification", *["discontinuous"] * bool(has_gaps)]
+
+
+def _format_attributes(by_value: Mapping[str, Any]) -> str:
+    lines = [
+        [
+            value,
+            rows["end_to_end"]["gold"],
+            *(f"{100 * rows['on_found'][measure]:.2f}" for measure in "prf"),
+            f"{100 * rows['end_to_end']['f']:.2f}",
+        ]
+        for value, rows in by_value.items()
+    ]
+    header = ["Attribute", "Gold", "P on found", "R on found", "F1 on found", "F1 end to end"]
+    aligns: Any = ["l"] + ["r"] * 5
+    return table(lines, header=header, divider=True, aligns=aligns, max_col=60) if lines else ""
+
+
 def format_scores(scores: dict[str, Any]) -> str:
     def rows(stage: dict[str, Any], group: str) -> dict[str, Any]:
-        totals = ("overall", "localisation", "classification")
-        return stage[f"by_{group}"] if group else {name: stage[name] for name in totals}
+        return (
+            stage[f"by_{group}"] if group else {name: stage[name] for name in list_totals(scores)}
+        )
 
     proposals = scores["proposals"]
     parts = [" ".join(describe_scores(scores)) + "\n"]
@@ -57,4 +78,4 @@ def format_scores(scores: dict[str, Any]) -> str:
         header += ["Proposals F1"] if proposals else []
         aligns: Any = ["l"] + ["r"] * (len(header) - 1)
         parts.append(table(lines, header=header, divider=True, aligns=aligns))
-    return "".join(parts)
+    return "".join(parts) + _format_attributes(scores["by_attribute"])

@@ -6,21 +6,31 @@ from typing import Any
 
 from spacy.scorer import PRFScore
 
-from ..mentions import Mention
+from ..mentions import Key, Mention
 
 THRESHOLDS = [step / 20 for step in range(2, 17)]
 
 
 def sweep_thresholds(
-    pairs: Iterable[tuple[Sequence[Mention], Sequence[Mention]]],
+    pairs: Iterable[tuple[Sequence[Mention], Sequence[Mention]]], *, attributes: bool = False
 ) -> dict[float, PRFScore]:
     """The score at each threshold, from each Doc's gold and what was found at the lowest."""
     results = {threshold: PRFScore() for threshold in THRESHOLDS}
     for gold, found in pairs:
+        expected = list_facts(gold, attributes=attributes)
         for threshold, result in results.items():
-            kept = {m.key for m in found if m.score is None or m.score >= threshold}
-            result.score_set(kept, {mention.key for mention in gold})
+            kept = (m for m in found if m.score is None or m.score >= threshold)
+            result.score_set(list_facts(kept, attributes=attributes), expected)
     return results
+
+
+def list_facts(found: Iterable[Mention], *, attributes: bool) -> set[tuple[Key, str]]:
+    """Each mention, and with `attributes` each of their values too, as one thing to get right."""
+    return {
+        (mention.key, value)
+        for mention in found
+        for value in ("", *(mention.attribute_values if attributes else ()))
+    }
 
 
 def threshold_holder(pipe: Any) -> dict[str, Any]:

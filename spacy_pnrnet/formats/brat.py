@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from ..attributes import Value, read_value
 from ..mentions import Range, trim
 from .options import Options, Unit
 from .output import Output
@@ -34,7 +35,7 @@ def read_brat(source: Source, options: Options) -> Iterator[Record]:
     if text_file is None or standoff is None:
         raise source.error(f"brat needs both {stem}.txt and {stem}.ann in one folder.")
     entities: list[tuple[str, Annotation]] = []
-    attributes: defaultdict[str, list[tuple[str, str | bool]]] = defaultdict(list)
+    attributes: defaultdict[str, list[tuple[str, Value]]] = defaultdict(list)
     faults, left_out = [], []
     for name, line in _read_lines(standoff):
         if entity := _ENTITY.fullmatch(line):
@@ -42,13 +43,13 @@ def read_brat(source: Source, options: Options) -> Iterator[Record]:
             ranges = tuple((int(a), int(b)) for a, b in map(str.split, extent.split(";")))
             entities.append((identity, Annotation(ranges, label, text=covered, name=name)))
         elif attribute := _ATTRIBUTE.fullmatch(line):
-            attributes[attribute[2]].append((attribute[1], attribute[3] or True))
+            attributes[attribute[2]].append((attribute[1], read_value(attribute[3] or True)))
         elif _ANY_LINE.match(line) and line[0] in _LEFT_OUT:
             left_out.append(_LEFT_OUT[line[0]])
         else:
             cause = f"expected 'T1<tab>LABEL start end<tab>text', and found {line[:40]!r}."
             faults.append(standoff.error(cause, name))
-    annotations = [replace(a, attributes=dict(attributes.pop(key, ()))) for key, a in entities]
+    annotations = [replace(a, attributes=_joined(attributes.pop(key, []))) for key, a in entities]
     left_out += [_LEFT_OUT["A"] for values in attributes.values() for _ in values]
     marked = text_file.read()
     text = without_mark(marked)
@@ -66,6 +67,11 @@ def read_brat(source: Source, options: Options) -> Iterator[Record]:
     ).leaving_out(left_out)
 
 
+def _joined(pairs: list[tuple[str, Value]]) -> dict[str, Value]:
+    values = {name: list({v for other, v in pairs if other == name and v}) for name, _ in pairs}
+    return {name: read_value(each) for name, each in values.items() if each}
+
+
 def _read_lines(standoff: Source) -> list[tuple[str, str]]:
     """Each with its name. A span's text or a note may run on over the lines after it."""
     lines: list[tuple[str, str]] = []
@@ -80,13 +86,10 @@ def _read_lines(standoff: Source) -> list[tuple[str, str]]:
 
 
 def write_brat(records: Iterable[Record], output: Output) -> None:
-    values: defaultdict[str, set[str | bool]] = defaultdict(set)
     for name, record in output.name_files(records):
         lines: list[str] = []
         attributes: list[str] = []
-        for number, span in enumerate(record.annotations or (), start=1):
-            output.labels.add(span.label)
-            output.lost["scores"] += span.score is not None
+        for number, span in enumerate(output.spans(record, attributes=True, gaps=True), start=1):
             output.lost["labels as they are spelled"] += _as_name(span.label) != span.label
             parts = replace(span, fragments=tuple(_cut_at_line_breaks(record.text, span)))
             extent = ";".join(f"{start} {end}" for start, end in parts.fragments)
@@ -94,13 +97,16 @@ def write_brat(records: Iterable[Record], output: Output) -> None:
                 f"T{number}\t{_as_name(span.label)} {extent}\t{parts.text_in(record.text)}"
             )
             for key, value in span.attributes.items():
-                values[_as_name(key)].add(value is True or _as_name(str(value)))
+                spelled = key if value is True else f"{key}{value}"
+                output.lost["attributes as they are spelled"] += _as_name(spelled) != spelled
                 ending = "" if value is True else f" {_as_name(str(value))}"
                 attributes.append(f"A{len(attributes) + 1}\t{_as_name(key)} T{number}{ending}")
         standoff = "".join(f"{line}\n" for line in (*lines, *attributes))
         (output.path / f"{name}.txt").write_bytes(record.text.encode())
         (output.path / f"{name}.ann").write_bytes(standoff.encode())
-    (output.path / "annotation.conf").write_bytes(_configure(output.labels, values).encode())
+    (output.path / "annotation.conf").write_bytes(
+        _configure(output.labels, output.attributes).encode()
+    )
 
 
 def _as_name(label: str) -> str:
@@ -117,12 +123,12 @@ def _cut_at_line_breaks(text: str, span: Annotation) -> Iterator[Range]:
             start += len(line)
 
 
-def _configure(labels: set[str], attributes: dict[str, set[str | bool]]) -> str:
+def _configure(labels: set[str], attributes: dict[str, set[Value]]) -> str:
     lines = ["[entities]", *sorted({*map(_as_name, labels)}), "", "[relations]"]
     # Without this, brat flags every nested span as an error.
     lines += ["<OVERLAP>\tArg1:<ENTITY>, Arg2:<ENTITY>, <OVL-TYPE>:<ANY>", "", "[events]", ""]
     lines.append("[attributes]")
     for name, values in sorted(attributes.items()):
-        choices = "|".join(sorted(value for value in values if isinstance(value, str)))
-        lines.append(f"{name}\tArg:<ENTITY>" + (f", Value:{choices}" if choices else ""))
+        choices = "|".join(sorted(_as_name(value) for value in values if isinstance(value, str)))
+        lines.append(f"{_as_name(name)}\tArg:<ENTITY>" + (f", Value:{choices}" if choices else ""))
     return "\n".join(lines) + "\n"

@@ -51,7 +51,7 @@ def write_doccano(records: Iterable[Record], output: Output) -> None:
     def describe(record: Record) -> dict[str, Any]:
         fields, offset = other_fields(record), to_utf16(record.text)
         set_aside(fields, "label")
-        spans = [[offset(s.start), offset(s.end), s.label] for s in output.simple_spans(record)]
+        spans = [[offset(s.start), offset(s.end), s.label] for s in output.spans(record)]
         return {**fields, "text": record.text, "label": spans}
 
     write_json_lines(output.path, map(describe, records))

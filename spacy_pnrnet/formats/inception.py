@@ -4,9 +4,13 @@ import io
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import chain, islice
+from keyword import iskeyword
 from pathlib import Path
 from typing import Any
 
+from ..attributes import read_value
 from ..errors import import_extra
 from .options import Options
 from .output import Output
@@ -22,7 +26,13 @@ _REFERENCE = re.compile(rb"&#(x0*1?[0-9a-fA-F]|0*[1-3]?[0-9]);")
 _STAND_INS = 0xFDD0
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
-Layers = Mapping[str, list[Annotation]]  # by "Layer.feature"
+# Built-in layers have fixed features, so mentions with attributes go on one of our own.
+_OWN_LAYER = "webanno.custom.Mention"
+_LABEL_FEATURES = ("label", "value", "type")
+_RESERVED = (*_LABEL_FEATURES, "begin", "end", "sofa", "self", "get", "set")
+
+# By "Layer.feature". The features of one layer list the same spans, each labelled with its value.
+Layers = Mapping[str, list[Annotation]]
 
 
 def read_inception(source: Source, options: Options) -> Iterator[Record]:
@@ -46,21 +56,52 @@ def layered_record(source: Source, layers: Layers, options: Options, **values: A
         return Record(path=source.path, skipped="the text before annotation")
     chosen = [name for name in layers if options.layer in (name, name.partition(".")[0])]
     if not options.layer or len(chosen) > 1:
-        chosen = [name for name in chosen or layers if any(s.label for s in layers[name])]
+        chosen = [
+            name for name in chosen or layers if any(_is_label(s.label) for s in layers[name])
+        ]
     elif not chosen:
         raise source.error(f"pass --layer to choose one of {', '.join(layers)}.")
+    chosen = _narrow_to_label(chosen)
     if len(chosen) > 1 and not options.texts_only:
         raise source.error(f"pass --layer to choose one of {', '.join(chosen)}.")
-    others = (s for name in layers.keys() - chosen[:1] for s in layers[name] if s.label)
+    own = [name for name in layers if chosen and layer_of(name) == layer_of(chosen[0])]
+    spans = layers[chosen[0]] if chosen else []
+    for name in own:
+        if name != chosen[0]:
+            spans = [_with_feature(*pair, name) for pair in zip(spans, layers[name], strict=True)]
+    others = (s for name in layers.keys() - own for s in layers[name] if _is_label(s.label))
     document = _document_folder(source.path.absolute())
     return Record(
         path=source.path,
-        annotations=layers[chosen[0]] if chosen else [],
+        annotations=spans,
         fields={"file": document.name if document else source.relative_name},
         annotator=source.path.stem if document else source.path.absolute().parent.name,
         empty_is_untouched=True,
         **values,
-    ).leaving_out("an attribute, or a span in another layer" for _ in others)
+    ).leaving_out("a span in another layer" for _ in others)
+
+
+def layer_of(name: str) -> str:
+    return name.partition(".")[0]
+
+
+def _is_label(value: str) -> bool:
+    return isinstance(read_value(value), str)
+
+
+def _narrow_to_label(names: list[str]) -> list[str]:
+    """Of one layer's features, the label is the only one that is named so.
+
+    Nothing about the values can decide, since each file must come to the same choice.
+    """
+    named = [name for name in names if name.partition(".")[2].lower() in _LABEL_FEATURES]
+    return named if len(named) == len({*map(layer_of, names)}) == 1 else names
+
+
+def _with_feature(span: Annotation, feature: Annotation, name: str) -> Annotation:
+    value = read_value(feature.label)
+    more = {name.partition(".")[2]: value} if value else {}
+    return replace(span, attributes={**span.attributes, **more})
 
 
 def _document_folder(path: Path) -> Path | None:
@@ -108,35 +149,59 @@ def _is_relation(kind: Any) -> bool:
 
 
 def _list_layers(cas: Any) -> Layers:
-    """The built-in entities, and each string feature of a span layer."""
+    """Each simple feature of the built-in entities, and of the project's own span layers."""
     layers = {}
     is_a = cas.typesystem.is_instance_of
     for kind in cas.typesystem.get_types():
         is_own = kind.name.startswith(OWN_LAYERS) and is_a(kind, "uima.tcas.Annotation")
-        if kind.name == NAMED_ENTITY:
-            names = ["value"]
-        elif is_own and not _is_relation(kind):
-            names = [f.name for f in kind.features if is_a(f.rangeType, "uima.cas.String")]
-        else:
-            continue
-        for name in names:
-            spans = [labelled(span.begin, span.end, span[name]) for span in cas.select(kind)]
-            layers[f"{kind.short_name}.{name}"] = spans
+        if kind.name == NAMED_ENTITY or (is_own and not _is_relation(kind)):
+            spans = list(cas.select(kind))
+            for feature in kind.features:
+                if any(is_a(feature.rangeType, f"uima.cas.{t}") for t in ("String", "Boolean")):
+                    layers[f"{kind.short_name}.{feature.name}"] = [
+                        labelled(span.begin, span.end, str(span[feature.name] or ""))
+                        for span in spans
+                    ]
     return layers
 
 
 def write_inception(records: Iterable[Record], output: Output) -> None:
-    """XMI for each text, on the built-in layer of named entities, and their type system."""
+    """XMI for each text, and their type system. `output.attributes` is whole by the first."""
     cassis = import_extra("cassis", "inception")
+    named = output.name_files(records)
+    first = list(islice(named, 1))
     types = cassis.TypeSystem()
-    entity = types.create_type(NAMED_ENTITY)
-    types.create_feature(entity, "value", "uima.cas.String")
-    for name, record in output.name_files(records):
+    label = "label" if output.attributes else "value"
+    entity = types.create_type(_OWN_LAYER if output.attributes else NAMED_ENTITY)
+    types.create_feature(entity, label, "uima.cas.String")
+    features = _name_features(output.attributes)
+    flags = {name for name, values in output.attributes.items() if values == {True}}
+    for name, feature in features.items():
+        types.create_feature(
+            entity, feature, f"uima.cas.{'Boolean' if name in flags else 'String'}"
+        )
+    for name, record in chain(first, named):
         cas = cassis.Cas(types)
         cas.sofa_string, replaced = _NOT_IN_XML.subn(" ", record.text)
         cas.sofa_mime = "text"
         output.lost["control characters"] += replaced
-        for span in output.simple_spans(record):
-            cas.add(entity(begin=span.start, end=span.end, value=span.label))
+        for span in output.spans(record, attributes=True):
+            values: dict[str, Any] = {label: span.label}
+            for key, value in span.attributes.items():
+                output.lost["attributes as they are spelled"] += features.get(key) != key
+                if key in features:
+                    values[features[key]] = value if key in flags else str(value)
+            cas.add(entity(begin=span.start, end=span.end, **values))
         cas.to_xmi(output.path / f"{name}.xmi")
     types.to_xml(output.path / "TypeSystem.xml")
+
+
+def _name_features(attributes: Iterable[str]) -> dict[str, str]:
+    """UIMA's names are identifiers."""
+    features: dict[str, str] = {}
+    for name in sorted(attributes):
+        feature = re.sub(r"^(?=[^A-Za-z])", "a", re.sub(r"\W", "_", name, flags=re.ASCII))
+        while feature.lower() in _RESERVED or iskeyword(feature) or feature in features.values():
+            feature += "_"
+        features[name] = feature
+    return features

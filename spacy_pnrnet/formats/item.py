@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..attributes import read_value
 from .options import Options
 from .record import Annotation, Record, RecordError, bad_record
 
@@ -80,9 +81,18 @@ class Item:
         return tuple(map(tuple, pairs))
 
     def _attributes(self, span: dict[str, Any]) -> dict[str, str | bool]:
-        given = span.get("attributes")
-        pairs = given.items() if isinstance(given, dict) else ()
-        return {name: value is True or str(value) for name, value in pairs if value}
+        """From an object, or a list of flags, or of the pairs that Parquet makes of a map."""
+        given = span.get("attributes") or {}
+        pairs: list[tuple[str, str | bool]] = []
+        for entry in given.items() if isinstance(given, dict) else self.list_in(span, "attributes"):
+            match entry:
+                case str(name):
+                    pairs.append((name, True))
+                case [str(name), value] | {"name": str(name), "value": value}:
+                    pairs.append((name, read_value(value)))
+                case _:
+                    raise self.error(f'"attributes" must map names to values: {given!r:.60}.')
+        return {name: value for name, value in pairs if value}
 
     def record(self, *used: str | None, **values: Any) -> Record:
         """Its fields are the object's, less the keys that were `used`."""

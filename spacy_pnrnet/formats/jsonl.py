@@ -91,12 +91,19 @@ def read_plain(item: Item, options: Options) -> Iterator[Record]:
 def _read_coverage(item: Item) -> tuple[Coverage, list[Any]]:
     """And its rejected spans, as they are written."""
     given = item.data.get(_COVERAGE) or {}
-    labels, rejected = item.list_in(given, "labels"), item.list_in(given, "rejected")
+    rejected = item.list_in(given, "rejected")
     partial = given.get("partial", False)
-    if given.keys() - {"labels", "partial", "rejected"} or not isinstance(partial, bool):
-        raise item.error(f'"{_COVERAGE}" takes "labels", "rejected", and "partial": true or false.')
-    named = None if given.get("labels") is None else frozenset(map(str, labels))
-    return Coverage(labels=named, partial=partial), rejected
+    if given.keys() - {"labels", "attributes", "partial", "rejected"} or not isinstance(
+        partial, bool
+    ):
+        raise item.error(
+            f'"{_COVERAGE}" takes "labels", "attributes", "rejected", and "partial": true or false.'
+        )
+    labels, attributes = (
+        None if given.get(key) is None else frozenset(map(str, item.list_in(given, key)))
+        for key in ("labels", "attributes")
+    )
+    return Coverage(labels=labels, partial=partial, attributes=attributes), rejected
 
 
 def _describe_coverage(coverage: Coverage) -> dict[str, Any]:
@@ -104,6 +111,7 @@ def _describe_coverage(coverage: Coverage) -> dict[str, Any]:
         "labels": None if coverage.labels is None else sorted(coverage.labels),
         "partial": coverage.partial,
         "rejected": [[span.start, span.end, span.label] for span in coverage.rejected],
+        **({} if coverage.attributes is None else {"attributes": sorted(coverage.attributes)}),
     }
     return {} if coverage == Coverage() else {_COVERAGE: parts}
 

@@ -8,6 +8,7 @@ from statistics import mean
 from typing import Any
 from xml.sax.saxutils import quoteattr
 
+from ..attributes import Value, read_value
 from .item import Item
 from .json_files import to_json
 from .jsonl import other_fields
@@ -22,7 +23,10 @@ _CONFIG = """<View>
   <Labels name="label" toName="text">
 {}  </Labels>
   <Text name="text" value="$text"/>
-</View>
+{}</View>
+"""
+_CHOICES = """  <Choices name={} toName="text" perRegion="true" showInline="true">
+{}  </Choices>
 """
 
 
@@ -45,14 +49,45 @@ def read_label_studio(item: Item, options: Options) -> Iterator[Record]:
             yield item.record(skipped="cancelled")
             continue
         results = item.list_in(each, "result")
-        found = [_read_result(item, result, options.layer) for result in results]
+        choices = [result for result in results if _is_region_choice(result)]
+        others = [result for result in results if not _is_region_choice(result)]
+        found = [_read_result(item, result, options.layer) for result in others]
+        regions = [_region(result) for result, spans in zip(others, found, strict=True) if spans]
+        attributes: dict[str, dict[str, Value]] = {region: {} for region in regions}
+        left_out = sum(not spans for spans in found)
+        for choice in choices:
+            left_out += _region(choice) not in attributes
+            attributes.get(_region(choice), {}).update(_read_choice(item, choice))
         yield replace(
             task,
-            annotations=[span for spans in found for span in spans],
+            annotations=[
+                replace(span, attributes=attributes[region])
+                for region, spans in zip(regions, filter(None, found), strict=True)
+                for span in spans
+            ],
             units=(Unit.CODEPOINTS, Unit.UTF16),
             loose_texts=True,
             annotator=_annotator(each.get("completed_by")),
-        ).leaving_out("a relation or an attribute" for spans in found if not spans)
+        ).leaving_out(["a relation, a note or a choice for the whole text"] * left_out)
+
+
+def _is_region_choice(result: Any) -> bool:
+    value = result.get("value") if isinstance(result, dict) else None
+    return (
+        isinstance(value, dict) and {"choices", "start"} <= value.keys() and "labels" not in value
+    )
+
+
+def _region(result: dict[str, Any]) -> str:
+    """A region's label and its choices are separate results with one id."""
+    return str(result.get("id") or (result["value"]["start"], result["value"].get("end")))
+
+
+def _read_choice(item: Item, result: dict[str, Any]) -> dict[str, Value]:
+    """A flag is a control whose one choice has its own name."""
+    name, chosen = str(result.get("from_name")), item.list_in(result["value"], "choices")
+    value = chosen == [name] or read_value(chosen)
+    return {name: value} if value else {}
 
 
 def _read_task(item: Item) -> tuple[dict[str, Any], list[Any]]:
@@ -125,27 +160,34 @@ def write_label_studio(records: Iterable[Record], output: Output) -> None:
             file.write(("," if number else "") + "\n" + to_json(_describe(record, output)))
         file.write("\n]\n")
     labels = "".join(f"    <Label value={quoteattr(label)}/>\n" for label in sorted(output.labels))
-    output.companions[config_path(output.path)] = _CONFIG.format(labels)
+    controls = ""
+    for name, values in sorted(output.attributes.items()):
+        choices = sorted(_control(name) if value is True else str(value) for value in values)
+        lines = "".join(f"    <Choice value={quoteattr(choice)}/>\n" for choice in choices)
+        controls += _CHOICES.format(quoteattr(_control(name)), lines)
+    output.companions[config_path(output.path)] = _CONFIG.format(labels, controls)
+
+
+def _control(attribute: str) -> str:
+    """The config's other tags have these names."""
+    return f"{attribute}_" if attribute in ("label", "text") else attribute
+
+
+def _describe_span(number: int, span: Annotation, text: str) -> Iterator[dict[str, Any]]:
+    region = {"id": f"m{number}", "to_name": "text"}
+    place = {"start": span.start, "end": span.end, "text": span.text_in(text)}
+    score = {} if span.score is None else {"score": round(span.score, 4)}
+    value = place | {"labels": [span.label]}
+    yield region | {"from_name": "label", "type": "labels", "value": value} | score
+    for name, chosen in span.attributes.items():
+        value = place | {"choices": [_control(name) if chosen is True else chosen]}
+        yield region | {"from_name": _control(name), "type": "choices", "value": value}
 
 
 def _describe(record: Record, output: Output) -> dict[str, Any]:
     task: dict[str, Any] = {"data": {"text": record.text, **other_fields(record)}}
-    results: list[dict[str, Any]] = [
-        {
-            "id": f"m{number}",
-            "from_name": "label",
-            "to_name": "text",
-            "type": "labels",
-            "value": {
-                "start": span.start,
-                "end": span.end,
-                "text": span.text_in(record.text),
-                "labels": [span.label],
-            },
-            **({} if span.score is None else {"score": round(span.score, 4)}),
-        }
-        for number, span in enumerate(output.simple_spans(record, scores=True))
-    ]
+    spans = enumerate(output.spans(record, scores=True, attributes=True))
+    results = [each for pair in spans for each in _describe_span(*pair, record.text)]
     if record.is_predicted:
         score = mean([result["score"] for result in results if "score" in result] or [1.0])
         task["predictions"] = [{"model_version": "pnrnet", "score": score, "result": results}]

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, MutableMapping
+from collections.abc import Iterable, Iterator, Mapping, MutableMapping
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from ..attributes import Value
 from ..coverage import COMPLETE
 from .record import Annotation, Record
 
@@ -18,23 +19,31 @@ _MAX_NAME_CHARACTERS = 50
 class Output:
     path: Path  # the file or folder to make
     labels: set[str] = field(default_factory=set)  # for the tool's settings
+    attributes: dict[str, set[Value]] = field(default_factory=dict)  # likewise, with their values
     like: Path | None = None  # the input, whose columns Parquet takes
     lost: Counter[str] = field(default_factory=Counter)
     companions: dict[Path, str] = field(default_factory=dict)  # files to write beside it
 
-    def simple_spans(self, record: Record, *, scores: bool = False) -> list[Annotation]:
-        """Its mentions, for a format that holds no gaps or attributes, and perhaps no scores."""
+    def spans(
+        self, record: Record, *, scores: bool = False, attributes: bool = False, gaps: bool = False
+    ) -> list[Annotation]:
+        """Its mentions, as far as the format holds them. The keywords say what it does hold."""
         spans = []
         self.lost["records of what the gold covers"] += record.coverage != COMPLETE
         for span in record.annotations or ():
-            if span.gaps:
+            if span.gaps and not gaps:
                 self.lost["mentions with gaps"] += 1
                 continue
-            self.lost["attributes"] += len(span.attributes)
+            self.lost["attributes"] += 0 if attributes else len(span.attributes)
             self.lost["scores"] += span.score is not None and not scores
             self.labels.add(span.label)
-            spans.append(replace(span, attributes={}))
+            self.add_attributes({name: [value] for name, value in span.attributes.items()})
+            spans.append(span if attributes else replace(span, attributes={}))
         return spans
+
+    def add_attributes(self, known: Mapping[str, Iterable[Value]]) -> None:
+        for name, values in known.items():
+            self.attributes.setdefault(name, set()).update(values)
 
     def name_files(self, records: Iterable[Record]) -> Iterator[tuple[str, Record]]:
         """Make the folder, and give each record a safe name there, after its file or id."""

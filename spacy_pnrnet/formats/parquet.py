@@ -56,15 +56,19 @@ def write_parquet(records: Iterable[Record], output: Output) -> None:
     set_aside(columns, "spans")
     number, text = arrow.int64(), arrow.string()
     span = {"start": number, "end": number, "label": text, "text": text}
-    columns["spans"] = arrow.list_(
-        arrow.struct(span | {"score": arrow.float64(), "parent": number})
-    )
+    span |= {"score": arrow.float64(), "parent": number}
+    span |= {"attributes": arrow.map_(text, text), "fragments": arrow.list_(arrow.list_(number))}
+    columns["spans"] = arrow.list_(arrow.struct(span))
     schema = arrow.schema(columns)
 
     def describe(record: Record) -> dict[str, Any]:
         set_aside(fields := dict(record.fields), "spans")
-        simple = record.changed([], annotations=output.simple_spans(record, scores=True))
-        return {**fields, "spans": describe_spans(simple)}
+        output.spans(record, scores=True, attributes=True, gaps=True)
+        spans = describe_spans(record)
+        for each in spans or ():
+            pairs = each.get("attributes", {}).items()
+            each["attributes"] = [(name, "true" if v is True else v) for name, v in pairs] or None
+        return {**fields, "spans": spans}
 
     with parquet.ParquetWriter(output.path, schema) as writer:
         for group in minibatch(map(describe, records), _ROWS_IN_GROUP):

@@ -76,7 +76,7 @@ def _describe(record: Record, output: Output) -> dict[str, Any]:
     # An earlier task's would make this one pass as answered, or as a repeat.
     for key in ("tokens", "answer", "_input_hash", "_task_hash", "_view_id", "_is_binary"):
         set_aside(fields, key)
-    spans = output.simple_spans(record, scores=True)
+    spans = output.spans(record, scores=True)
     tokens = split_tokens(record.tokens or (), spans)
     starts, ends = [start for start, _ in tokens], [end for _, end in tokens]
     task = {

@@ -18,6 +18,7 @@ from .record import Record
 from .sources import Source, without_mark
 
 _OUR_COLUMNS = ("record", "start", "end", "label", "mention", "score", "parent", "parent_mention")
+_DETAILS = ("fragments", "attributes")
 _MOST_TITLE_ROWS = 10
 _MAX_CELL_CHARACTERS = 2**23
 # What a spreadsheet would take for a formula, or turn into a number, a date or a truth value.
@@ -123,38 +124,42 @@ def _gather_mentions(rows: Iterable[Item], options: Options) -> Iterator[Item]:
             yield row
             continue
         own = [find_key(row.data, keys) for keys in (START_KEYS, END_KEYS, LABEL_KEYS, ["mention"])]
+        cells = {name: row.data[name] for name in _DETAILS if row.data.get(name, "").strip()}
+        details = _with_lists(Item(row.path, row.name, cells)).data
         key = row.text_key(options) or ""
         identity = (
             ("record", row.data["record"]) if "record" in row.data else ("", row.data.get(key, ""))
         )
         item = texts.setdefault(identity, Item(row.path, row.name, {"spans": []}))
         for name, cell in row.data.items():
-            if name not in (*own, *_OUR_COLUMNS, "spans") and (cell or name == key):
+            if name not in (*own, *_OUR_COLUMNS, *_DETAILS, "spans") and (cell or name == key):
                 item.data[name] = item.data.get(name) or cell
         if any(row.data.get(name or "", "").strip() for name in own[:3]):
-            item.data["spans"].append({name: row.data[name] for name in own if name})
+            item.data["spans"].append({name: row.data[name] for name in own if name} | details)
     yield from texts.values()
 
 
 def write_csv(records: Iterable[Record], output: Output) -> None:
     """A row for each mention, or one for a text with none. A text stands on its first row."""
     names: dict[str, None] = {}
+    details: set[str] = set()
     with TemporaryFile("w+", encoding="utf-8", errors="backslashreplace") as rows:
         # The header needs every record's fields.
         for number, record in enumerate(records, start=1):
             fields = other_fields(record)
-            for name in _OUR_COLUMNS:
+            for name in (*_OUR_COLUMNS, *_DETAILS):
                 set_aside(fields, name)
             names.update(dict.fromkeys(fields))
-            simple = record.changed([], annotations=output.simple_spans(record, scores=True))
-            spans = describe_spans(simple) or []
+            output.spans(record, scores=True, attributes=True, gaps=True)
+            spans = describe_spans(record) or []
+            details.update(name for span in spans for name in _DETAILS if name in span)
             for place, span in enumerate(spans or [{}]):
                 parent = span.get("parent")
                 row = {**fields, **span, "record": number, "mention": span.get("text")}
                 row["parent_mention"] = None if parent is None else spans[parent]["text"]
                 rows.write(to_json({**row, "text": None if place else record.text}) + "\n")
         rows.seek(0)
-        header = [*_OUR_COLUMNS, *names, "text"]
+        header = [*_OUR_COLUMNS, *sorted(details), *names, "text"]
         # By the byte-order mark, Excel knows that it is UTF-8.
         with output.path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
             writer = csv.writer(file)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from .inception import NAMED_ENTITY, OWN_LAYERS, labelled, layered_record
+from .inception import NAMED_ENTITY, OWN_LAYERS, labelled, layer_of, layered_record
 from .offsets import from_utf16
 from .options import Options, Unit
 from .record import Annotation, Record
@@ -42,8 +42,9 @@ def read_webanno(source: Source, options: Options) -> Iterator[Record]:
                 size, sentence = start + len(written.encode("utf-16-le")) // 2, []
             edges.update((start, end))
             for column, cell in zip(columns, row[5].split("\t"), strict=False):
-                for value in _VALUE.finditer(cell) if column and cell != "_" else ():
-                    key = value[2] or (number, value.start())
+                values = _VALUE.finditer(cell) if column and cell != "_" else ()
+                for place, value in enumerate(values):
+                    key = value[2] or (number, place)
                     first = spans[column or ""].get(key)
                     label = None if value[1] == "*" else _unescape(value[1])
                     span = labelled(start, end, label, name=f"line {number}")
@@ -51,7 +52,15 @@ def read_webanno(source: Source, options: Options) -> Iterator[Record]:
         elif line and not line.startswith("#"):
             cause = f"expected '1-1<tab>start-end<tab>token', and found {line[:40]!r}."
             raise source.error(cause, f"line {number}")
-    layers = {name: list(spans[name].values()) for name in filter(None, columns)}
+    layers = {}
+    for name in filter(None, columns):
+        # A feature may have no cell for a span that another feature of its layer has.
+        siblings = [spans[other] for other in list(spans) if layer_of(other) == layer_of(name)]
+        every = {key: span for sibling in siblings for key, span in sibling.items()}
+        layers[name] = [
+            spans[name].get(key) or labelled(span.start, span.end, None, name=span.name)
+            for key, span in every.items()
+        ]
     edges = set(from_utf16(text, edges))
     yield layered_record(
         source, layers, options, text=text, units=(Unit.UTF16,), token_edges=frozenset(edges)
@@ -63,13 +72,13 @@ def _extend(first: Annotation, more: Annotation) -> Annotation:
 
 
 def _name_columns(header: str) -> list[str | None]:
-    """Each is "Layer.feature", or None if it holds no labels of spans."""
+    """Each is "Layer.feature", or None if it holds no value of a span."""
     kind, *features = header[len("#T_SP=") :].split("|")
     names: list[str | None] = []
     for before, feature in zip(["", *features], features or [""], strict=False):
         is_slot = feature.startswith("ROLE_") or before.startswith("ROLE_")
         is_own = kind.startswith(OWN_LAYERS) and feature and not is_slot
-        is_label = is_own or (kind, feature) == (NAMED_ENTITY, "value")
+        is_label = is_own or (kind == NAMED_ENTITY and feature)
         is_read = header.startswith("#T_SP=") and is_label
         names.append(f"{kind.rpartition('.')[2]}.{feature}" if is_read else None)
     return names

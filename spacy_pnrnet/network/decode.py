@@ -5,7 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from .types import NetworkOutput, Proposals, SetPrediction
+from .fragments import read_gaps
+from .types import NetworkOutput, Proposals, SetPrediction, take_rows
 
 
 class Mentions(NamedTuple):
@@ -14,23 +15,32 @@ class Mentions(NamedTuple):
     classes: Tensor
     left: Tensor
     right: Tensor
+    gaps: Tensor  # as fragments.py describes
     scores: Tensor
+    attributes: Tensor  # each entry is V log-probabilities
 
 
 def read_queries(stage: Proposals | SetPrediction, max_length: int) -> Mentions:
     """What each query names, as [B, K], with positions counted from its window's start.
 
     That is its likeliest label, left end, and right end within `max_length` of that. Its score is
-    the product of the three probabilities.
+    the product of the three probabilities, and of that of its having a gap or none.
     """
     scores, labels = stage.class_logits.softmax(-1)[..., 1:].max(-1)
+    gaps, attributes = torch.zeros_like(labels), stage.class_logits[..., :0]
     if isinstance(stage, Proposals):
-        return Mentions(labels + 1, stage.left, stage.right, scores)
+        return Mentions(labels + 1, stage.left, stage.right, gaps, scores, attributes)
     left_scores, left = stage.left_logits.softmax(-1).max(-1)
     extent = torch.arange(stage.right_logits.shape[2], device=left.device) - left[..., None]
     allowed = (extent >= 0) & (extent < max_length)
     right_scores, right = torch.where(allowed, stage.right_logits.softmax(-1), -1).max(-1)
-    return Mentions(labels + 1, left, right, scores * left_scores * right_scores)
+    scores = scores * left_scores * right_scores
+    if stage.gap_logits is not None:
+        gaps, certainty = read_gaps(stage.gap_logits, left, right)
+        scores = scores * certainty
+    if stage.attribute_logits is not None:
+        attributes = stage.attribute_logits
+    return Mentions(labels + 1, left, right, gaps, scores, attributes)
 
 
 def decode(
@@ -41,10 +51,16 @@ def decode(
     Training gives a mention to one query only, so the scores of queries that name the same
     mention add up. Positions are among the T tokens.
     """
-    classes, left, right, scores = read_queries(stage, max_length)
-    named = torch.stack([classes, left, right], dim=-1)
+    each = read_queries(stage, max_length)
+    named = torch.stack([each.classes, each.left, each.right, each.gaps], dim=-1)
     same = (named[:, :, None] == named[:, None]).all(-1) & output.query_mask[:, None]
-    scores = (same * scores[:, None]).sum(-1).clamp(max=1)
+    votes = same * each.scores[:, None]
+    scores = votes.sum(-1).clamp(max=1)
     keep = output.query_mask & ~same.tril(-1).any(-1) & (scores >= threshold)
-    starts = output.batch.starts[:, None]
-    return Mentions(classes[keep], (starts + left)[keep], (starts + right)[keep], scores[keep])
+    attributes = each.attributes
+    if attributes.shape[2]:
+        # Only the query that training gave the mention to has learned them.
+        attributes = take_rows(attributes, votes.argmax(-1))
+    starts, kept = output.batch.starts[:, None], keep.nonzero(as_tuple=True)
+    columns = (each.classes, starts + each.left, starts + each.right, each.gaps, scores, attributes)
+    return Mentions(*(column[kept] for column in columns))

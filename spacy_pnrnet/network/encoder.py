@@ -8,6 +8,9 @@ from torch import Tensor, nn
 from .settings import DataSizes, NetworkSettings
 from .types import TokenInputs, WindowBatch, take_rows
 
+# Their vectors start at 0, and must be heard before a small corpus is learned by heart.
+_LINE_BREAK_GAIN = 10
+
 
 class BiLSTM(nn.Module):
     """A BiLSTM that padding cannot reach.
@@ -75,7 +78,7 @@ class TokenEncoder(nn.Module):
         self.pos = HashEmbedding(settings.pos_width) if settings.pos_width else None
         self.characters = CharacterEncoder(settings.char_width) if settings.char_width else None
         self.shapes = HashEmbedding(settings.shape_width) if settings.shape_width else None
-        input_width = (
+        self.input_width = input_width = (
             sizes.contextual_width
             + sizes.vector_width
             + settings.pos_width
@@ -84,6 +87,11 @@ class TokenEncoder(nn.Module):
         )
         self.lstm = BiLSTM(input_width, settings.width, settings.lstm_depth, settings.dropout)
         self.shortcut = shortcut(input_width, settings.width) if shortcut else None
+        self.line_breaks: nn.Parameter | None = None
+
+    def add_line_breaks(self) -> None:
+        """A vector for a word after one, and for a word before one. They start at 0."""
+        self.line_breaks = nn.Parameter(torch.zeros(2, self.input_width))
 
     def forward(self, inputs: TokenInputs, batches: Sequence[WindowBatch]) -> Tensor:
         """Encode each window on its own. The windows must cover the tokens. Returns [T, d]."""
@@ -117,4 +125,7 @@ class TokenEncoder(nn.Module):
             parts.append(self.characters(take(inputs.spelling_ids), inputs.spellings))
         if self.shapes is not None:
             parts.append(self.shapes(take(inputs.shape_hashes)))
-        return torch.cat(parts, dim=-1)
+        embedded = torch.cat(parts, dim=-1)
+        if self.line_breaks is not None:
+            embedded = embedded + _LINE_BREAK_GAIN * take(inputs.line_edges) @ self.line_breaks
+        return embedded

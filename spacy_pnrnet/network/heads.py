@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from .attributes import AttributeHead
+from .fragments import FragmentHead
 from .proposer import add_classes
 from .types import Proposals, SetPrediction, WindowBatch
 
@@ -77,6 +79,8 @@ class Heads(nn.Module):
         self.right = right
         self.token_norm = norm
         self.classifier = classifier
+        self.fragments: FragmentHead | None = None
+        self.attributes: AttributeHead | None = None
 
     def add_classes(self, count: int) -> None:
         add_classes(self.classifier, count)
@@ -93,14 +97,19 @@ class Heads(nn.Module):
         starts = tokens[:, : batch.mask.shape[1]]
         prior, left, right = self.starting_point(proposals)
         outside, beyond_reach = ~batch.mask[:, None], ~batch.reach_mask[:, None]
-        return [
-            SetPrediction(
+        layers = []
+        for queries in states:
+            layer = SetPrediction(
                 self.classifier(queries) + prior,
                 self.left(queries, starts, left).masked_fill(outside, MASKED_LOGIT),
                 self.right(queries, tokens, right).masked_fill(beyond_reach, MASKED_LOGIT),
             )
-            for queries in states
-        ]
+            if self.fragments is not None:
+                layer = layer._replace(gap_logits=self.fragments(queries, tokens, layer))
+            if self.attributes is not None:
+                layer = layer._replace(attribute_logits=self.attributes(queries))
+            layers.append(layer)
+        return layers
 
 
 class CorrectingHeads(Heads):

@@ -7,11 +7,12 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, kl_div, one_hot
 
 from .forms import FORMS
+from .fragments import fragment_loss
 from .matcher import UNMATCHED, match
 from .settings import NetworkSettings
-from .types import Gold, NetworkOutput, SetPrediction
+from .types import Gold, NetworkOutput, SetPrediction, take_rows
 
-LOSS_NAMES = ("proposals", "classes", "boundaries", "consistency")
+LOSS_NAMES = ("proposals", "classes", "boundaries", "fragments", "attributes", "consistency")
 # By name. Each has its weight already, so their sum is what training lowers.
 Losses = dict[str, Tensor]
 
@@ -43,22 +44,22 @@ def disagreement(first: Tensor, second: Tensor, mask: Tensor) -> Tensor:
 
 
 def pass_losses(output: NetworkOutput, gold: Gold, settings: NetworkSettings) -> Losses:
-    """The proposal loss, and the two parts of the set loss over all layers."""
-    form = FORMS[settings.form]
-    proposals = classes = boundaries = output.span_logits.new_zeros(())
+    """The proposal loss, and the parts of the set loss over all layers."""
+    form, zero = FORMS[settings.form], output.span_logits.new_zeros(())
+    losses = {"proposals": zero}
     if output.proposals is not None:
         mask = output.span_mask & gold.annotated[:, None, None]
         # Only refinement can extend a prefix.
         prefixes = form.proposes_prefixes and settings.decoder_depth > 0
-        proposals = proposal_loss(output.span_logits, mask, gold, prefixes=prefixes)
+        losses["proposals"] = proposal_loss(output.span_logits, mask, gold, prefixes=prefixes)
     if output.layers:
         mask = output.query_mask & gold.annotated[:, None]
         share = form.layer_weight(len(output.layers))
+        weights = {"classes": settings.class_weight, "boundaries": settings.boundary_weight}
         for layer, matches in zip(output.layers, match(output.layers, mask, gold), strict=True):
-            class_loss, boundary_loss = set_loss(layer, matches, mask, gold)
-            classes = classes + share * (settings.class_weight * class_loss)
-            boundaries = boundaries + share * (settings.boundary_weight * boundary_loss)
-    return {"proposals": proposals, "classes": classes, "boundaries": boundaries}
+            for name, loss in set_losses(layer, matches, mask, gold).items():
+                losses[name] = losses.get(name, zero) + share * (weights.get(name, 1) * loss)
+    return losses
 
 
 def proposal_loss(logits: Tensor, mask: Tensor, gold: Gold, *, prefixes: bool) -> Tensor:
@@ -82,10 +83,8 @@ def proposal_loss(logits: Tensor, mask: Tensor, gold: Gold, *, prefixes: bool) -
     return (_cross_entropies(logits, _fill_targets(marks, logits, allowed)) * mask).sum()
 
 
-def set_loss(
-    prediction: SetPrediction, matches: Tensor, mask: Tensor, gold: Gold
-) -> tuple[Tensor, Tensor]:
-    """One layer's class loss and boundary loss. matches: [B, K], mask: [B, K]."""
+def set_losses(prediction: SetPrediction, matches: Tensor, mask: Tensor, gold: Gold) -> Losses:
+    """One layer's, for each of its heads. matches: [B, K], mask: [B, K]."""
     logits, index = prediction.class_logits, matches.clamp(min=0)
     confidence = gold.confidence.gather(1, index) * (matches != UNMATCHED)
     marks = one_hot(gold.classes.gather(1, index), logits.shape[2]) * confidence[..., None]
@@ -93,7 +92,13 @@ def set_loss(
     classes = _cross_entropies(logits, _fill_targets(marks.to(logits.dtype), logits, allowed))
     left = _cross_entropies(prediction.left_logits, gold.left.gather(1, index))
     right = _cross_entropies(prediction.right_logits, gold.right.gather(1, index))
-    return (classes * mask).sum(), ((left + right) * confidence).sum()
+    losses = {"classes": (classes * mask).sum(), "boundaries": ((left + right) * confidence).sum()}
+    if prediction.gap_logits is not None:
+        losses["fragments"] = (fragment_loss(prediction.gap_logits, index, gold) * confidence).sum()
+    if prediction.attribute_logits is not None:
+        targets = take_rows(gold.attributes, index) * confidence[..., None]
+        losses["attributes"] = -(targets * prediction.attribute_logits).sum()
+    return losses
 
 
 def _unmarked_chances(gold: Gold, logits: Tensor) -> Tensor:

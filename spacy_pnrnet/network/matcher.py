@@ -7,13 +7,14 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from .fragments import fragment_agreement
 from .types import Gold, SetPrediction
 
 UNMATCHED = -1
 
 
 def match_cost(prediction: SetPrediction, gold: Gold) -> Tensor:
-    """Returns [B, K, G]: minus the summed probabilities of the gold class, left and right.
+    """Returns [B, K, G]: minus the summed probabilities of the gold class, ends and any gaps.
 
     A query costs more if it names another label that may be unmarked, since it may well be right.
     """
@@ -21,8 +22,10 @@ def match_cost(prediction: SetPrediction, gold: Gold) -> Tensor:
     targets = (gold.classes, gold.left, gold.right)
     probabilities = [
         logits.softmax(-1).gather(2, target[:, None].expand(-1, queries, -1))
-        for logits, target in zip(prediction, targets, strict=True)
+        for logits, target in zip(prediction[:3], targets, strict=True)
     ]
+    if prediction.gap_logits is not None:
+        probabilities.append(fragment_agreement(prediction.gap_logits, gold))
     classes = prediction.class_logits.softmax(-1)
     missing = pad(gold.missing, (1, classes.shape[2] - 1 - gold.missing.shape[1]))
     unmarked = classes * missing[:, None]

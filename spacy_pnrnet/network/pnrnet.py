@@ -5,8 +5,10 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
+from .attributes import AttributeHead
 from .encoder import TokenEncoder
 from .forms import FORMS
+from .fragments import FragmentHead
 from .heads import Heads
 from .proposer import add_classes, count_likely, make_classifier, propose
 from .pyramid import span_mask
@@ -21,7 +23,7 @@ class PnRNet(nn.Module):
     def __init__(self, settings: NetworkSettings, sizes: DataSizes):
         super().__init__()
         self.settings = settings
-        self.sizes = sizes
+        self.sizes = replace(sizes, attributes=(), fragments=False, line_breaks=False)
         form, classes = FORMS[settings.form], sizes.labels + 1
         width, depth = settings.width, settings.decoder_depth
         self.encoder = TokenEncoder(settings, sizes, form.shortcut)
@@ -40,12 +42,24 @@ class PnRNet(nn.Module):
             heads = Heads if settings.queries == "learned" else form.proposal_heads
             left, right = form.boundary(width), form.boundary(width)
             self.heads = heads(left, right, form.norm(width), make_classifier(width, classes))
+        self.grow(sizes)
 
-    def add_labels(self, count: int) -> None:
-        self.sizes = replace(self.sizes, labels=self.sizes.labels + count)
-        add_classes(self.span_classifier, count)
-        if self.settings.decoder_depth:
-            self.heads.add_classes(count)
+    def grow(self, sizes: DataSizes) -> None:
+        """Add what `sizes` has more of. The rest keeps its weights."""
+        old, device = self.sizes, self.span_classifier.weight.device
+        if count := sizes.labels - old.labels:
+            add_classes(self.span_classifier, count)
+            if self.settings.decoder_depth:
+                self.heads.add_classes(count)
+        if sizes.line_breaks and not old.line_breaks:
+            self.encoder.add_line_breaks()
+        if sizes.fragments and not old.fragments:
+            self.heads.fragments = FragmentHead(self.settings.width)
+        if sizes.attributes != old.attributes:
+            self.heads.attributes = self.heads.attributes or AttributeHead(self.settings.width)
+            self.heads.attributes.grow(sizes.attributes)
+        self.sizes = sizes
+        self.to(device).train(self.training)
 
     def forward(self, tokens: Tensor, batch: WindowBatch, *, every_layer: bool) -> NetworkOutput:
         """tokens: [T, d], from `encoder`. Without `every_layer`, only the last layer predicts."""

@@ -33,6 +33,8 @@ class NetworkSettings:
     max_window_length: int
     max_mention_length: int
     consistency_weight: float = 0.0
+    learn_fragments: bool = True
+    learn_attributes: bool = True
 
     def __post_init__(self) -> None:
         require_at_least(
@@ -81,6 +83,10 @@ class NetworkSettings:
     def longest_mention(self) -> int:
         return self.max_mention_length if self.decoder_depth else self.pyramid_depth
 
+    @property
+    def learns_fragments(self) -> bool:
+        return self.learn_fragments and self.decoder_depth > 0
+
     def query_count(self, window_length: int) -> int:
         """K for a window of this many tokens."""
         return self.base_queries + math.ceil(self.queries_per_token * window_length)
@@ -93,3 +99,6 @@ class DataSizes:
     contextual_width: int
     vector_width: int
     labels: int
+    attributes: tuple[int, ...] = ()  # the number of each value's attribute
+    fragments: bool = False
+    line_breaks: bool = False

@@ -33,6 +33,7 @@ class TokenInputs:
     shape_hashes: Tensor | None = None  # [T]
     spelling_ids: Tensor | None = None  # [T], rows of `spellings`
     spellings: Tensor | None = None  # [distinct words, bytes], each byte plus 1, padded with 0
+    line_edges: Tensor | None = None  # [T, 2]: 1 where a line break is before, and after
 
 
 class Window(NamedTuple):
@@ -78,6 +79,8 @@ class SetPrediction(NamedTuple):
     class_logits: Tensor  # [B, K, C]
     left_logits: Tensor  # [B, K, N]
     right_logits: Tensor  # [B, K, R]
+    gap_logits: Tensor | None = None  # [B, K, 1 + R], with a head for fragments
+    attribute_logits: Tensor | None = None  # [B, K, V], normalised, with a head for attributes
 
 
 @dataclass(frozen=True)
@@ -93,7 +96,8 @@ class NetworkOutput:
 
     def trained_logits(self) -> list[Tensor]:
         """The tensors that the loss may read."""
-        return [self.span_logits, *(logits for layer in self.layers for logits in layer)]
+        by_layer = (logits for layer in self.layers for logits in layer if logits is not None)
+        return [self.span_logits, *by_layer]
 
 
 Triples = Sequence[tuple[int, int, int]]  # class, left and right
@@ -110,6 +114,8 @@ class Gold:
     confidence: Tensor  # [B, G]: 1 for a person's mention, a machine's score, and 0 for padding
     missing: Tensor  # [B, C - 1] or [B, 0]: the share of each label's mentions that is unmarked
     rejected: Tensor  # [B, J, 3], triples that are known to be wrong, padded with class 0
+    gaps: Tensor  # [B, G], as fragments.py describes
+    attributes: Tensor  # [B, G, V]: 1 for each attribute's value, where that is known
 
     @classmethod
     def of(
@@ -120,6 +126,9 @@ class Gold:
         confidence: Sequence[Sequence[float]] | None = None,
         missing: Sequence[Sequence[float]] | None = None,
         rejected: Sequence[Triples] | None = None,
+        gaps: Sequence[Sequence[int]] | None = None,
+        attributes: Sequence[Sequence[Sequence[float]]] | None = None,
+        values: int = 0,
     ) -> Self:
         """Each has a row for each window. That of `mentions` is None if it is not annotated."""
         rows, nothing = [row or () for row in mentions], [()] * len(mentions)
@@ -132,6 +141,8 @@ class Gold:
             _padded(confidence, 0.0, device) if confidence else (classes > 0).float(),
             torch.tensor(missing or nothing, dtype=torch.float32, device=device),
             _padded(rejected or nothing, (0, 0, 0), device),
+            _padded(gaps, 0, device) if gaps else torch.zeros_like(classes),
+            _padded(attributes or nothing, [0.0] * values, device),
         )
 
 

@@ -12,10 +12,12 @@ from spacy.scorer import PRFScore
 from spacy.tokens import Doc
 from wasabi import table
 
+from ..attributes import AttributeUse, keep_attributes
 from ..corpus.docs import make_doc
 from ..corpus.records import load_first
 from ..encoders.onnx import mean_cosine
 from ..errors import InputError
+from ..evaluation.threshold import list_facts
 from ..formats.options import Misaligned, Options
 from ..mentions import gold_mentions
 from ..pipeline.loading import list_pnrnets
@@ -87,9 +89,11 @@ def compare(original: Language, optimized: Language, sample: Sequence[Doc]) -> C
     texts = [doc.text for doc in sample]
     keys = [pipe.spans_key for pipe in list_pnrnets(original).values()]
     before, after = (list(nlp.pipe(texts)) for nlp in (original, optimized))
-    agreement = _score(before, after, keys)
+    known = {name for pipe in list_pnrnets(original).values() for name in pipe.attributes}
+    used = AttributeUse(m for doc in sample for key in keys for m in gold_mentions(doc, key)).counts
+    agreement = _score(before, after, keys, known)
     annotated = any(key in doc.spans for doc in sample for key in keys)
-    f1s = [100 * _score(sample, docs, keys).fscore for docs in (before, after)]
+    f1s = [100 * _score(sample, docs, keys, known & used.keys()).fscore for docs in (before, after)]
 
     timed = next(group_in_order(texts, _TIMED_CHARACTERS))
     rounds = [(_speed(original, timed), _speed(optimized, timed)) for _ in range(_ROUNDS)]
@@ -103,11 +107,17 @@ def compare(original: Language, optimized: Language, sample: Sequence[Doc]) -> C
     )
 
 
-def _score(references: Sequence[Doc], docs: Sequence[Doc], keys: list[str]) -> PRFScore:
+def _score(
+    references: Sequence[Doc], docs: Sequence[Doc], keys: list[str], names: set[str]
+) -> PRFScore:
+    """Over mentions, and the values of the attributes that are named."""
     score = PRFScore()
     for reference, doc in zip(references, docs, strict=True):
         for key in reference.spans.keys() & keys:
-            score.score_set(*({m.key for m in gold_mentions(d, key)} for d in (doc, reference)))
+            sides = (
+                keep_attributes(gold_mentions(d, key), names.__contains__) for d in (doc, reference)
+            )
+            score.score_set(*(list_facts(side, attributes=True) for side in sides))
     return score
 
 

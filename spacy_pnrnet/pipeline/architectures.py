@@ -44,6 +44,8 @@ def build_pnrnet(
     learn_rate_scale: float = 1.0,
     batch_tokens: int = 2048,
     consistency_weight: float = 0.0,
+    learn_fragments: bool = True,
+    learn_attributes: bool = True,
 ) -> Model:
     """PnRNet over any spaCy `tok2vec`. docs/settings.md describes each setting."""
     settings = network_settings(locals())

@@ -1,35 +1,38 @@
 """The trainable pipeline component."""
 
-from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby, islice
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import srsly
 import torch
 from spacy.language import Language
 from spacy.pipeline import TrainablePipe
 from spacy.tokenizer import Tokenizer
-from spacy.tokens import Doc, Span
+from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
-from spacy.util import filter_spans, logger
+from spacy.util import logger
 from spacy.vocab import Vocab
 from thinc.api import Optimizer, set_dropout_rate
 
+from ..attributes import AttributeUse
 from ..coverage import get_coverage
 from ..digests import doc_digest
 from ..encoders.transformer import describe_encoder
 from ..errors import InputError
-from ..mentions import Mention, describe_annotations, set_mentions
-from ..network.decode import decode
+from ..mentions import describe_annotations, has_gaps, set_mentions
+from ..network.decode import Mentions, decode
 from ..network.loss import LOSS_NAMES, training_losses
 from ..tokenizer import LinearTokenizer, has_fine_rules
 from ..windows import group_in_order
+from .attributes import AttributeSchema
 from .gold import GoldReport, WindowGold, align_gold, gold_tensors
 from .layout import Layout
+from .line_breaks import LineBreakEvidence
 from .model import Gradients, PnRNetModel, Scores, get_shim
+from .predictions import ScoredSpan, add_flat_view, place_spans
 from .saving import strip_vocab_in_training
 from .seen import Digests
 from .setup_checks import check_dev_corpus, check_score_weights, follow_corpus_tokenizer, listens
@@ -39,19 +42,6 @@ from .splitting import Cuts, find_cuts, split_tokens
 _TOKENS_AT_ONCE = 16_384
 # The name under which the fine tokenizer's rules are saved with the component.
 _RULES = "tokenizer"
-
-
-class ScoredSpan(NamedTuple):
-    """A prediction, by tokens."""
-
-    start: int
-    end: int
-    label: str
-    score: float
-
-    def to_mention(self, doc: Doc) -> Mention:
-        span = doc[self.start : self.end]
-        return Mention.at(span.start_char, span.end_char, self.label, score=self.score)
 
 
 class NestedEntityRecognizer(TrainablePipe):
@@ -83,11 +73,21 @@ class NestedEntityRecognizer(TrainablePipe):
         # Loading overwrites `cfg`, so it holds only what was learned. Settings are the config's.
         self.cfg: dict[str, Any] = {"labels": []}
         self.gold_report = GoldReport()
+        self._schema = AttributeSchema(self.cfg)
         model.attrs["trained_on"] = Digests()
 
     @property
     def labels(self) -> tuple[str, ...]:
         return tuple(self.cfg["labels"])
+
+    @property
+    def attributes(self) -> dict[str, list[str | bool]]:
+        """The values that it can give each attribute. A flag's only value is True."""
+        return self._schema.describe()
+
+    def attributes_of(self, label: str) -> list[str]:
+        """The names of those that it predicts for this label."""
+        return self._schema.names_for(label)
 
     @property
     def label_data(self) -> list[str]:
@@ -114,14 +114,19 @@ class NestedEntityRecognizer(TrainablePipe):
         return 1
 
     def add_labels_from(self, get_examples: Callable[[], Iterable[Example]]) -> None:
-        """Add the gold's labels, and report gold that cannot be used. There must be some."""
+        """Add the gold's labels, and what else it calls for. Report gold that cannot be used."""
         settings = get_shim(self.model).settings
-        report = GoldReport()
+        report, use, lines = GoldReport(), AttributeUse(), LineBreakEvidence()
         found: set[str] = set()
         for example in map(self._with_own_tokens, get_examples()):
             layout = Layout([example.predicted], settings)
             targets = align_gold([example], layout, self.spans_key, settings, report)
-            found.update(label for window in targets.values() for label, _, _ in window.marked)
+            lines.add(layout, {window: gold.marked for window, gold in targets.items()})
+            for gold in targets.values():
+                found.update(mention.label for mention in gold.mentions)
+                use.add(gold.mentions)
+                if any(gaps for *_, gaps in gold.marked):
+                    self.cfg["fragments"] = True
         self.gold_report = report
         if report.unusable and not found:
             raise InputError(f"{self.name} can use none of its gold. {report}")
@@ -135,6 +140,22 @@ class NestedEntityRecognizer(TrainablePipe):
             )
         for label in sorted(found):
             self.add_label(label)
+        if lines.matter:
+            self.cfg["line_breaks"] = True
+        if settings.learn_attributes and settings.decoder_depth:
+            self._schema.learn(use)
+        if unlearned := use.counts.keys() - self.attributes.keys():
+            self._schema.report(self.name, unlearned)
+
+    def _grow(self) -> None:
+        """Give the network the labels and the heads that the gold has called for."""
+        get_shim(self.model).grow(
+            labels=len(self.labels),
+            attributes=self._schema.owners,
+            fragments=self.cfg.get("fragments", False),
+            line_breaks=self.cfg.get("line_breaks", False),
+        )
+        self.model.set_dim("nO", len(self.labels), force=True)
 
     def initialize(
         self,
@@ -162,6 +183,7 @@ class NestedEntityRecognizer(TrainablePipe):
         self.trained_on.clear()
         self.model.set_dim("nO", len(self.labels), force=True)
         self.model.initialize(X=[word.doc[word.i : word.i + 16].as_doc()])
+        self._grow()
         if nlp is not None and (encoder := describe_encoder(self.model)):
             nlp.meta["encoder"] = encoder
 
@@ -201,21 +223,17 @@ class NestedEntityRecognizer(TrainablePipe):
 
     def _decode_group(self, docs: list[Doc], refined: bool) -> list[list[ScoredSpan]]:
         scores: Scores = self.model.predict(docs)
-        layout, labels = scores.layout, self.labels
         longest = get_shim(self.model).settings.longest_mention
-        found: list[list[ScoredSpan]] = [[] for _ in layout.docs]
+        found = []
         for output in scores.outputs:
             stage = output.layers[-1] if refined and output.layers else output.proposals
-            if stage is None:
-                continue
-            mentions = decode(output, stage, threshold=self.threshold, max_length=longest)
-            columns = (column.tolist() for column in mentions)
-            for label, left, right, score in zip(*columns, strict=True):
-                doc = bisect_right(layout.offsets, left) - 1
-                indices, offset = layout.token_indices[doc], layout.offsets[doc]
-                start, last = int(indices[left - offset]), int(indices[right - offset])
-                found[doc].append(ScoredSpan(start, last + 1, labels[label - 1], score))
-        return [sorted(spans, key=lambda s: (s.start, -s.end, s.label)) for spans in found]
+            if stage is not None:
+                found.append(decode(output, stage, threshold=self.threshold, max_length=longest))
+        return self.read_spans(found, scores.layout)
+
+    def read_spans(self, found: Iterable[Mentions], layout: Layout) -> list[list[ScoredSpan]]:
+        """The network's mentions, on each Doc's tokens and by name."""
+        return place_spans(found, layout, self.labels, self._schema)
 
     def set_annotations(
         self, docs: Iterable[Doc], predictions: Sequence[Sequence[ScoredSpan]]
@@ -223,8 +241,7 @@ class NestedEntityRecognizer(TrainablePipe):
         for doc, found in zip(docs, predictions, strict=True):
             set_mentions(doc, (span.to_mention(doc) for span in found), self.spans_key)
             if self.set_ents:
-                by_score = sorted(found, key=lambda span: -span.score)
-                _add_flat_view(doc, [Span(doc, *span[:3]) for span in by_score])
+                add_flat_view(doc, found)
 
     def update(
         self,
@@ -240,8 +257,11 @@ class NestedEntityRecognizer(TrainablePipe):
         examples = [self._with_own_tokens(example) for example in examples]
         losses = {} if losses is None else losses
         set_dropout_rate(self.model, drop)
-        get_shim(self.model).grow(len(self.labels))
-        self.model.set_dim("nO", len(self.labels), force=True)
+        if get_shim(self.model).settings.learns_fragments and any(
+            has_gaps(example.reference, self.spans_key) for example in examples
+        ):
+            self.cfg["fragments"] = True
+        self._grow()
         scores, backprop = self.model.begin_update([example.predicted for example in examples])
         named, gradients = self._get_losses(examples, scores)
         # Even with no gold: an encoder's other listeners learn only once all have reported.
@@ -269,11 +289,14 @@ class NestedEntityRecognizer(TrainablePipe):
         targets = align_gold(list(examples), scores.layout, self.spans_key, shim.settings, report)
         self._report_new_reasons(report)
         self._require_labels(targets.values())
+        marked = (mention for gold in targets.values() for mention in gold.mentions)
+        self._schema.report(self.name, self._schema.find_unknown(marked))
         named = dict.fromkeys(LOSS_NAMES, 0.0)
         gradients: list[torch.Tensor] = []
         for windows, outputs in groupby(scores.outputs, key=lambda output: output.batch.windows):
             passes = list(outputs)
-            gold = gold_tensors([targets.get(w) for w in windows], self.labels, shim.device)
+            rows = [targets.get(window) for window in windows]
+            gold = gold_tensors(rows, self.labels, self._schema, shim.device)
             losses = training_losses(passes, gold, shim.settings)
             values = torch.stack(list(losses.values()))
             logits = [tensor for output in passes for tensor in output.trained_logits()]
@@ -330,7 +353,7 @@ class NestedEntityRecognizer(TrainablePipe):
             raise ValueError(f"its cfg has {len(self.labels)} of its {count} labels")
 
     def _require_labels(self, gold: Iterable[WindowGold]) -> None:
-        used = {label for window in gold for label, _, _ in window.marked}
+        used = {mention.label for window in gold for mention in window.mentions}
         if unknown := used - set(self.labels):
             raise InputError(
                 f"The gold label {min(unknown)!r} is not among {self.name}'s: "
@@ -362,9 +385,3 @@ def _naming_damage(place: str) -> Iterator[None]:
             f"{place}: the saved component is cut short or damaged, or its config has been changed "
             f"to another model ({error}). Copy or install it again."
         ) from error
-
-
-def _add_flat_view(doc: Doc, spans_by_score: list[Span]) -> None:
-    """Add the longest spans that overlap neither each other nor an entity already there."""
-    free = [span for span in spans_by_score if not any(token.ent_type for token in span)]
-    doc.set_ents(filter_spans(free), default="outside" if not doc.ents else "unmodified")

@@ -9,12 +9,14 @@ import torch
 from spacy.tokens import Doc, Token
 from torch import Tensor
 
+from ..mentions import Mention
 from ..network.decode import decode, read_queries
 from ..network.pnrnet import PnRNet
 from ..network.types import NetworkOutput, WindowBatch
 from .component import NestedEntityRecognizer
 from .layout import Layout
 from .model import encode_tokens, get_shim
+from .predictions import word_runs
 
 # A query that is not kept is shown if some stage gives it this score.
 _LEAST_SHOWN_SCORE = 0.05
@@ -36,6 +38,7 @@ class Step:
 class Query:
     steps: list[Step]
     kept: bool
+    attributes: list[str]  # of the mention, if it is kept
     attention: list[Any]  # thousandths, [layers][heads][span length][first word]
 
 
@@ -43,7 +46,7 @@ class Query:
 class ExplainedWindow:
     text: str
     words: list[str]  # as far as its spans reach
-    mentions: list[tuple[int, int, str]]  # by characters of `text`
+    mentions: list[Mention]  # by characters of `text`
     stages: list[str]
     queries: list[Query]
 
@@ -58,7 +61,7 @@ def explain(pipe: NestedEntityRecognizer, doc: Doc) -> Iterator[ExplainedWindow]
     for window in layout.windows[0]:
         output, attention = _watch(shim.network, tokens, WindowBatch.of([window], shim.device))
         indices = layout.token_indices[0][window.start : window.start + window.reach]
-        yield _describe(pipe, [doc[int(i)] for i in indices], output, attention)
+        yield _describe(pipe, layout, [doc[int(i)] for i in indices], output, attention)
 
 
 def _watch(
@@ -79,17 +82,19 @@ def _watch(
 
 
 def _describe(
-    pipe: NestedEntityRecognizer, words: list[Token], output: NetworkOutput, attention: list[Tensor]
+    pipe: NestedEntityRecognizer,
+    layout: Layout,
+    words: list[Token],
+    output: NetworkOutput,
+    attention: list[Tensor],
 ) -> ExplainedWindow:
     settings, (window,) = get_shim(pipe.model).settings, output.batch.windows
     doc, longest = words[0].doc, settings.longest_mention
     stages: dict[str, Any] = {"Proposal": output.proposals} if output.proposals else {}
     stages.update({f"Layer {number}": layer for number, layer in enumerate(output.layers, 1)})
     final = decode(output, [*stages.values()][-1], threshold=pipe.threshold, max_length=longest)
-    kept = [
-        (pipe.labels[label - 1], left - window.start, right - window.start)
-        for label, left, right in torch.stack(final[:3], dim=1).tolist()
-    ]
+    found = [span.to_mention(doc) for span in pipe.read_spans([final], layout)[0]]
+    kept = {mention.key: mention for mention in found}
 
     readings = [read_queries(stage, longest) for stage in stages.values()]
     queries = []
@@ -97,23 +102,26 @@ def _describe(
         steps: list[Step] = []
         named = None
         for reading in readings:
-            label, left, right = (int(column[0, index]) for column in reading[:3])
-            before, named = named, (pipe.labels[label - 1], left, right)
-            text, score = doc[words[left].i : words[right].i + 1].text, reading.scores[0, index]
+            number, left, right, gaps = (int(column[0, index]) for column in reading[:4])
+            parts = [doc[words[a].i : words[b].i + 1] for a, b in word_runs(left, right, gaps)]
+            fragments = tuple((part.start_char, part.end_char) for part in parts)
+            before, named = named, (fragments, pipe.labels[number - 1])
+            text, score = " … ".join(part.text for part in parts), reading.scores[0, index]
             steps.append(
-                Step(text, named[0], float(score), left, right, before not in (None, named))
+                Step(text, named[1], float(score), left, right, before not in (None, named))
             )
         if named in kept or max(step.score for step in steps) >= _LEAST_SHOWN_SCORE:
             looked = [(1000 * layer[index]).round().int().tolist() for layer in attention]
-            queries.append(Query(steps, named in kept, looked))
+            values = kept[named].attribute_values if named in kept else []
+            queries.append(Query(steps, named in kept, values, looked))
     queries.sort(key=lambda query: (not query.kept, -query.steps[-1].score))
 
-    last = max([window.length - 1, *(right for _, _, right in kept)])
-    starts = [word.idx - words[0].idx for word in words]
+    last = words[window.length - 1]
+    start, end = words[0].idx, max([last.idx + len(last), *(mention.end for mention in found)])
     return ExplainedWindow(
-        text=doc[words[0].i : words[last].i + 1].text,
+        text=doc.text[start:end],
         words=[word.text for word in words[: window.length + settings.pyramid_depth - 1]],
-        mentions=[(starts[a], starts[b] + len(words[b]), label) for label, a, b in kept],
+        mentions=[mention.shifted(-start) for mention in found],
         stages=list(stages),
         queries=queries,
     )

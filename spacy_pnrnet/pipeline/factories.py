@@ -6,7 +6,9 @@ from spacy.language import Language
 from thinc.api import Config, Model
 
 from ..tokenizer import make_linear
+from .abbreviations import FACTORY, AbbreviationFollower
 from .component import NestedEntityRecognizer
+from .extensions import ExtensionSetter
 from .terms import TermAdder
 
 _DEFAULT_MODEL = """
@@ -54,6 +56,19 @@ def make_pnrnet(
 @Language.factory("pnrnet_terms", assigns=["doc.spans"], default_config={"spans_key": "sc"})
 def make_term_adder(nlp: Language, name: str, spans_key: str) -> TermAdder:
     return TermAdder(spans_key)
+
+
+@Language.factory(FACTORY, assigns=["doc.spans"], default_config={"spans_key": "sc"})
+def make_abbreviation_follower(nlp: Language, name: str, spans_key: str) -> AbbreviationFollower:
+    return AbbreviationFollower(spans_key)
+
+
+@Language.factory("pnrnet_extensions", default_config={"extensions": {}, "spans_key": "sc"})
+def make_extension_setter(
+    nlp: Language, name: str, extensions: dict[str, str], spans_key: str
+) -> ExtensionSetter:
+    pipes = (pipe for _, pipe in nlp.components if isinstance(pipe, NestedEntityRecognizer))
+    return ExtensionSetter(extensions, spans_key, [p for p in pipes if p.spans_key == spans_key])
 
 
 def _register(name: str) -> None:

@@ -13,20 +13,19 @@ from thinc.types import Floats2d
 from torch import Tensor
 
 from ..errors import InputError
-from ..network.settings import NetworkSettings
 from ..network.types import TokenInputs
 from .layout import Layout
+from .line_breaks import find_line_edges
+from .shim import NetworkShim
 
 _MAX_SPELLING_BYTES = 32
 
 
 def read_inputs(
-    layout: Layout,
-    contextual: Sequence[Floats2d] | None,
-    settings: NetworkSettings,
-    device: torch.device,
+    layout: Layout, contextual: Sequence[Floats2d] | None, shim: NetworkShim
 ) -> TokenInputs:
     """`contextual` has a row for every token of each Doc. The layout must hold a word."""
+    settings, device = shim.settings, shim.device
     inputs: dict[str, Tensor] = {}
     if contextual is not None:
         inputs["contextual"], inputs["contextual_rows"] = _contextual(layout, contextual)
@@ -38,6 +37,9 @@ def read_inputs(
         inputs["shape_hashes"] = _as_tensor(_attribute(layout, "SHAPE"))
     if settings.char_width:
         inputs["spelling_ids"], inputs["spellings"] = _spellings(layout)
+    if shim.network.sizes.line_breaks:
+        edges = map(find_line_edges, layout.docs, layout.token_indices)
+        inputs["line_edges"] = torch.from_numpy(numpy.concatenate(list(edges))).float()
     on_device = {name: tensor.to(device) for name, tensor in inputs.items()}
     return TokenInputs(count=layout.word_count, **on_device)
 

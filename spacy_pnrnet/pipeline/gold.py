@@ -3,7 +3,8 @@
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import torch
 from spacy.tokens import Doc, Span
@@ -11,16 +12,17 @@ from spacy.training import Example
 
 from ..coverage import COMPLETE, Coverage, get_coverage
 from ..errors import InputError
-from ..mentions import mentions
+from ..mentions import Mention, mentions
+from ..network.fragments import GAP_REACH
 from ..network.settings import NetworkSettings
 from ..network.types import Gold, Window
 from ..windows import visible_offsets
+from .attributes import AttributeSchema
 from .layout import Layout
 
-# A label, and its first and last word counted from the window's start.
-Target = tuple[str, int, int]
-# How much partial gold or a term list is taken to leave unmarked.
-MISSING_SHARE = 0.5
+# A label, its first and last word counted from the window's start, and its gaps.
+Target = tuple[str, int, int, int]
+_INSIDE_TOKEN = "with an edge inside one of the tokenizer's tokens"
 
 
 @dataclass
@@ -28,11 +30,7 @@ class WindowGold:
     coverage: Coverage = COMPLETE
     marked: dict[Target, float] = field(default_factory=dict)  # each with its confidence
     rejected: list[Target] = field(default_factory=list)
-
-    def missing_share(self, label: str) -> float:
-        if not self.coverage.is_marked(label):
-            return 1.0
-        return 0.0 if self.coverage.is_complete(label) else MISSING_SHARE
+    mentions: list[Mention] = field(default_factory=list)  # for each of `marked`
 
 
 @dataclass
@@ -91,7 +89,19 @@ def _align_doc(
     gold_edges = visible_offsets([token.text for token in reference])
     window_starts = [window.start - windows[0].start for window in windows]
 
-    def locate(span: Span) -> tuple[Window, Target] | str:
+    def find_gaps(mention: Mention, start: int) -> int | str:
+        if not settings.learns_fragments:
+            return "with a gap, which needs `learn_fragments` and a `decoder_depth`"
+        parts = [reference.char_span(*part, alignment_mode="expand") for part in mention.fragments]
+        gaps = 0
+        for before, after in pairwise(filter(None, parts)):
+            first, stop = word_at.get(gold_edges[before.end]), word_at.get(gold_edges[after.start])
+            if first is None or stop is None:
+                return _INSIDE_TOKEN
+            gaps |= sum(1 << (word - start - 1) for word in range(first, stop))
+        return f"with a gap over {GAP_REACH} words from its start" if gaps >> GAP_REACH else gaps
+
+    def locate(span: Span, mention: Mention) -> tuple[Window, Target] | str:
         """Or why it cannot be used."""
         start, stop = word_at.get(gold_edges[span.start]), word_at.get(gold_edges[span.end])
         if not span.label_:
@@ -99,18 +109,20 @@ def _align_doc(
         if not span.text.strip():
             return "empty or all whitespace"
         if start is None or stop is None:
-            return "with an edge inside one of the tokenizer's tokens"
+            return _INSIDE_TOKEN
         if stop - start > settings.longest_mention:
             limit = "max_mention_length" if settings.decoder_depth else "pyramid_depth"
             return f"longer than `{limit}` ({settings.longest_mention})"
+        if isinstance(gaps := find_gaps(mention, start) if mention.gaps else 0, str):
+            return gaps
         place = bisect_right(window_starts, start) - 1
         origin = window_starts[place]
-        return windows[place], (span.label_, start - origin, stop - 1 - origin)
+        return windows[place], (span.label_, start - origin, stop - 1 - origin, gaps)
 
     group = reference.spans[spans_key]
     for span, mention in zip(group, mentions(reference, spans_key), strict=True):
         report.total += 1
-        found = "with a gap" if mention.gaps else locate(span)
+        found = locate(span, mention)
         if isinstance(found, str):
             report.leave_out(span, found)
             continue
@@ -123,29 +135,37 @@ def _align_doc(
             # What a person has kept is certain, whatever score it came with.
             score = mention.score if mention.label in coverage.by_machine else None
             marked[target] = 1.0 if score is None else score
+            gold[window].mentions.append(replace(mention, score=score))
     for wrong in coverage.rejected:
         place = reference.char_span(wrong.start, wrong.end, wrong.label)
-        if place is not None and not isinstance(found := locate(place), str):
+        if place is not None and not isinstance(found := locate(place, wrong), str):
             gold[found[0]].rejected.append(found[1])
     return gold
 
 
 def gold_tensors(
-    rows: Sequence[WindowGold | None], labels: Sequence[str], device: torch.device
+    rows: Sequence[WindowGold | None],
+    labels: Sequence[str],
+    schema: AttributeSchema,
+    device: torch.device,
 ) -> Gold:
     """A row for each window of a batch. Every marked label must be among `labels`."""
     classes = {label: number for number, label in enumerate(labels, start=1)}
     filled = [row or WindowGold() for row in rows]
 
     def numbered(targets: Iterable[Target]) -> list[tuple[int, int, int]]:
-        return [(classes[label], a, b) for label, a, b in targets if label in classes]
+        return [(classes[label], a, b) for label, a, b, _ in targets if label in classes]
 
     return Gold.of(
         [None if row is None else numbered(row.marked) for row in rows],
         device,
         confidence=[list(row.marked.values()) for row in filled],
-        missing=[[row.missing_share(label) for label in labels] for row in filled],
-        rejected=[numbered(row.rejected) for row in filled],
+        missing=[[row.coverage.missing_share(label) for label in labels] for row in filled],
+        # A rejection of some fragments says nothing against their extent.
+        rejected=[numbered(each for each in row.rejected if not each[3]) for row in filled],
+        gaps=[[gaps for *_, gaps in row.marked] for row in filled],
+        attributes=[[schema.targets(m, row.coverage) for m in row.mentions] for row in filled],
+        values=len(schema.values),
     )
 
 

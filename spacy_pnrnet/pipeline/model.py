@@ -84,13 +84,12 @@ def _forward(model: PnRNetModel, docs: list[Doc], is_train: bool) -> tuple[Score
     # A spawned process gets its model by pickle.
     switch_off_kernel_cache()
     shim = get_shim(model)
-    device = shim.device
-    layout = Layout(docs, shim.settings)
+    layout = Layout(docs, shim.network.settings)
     if not layout.word_count:
         return Scores(layout, []), lambda gradients: []
     passes = shim.settings.training_passes if is_train else 1
     contextual, backprop_contextual = _read_contextual(model, docs, layout, passes, is_train)
-    inputs = [read_inputs(layout, arrays, shim.settings, device) for arrays in contextual]
+    inputs = [read_inputs(layout, arrays, shim) for arrays in contextual]
     if not all(map(_is_finite, inputs)):
         if not is_train:
             raise InputError(
@@ -153,7 +152,7 @@ def encode_tokens(model: PnRNetModel, docs: list[Doc], layout: Layout) -> Tensor
     """The token encoder's output, [T, d], for a caller that runs the rest of the network."""
     shim = get_shim(model)
     (contextual,), _ = _read_contextual(model, docs, layout, passes=1, is_train=False)
-    inputs = read_inputs(layout, contextual, shim.settings, shim.device)
+    inputs = read_inputs(layout, contextual, shim)
     return shim.network.encoder(inputs, _batch_windows(shim, layout))
 
 
@@ -190,8 +189,8 @@ def _begin_update(
 def _as_leaves(output: NetworkOutput) -> NetworkOutput:
     """Cut the graph at the logits, so that the loss's backward pass stops there."""
 
-    def leaf(logits: Tensor) -> Tensor:
-        return logits.detach().requires_grad_()
+    def leaf(logits: Tensor | None) -> Any:
+        return None if logits is None else logits.detach().requires_grad_()
 
     layers = [SetPrediction(*map(leaf, layer)) for layer in output.layers]
     return replace(output, span_logits=leaf(output.span_logits), layers=layers)

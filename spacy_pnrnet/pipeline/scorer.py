@@ -1,4 +1,4 @@
-"""Exact match on character offsets and label.
+"""Exact match on label and on the characters of every fragment.
 
 spaCy's span scorer drops predictions that do not fit the gold tokens, which inflates precision.
 """
@@ -10,6 +10,7 @@ from spacy.scorer import PRFScore
 from spacy.training import Example
 from spacy.util import logger, registry
 
+from ..attributes import AttributeUse, keep_attributes
 from ..coverage import get_coverage
 from ..mentions import Mention, describe_annotations, gold_mentions, mentions
 
@@ -25,6 +26,7 @@ def score_spans(
     """`spans_{key}_p`, `_r`, `_f` and `_per_type`, over the examples whose gold has the key.
 
     Partial gold and labels that nobody annotated do not count. With no gold, the scores are None.
+    Gaps add `_discontinuous_f`, and attributes add `_attributes_f` and `_per_attribute`.
     """
     examples = list(examples)
     annotated = [example for example in examples if spans_key in example.reference.spans]
@@ -35,15 +37,48 @@ def score_spans(
         logger.warning("There is no gold in doc.spans[%r] to score against. %s", spans_key, found)
         return {prefix + measure: None for measure in ("p", "r", "f", "per_type")}
 
-    by_label: dict[str, PRFScore] = {}
+    pairs = []
     for example in annotated:
-        coverage = get_coverage(example.reference, spans_key)
-        gold = coverage.annotated(gold_mentions(example.reference, spans_key))
-        predicted = coverage.annotated(mentions(example.predicted, spans_key))
+        sides = gold_mentions(example.reference, spans_key), mentions(example.predicted, spans_key)
+        pairs.append([*map(get_coverage(example.reference, spans_key).annotated, sides)])
+    known = {name for _, predicted in pairs for mention in predicted for name in mention.attributes}
+    names = AttributeUse(mention for gold, _ in pairs for mention in gold).classes(known)
+
+    by_label: dict[str, PRFScore] = {}
+    by_shape: dict[str, PRFScore] = {}
+    by_value: dict[str, PRFScore] = {}
+    for pair in pairs:
+        gold, predicted = (keep_attributes(side, names.__contains__) for side in pair)
         tally(gold, predicted, lambda mention: mention.label, by_label)
-    per_type = {label: by_label[label].to_dict() for label in sorted(by_label)}
-    scores = {**total(by_label).to_dict(), "per_type": per_type}
+        tally(gold, predicted, shape_of, by_shape)
+        tally_attributes(gold, predicted, by_value)
+    scores: dict[str, Any] = {**total(by_label).to_dict(), "per_type": _rows(by_label)}
+    if "discontinuous" in by_shape:
+        scores["discontinuous_f"] = by_shape["discontinuous"].fscore
+    if by_value:
+        scores |= {"attributes_f": total(by_value).fscore, "per_attribute": _rows(by_value)}
     return {prefix + measure: value for measure, value in scores.items()}
+
+
+def _rows(scores: dict[str, PRFScore]) -> dict[str, dict[str, float]]:
+    return {name: scores[name].to_dict() for name in sorted(scores)}
+
+
+def shape_of(mention: Mention) -> str:
+    return "discontinuous" if mention.gaps else "continuous"
+
+
+def tally_attributes(
+    gold: Iterable[Mention], predicted: Iterable[Mention], scores: dict[str, PRFScore]
+) -> None:
+    """Add one Doc to each value's score. A value is right only on a mention that is."""
+    expected, found = (
+        {(mention.key, value) for mention in side for value in mention.attribute_values}
+        for side in (gold, predicted)
+    )
+    for fact in expected | found:
+        score = scores.setdefault(fact[1], PRFScore())
+        score.score_set(found & {fact}, expected & {fact})
 
 
 def tally(

@@ -1,6 +1,6 @@
 """The network as Thinc holds, trains and saves it."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, Self
 
 import safetensors.torch
@@ -14,7 +14,7 @@ from ..network.pnrnet import PnRNet
 from ..network.settings import DataSizes, NetworkSettings
 from .optimizer import FusedAdam
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class NetworkShim(Shim):
@@ -47,9 +47,9 @@ class NetworkShim(Shim):
         # It rests in evaluation mode, so that concurrent predictions never switch modes.
         self._model = PnRNet(self.settings, sizes).to(get_torch_default_device()).eval()
 
-    def grow(self, labels: int) -> None:
-        if labels > self.network.sizes.labels:
-            self.network.add_labels(labels - self.network.sizes.labels)
+    def grow(self, **sizes: Any) -> None:
+        if (wanted := replace(self.network.sizes, **sizes)) != self.network.sizes:
+            self.network.grow(wanted)
 
     def clear(self) -> None:
         self._model = None
@@ -89,7 +89,7 @@ class NetworkShim(Shim):
         return srsly.msgpack_dumps(message)
 
     def from_bytes(self, data: bytes) -> Self:
-        message = srsly.msgpack_loads(data)
+        message = srsly.msgpack_loads(data, use_list=False)
         if message["format_version"] > FORMAT_VERSION:
             raise InputError(
                 f"These pnrnet weights have format version {message['format_version']}, and this "

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from ..mentions import Mention
 
 _BRACKETED = re.compile(r"(?<=\S)\s*[(\[]\s*([^\W_][\w\-+'./]{1,9})\s*[)\];,]")
-_LOOK_BACK = 200
+_WORD, _WORD_START = re.compile(r"\w"), re.compile(r"(?<!\w)(?=(\w.))")
+_LONGEST_SHORT_FORM, _LOOK_BACK = 10, 200
 
 
 class Definition(NamedTuple):
@@ -45,9 +46,15 @@ def follow_definitions(text: str, found: Sequence[Mention]) -> list[Mention]:
     ending_at: dict[int, list[Mention]] = {}
     for mention in kept:
         ending_at.setdefault(mention.end, []).append(mention)
-    for short, definition in definitions.items():
-        if candidates := ending_at.get(definition.end):
-            long = max(candidates, key=lambda mention: mention.score or 1)
-            places = re.finditer(rf"(?<!\w){re.escape(short)}(?!\w)", text)
-            kept += [Mention.at(*place.span(), long.label, score=long.score) for place in places]
+    longs = {
+        short: max(ending_at[definition.end], key=lambda mention: mention.score or 1)
+        for short, definition in definitions.items()
+        if definition.end in ending_at
+    }
+    openings = {short[:2] for short in longs}
+    starts = (word.start() for word in _WORD_START.finditer(text) if word[1] in openings)
+    for start in starts if longs else ():
+        for end in range(start + 2, min(start + _LONGEST_SHORT_FORM, len(text)) + 1):
+            if (long := longs.get(text[start:end])) and not _WORD.match(text, end):
+                kept.append(Mention.at(start, end, long.label, score=long.score))
     return kept

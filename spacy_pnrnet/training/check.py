@@ -69,4 +69,5 @@ def _read_limits(config: Path | None) -> Limits:
         settings.longest_mention,
         settings.max_window_length,
         settings.query_count,
+        settings.learns_fragments,
     )

@@ -1,7 +1,7 @@
 """From a machine's scored mentions to a Doc that can be trained on."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from spacy.tokens import Doc
@@ -13,7 +13,7 @@ from ..terms.abbreviations import follow_definitions
 LOWEST_SCORE = 0.05
 UNANNOTATED = Coverage(labels=frozenset())
 # Whatever the expected count, the score that counts as an even chance stays between these.
-_EVEN_SCORES = (0.15, 0.6)
+_EVEN_SCORES = (0.1, 0.7)
 
 
 def _score(mention: Mention) -> float:
@@ -40,8 +40,14 @@ def add_guesses(
 
     With `listed`, the guesses are only some of those labels' mentions.
     """
-    coverage = coverage_of(doc, key)
-    given = mentions(doc, key)
+    coverage, guesses = coverage_of(doc, key), list(guesses)
+    # On the gold's own mentions, they fill the attributes that nobody annotated.
+    guessed = {guess.key: guess.attributes for guess in guesses}
+    given = []
+    for mention in mentions(doc, key):
+        pairs = guessed.get(mention.key, {}).items()
+        more = {name: value for name, value in pairs if not coverage.has_attribute(name)}
+        given.append(replace(mention, attributes={**more, **mention.attributes}))
     given = [replace(m, score=None) if coverage.is_annotated(m.label) else m for m in given]
     filled = {label for label in labels if not coverage.is_complete(label)}
     if listed:
@@ -106,10 +112,11 @@ def find_even_score(guesses: Iterable[Mention], expected: float) -> float:
     return min(max(scores[round(expected)] if round(expected) < len(scores) else 0, low), high)
 
 
-def sharpen(guesses: Iterable[Mention], even: float) -> list[Mention]:
-    """Move the odds so that `even` is an even chance, and square them."""
+def sharpen(guesses: Iterable[Mention], evens: Mapping[str, float]) -> list[Mention]:
+    """Move the odds so that each label's score in `evens` is an even chance, and square them."""
     sharpened = []
     for guess in guesses:
+        even = evens.get(guess.label, 0.5)
         right, wrong = (_score(guess) / even) ** 2, ((1 - _score(guess)) / (1 - even)) ** 2
         if (score := right / (right + wrong)) >= LOWEST_SCORE:
             sharpened.append(replace(guess, score=score))

@@ -40,7 +40,16 @@ from .stages import teach
 from .teachers import Teachers
 
 # What decides the weights, beside the data and the config.
-_CODE = ("network", "encoders", "pipeline", "terms", "training", "tokenizer.py", "windows.py")
+_CODE = (
+    "network",
+    "encoders",
+    "pipeline",
+    "terms",
+    "training",
+    "attributes.py",
+    "tokenizer.py",
+    "windows.py",
+)
 _PATH_SETTINGS = ("name", "source", "vectors", "init_tok2vec")
 _PIPELINE_FILES = {"config.cfg", "meta.json", "tokenizer", "vocab"}
 

@@ -1,12 +1,14 @@
 """Scoring a checkpoint: on dev at the threshold that suits it best, or by a rule without one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from spacy.language import Language
 from spacy.scorer import PRFScore
 from spacy.training import Example
 
+from ..attributes import keep_attributes
 from ..coverage import get_coverage
 from ..evaluation.threshold import THRESHOLDS, lowered_threshold, sweep_thresholds, threshold_holder
 from ..mentions import Mention, ents_as_mentions, gold_mentions, mentions
@@ -20,9 +22,10 @@ _RECALL_THAT_MAY_GO = 0.15
 
 class Score(NamedTuple):
     threshold: float
-    merit: float  # which chooses. In fine-tuning it counts agreement with the base too.
+    # Which chooses: over mentions and attributes. In fine-tuning, agreement with the base too.
+    merit: float
     learned: float  # which must rise: the same, on the labels that people annotated
-    figures: PRFScore | None  # on dev
+    figures: PRFScore | None  # on dev's mentions
 
 
 def find_tagger(nlp: Language) -> tuple[str, Any, str]:
@@ -42,7 +45,7 @@ class Judge:
         threshold: float | None = None,
         known: Sequence[str] = (),
     ):
-        self.has_dev, self._threshold = bool(dev), threshold or THRESHOLD_WITHOUT_DEV
+        self.has_dev, self.threshold = bool(dev), threshold or THRESHOLD_WITHOUT_DEV
         marked = [example for example in train if any(example.reference.spans.values())]
         self._examples = dev or marked[:: 1 + sum(map(len, marked)) // _SAMPLE_TOKENS]
         # Dev cannot show that a base has learned a new label that dev lacks.
@@ -50,27 +53,32 @@ class Judge:
 
     def score(self, nlp: Language) -> Score:
         _, pipe, key = find_tagger(nlp)
-        with lowered_threshold(pipe, THRESHOLDS[0] if self.has_dev else self._threshold):
+        with lowered_threshold(pipe, THRESHOLDS[0] if self.has_dev else self.threshold):
             docs = nlp.pipe(example.predicted.copy() for example in self._examples)
             found = [mentions(d, key) if key in d.spans else ents_as_mentions(d) for d in docs]
         marked: list[tuple[list[Mention], list[Mention]]] = []
         annotated = []
-        for example, each in zip(self._examples, found, strict=True):
+        golds = [gold_mentions(example.reference, key) for example in self._examples]
+        names = _attributes_in(chain(*golds)).intersection(getattr(pipe, "attributes", ()))
+        for example, gold, each in zip(self._examples, golds, found, strict=True):
             coverage = get_coverage(example.reference, key)
-            gold = gold_mentions(example.reference, key)
+            # A base spells out the attributes that it marked, even where they are absent.
+            here = names & {*filter(coverage.has_attribute, names), *_attributes_in(gold)}
+            gold, each = (keep_attributes(side, here.__contains__) for side in (gold, each))
             if not self.has_dev:
                 gold = [m for m in gold if coverage.is_annotated(m.label) or (m.score or 1) >= 0.5]
             marked.append((gold, [m for m in each if coverage.is_marked(m.label)]))
             annotated.append((coverage.annotated(gold), coverage.annotated(each)))
-        results, own = sweep_thresholds(marked), sweep_thresholds(annotated)
+        results, own = (sweep_thresholds(pairs, attributes=True) for pairs in (marked, annotated))
         if not self.has_dev:
             everything, ours = results[THRESHOLDS[0]], own[THRESHOLDS[0]]
             learned = ours if ours.tp + ours.fn else everything
-            return Score(self._threshold, everything.recall, learned.recall, None)
+            return Score(self.threshold, everything.recall, learned.recall, None)
         # Of equals, the middle one: a small dev set often ties over a wide range.
         best = [t for t in results if results[t].fscore == max(r.fscore for r in results.values())]
         threshold = best[len(best) // 2]
-        return Score(threshold, results[threshold].fscore, own[threshold].fscore, own[threshold])
+        figures = (sweep_thresholds(annotated) if names else own)[threshold]
+        return Score(threshold, results[threshold].fscore, own[threshold].fscore, figures)
 
     def has_learned(self, score: Score, start: float) -> bool:
         if self.has_dev:
@@ -81,8 +89,10 @@ class Judge:
         return score.merit > 0 and score.merit >= merit - _RECALL_THAT_MAY_GO * (not self.has_dev)
 
     def describe(self, score: Score) -> str:
-        if self.has_dev:
-            return f"dev F1 {100 * score.learned:.2f}"
+        if score.figures is not None:
+            joint = f", and {100 * score.learned:.2f} with attributes"
+            mentions_f1 = score.figures.fscore
+            return f"dev F1 {100 * mentions_f1:.2f}" + joint * (score.learned != mentions_f1)
         return f"finds {score.merit:.0%} of the training mentions"
 
     def record(self, nlp: Language, score: Score) -> None:
@@ -97,3 +107,7 @@ class Judge:
 def _labels_in(examples: Sequence[Example]) -> set[str]:
     groups = (group for example in examples for group in example.reference.spans.values())
     return {span.label_ for group in groups for span in group}
+
+
+def _attributes_in(found: Iterable[Mention]) -> set[str]:
+    return {name for mention in found for name in mention.attributes}

@@ -3,7 +3,7 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, cycle, repeat
 from random import Random
@@ -16,17 +16,16 @@ from wasabi import msg
 
 from ..coverage import get_coverage
 from ..mentions import mentions
-from ..pipeline.gold import MISSING_SHARE
 from ..pipeline.reader import cut_example
 from .checkpoints import Checkpoints
 from .guesses import add_guesses, add_matches, coverage_of, find_even_score, pool, sharpen
 from .loop import make_batcher, resolve_settings, update
 from .noise import Noise
 from .plain_text import PlainText
-from .selection import Judge, find_tagger
+from .selection import THRESHOLD_WITHOUT_DEV, Judge, find_tagger
 from .teachers import Teachers, guess, until
 
-_ROUND_CHARACTERS = 240_000
+_ROUND_CHARACTERS, _SAMPLE_CHARACTERS = 240_000, 50_000
 # How often the text is read: a teacher's labels stay good, and a pipeline's own wear out.
 _TEACHER_PASSES, _FEWEST_PASSES, _MOST_PASSES, _ENOUGH_ROUNDS = 3, 2, 4, 3
 # The gold in a round, as a share of the rest.
@@ -59,7 +58,7 @@ class SelfTraining:
         settings, peak = resolve_settings(self.nlp, constant_rate=True)
         size, is_taught = min(self.characters, _ROUND_CHARACTERS), self.teachers.teacher is not None
         count = math.ceil(self._count_passes() * self.characters / size)
-        stream, rate = self._stream(), self._expected_rate()
+        stream, rates = self._stream(), self._expected_rates()
         rounds = self._ask_teacher(stream, size, began + seconds) if is_taught else None
         facts = {"rounds": 0, "kept_round": 0, "words": 0}
         for number in range(count):
@@ -69,7 +68,7 @@ class SelfTraining:
             if number and left < (started - began) / number / 4:
                 break
             docs = (
-                next(rounds) if rounds else self._label(until(_take(stream, size), left / 4), rate)
+                next(rounds) if rounds else self._label(until(_take(stream, size), left / 4), rates)
             )
             batches, taught = self._draw_batches(docs), time.monotonic()
             for step, batch in enumerate(batches):
@@ -83,6 +82,10 @@ class SelfTraining:
                 share = min(done / _WARMUP_SHARE, (1 - done) / (1 - _WARMUP_SHARE))
                 settings["optimizer"].learn_rate = peak * share * (1 if is_taught else _RATE_SHARE)
                 self._update(batch, settings)
+            if not (judge.has_dev or is_taught):
+                judge.threshold = self._even_threshold(
+                    _take(stream, min(size, _SAMPLE_CHARACTERS)), rates
+                )
             score = judge.score(self.nlp)
             facts |= {"rounds": number + 1, "words": facts["words"] + sum(map(len, docs))}
             if judge.is_no_worse(score, best):
@@ -114,8 +117,8 @@ class SelfTraining:
                     self.teachers.match(doc)
                 yield doc
 
-    def _expected_rate(self) -> float:
-        """Mentions to a token, by what is marked in the training data."""
+    def _expected_rates(self) -> dict[str, float]:
+        """Each label's mentions to a token, by what is marked in the training data."""
         found, tokens = Counter[str](), Counter[str]()
         for doc in (example.reference for example in self.train):
             coverage = get_coverage(doc, self.key)
@@ -123,11 +126,18 @@ class SelfTraining:
                 {label: len(doc) for label in self.pipe.labels if coverage.is_marked(label)}
             )
             for mention in mentions(doc, self.key):
-                share = 1 if coverage.is_complete(mention.label) else 1 - MISSING_SHARE
+                share = 1 - coverage.missing_share(mention.label)
                 found[mention.label] += (mention.score or 1) / share  # type: ignore[assignment]
-        return sum(found[label] / tokens[label] for label in tokens)
+        return {label: found[label] / tokens[label] for label in tokens}
 
-    def _label(self, given: Iterator[Doc], rate: float) -> list[Doc]:
+    def _even_threshold(self, sample: Iterator[Doc], rates: Mapping[str, float]) -> float:
+        """At which it finds as many mentions as there should be. Rounds move the best one far."""
+        docs = list(map(_bare_copy, sample))
+        expected = sum(rates.values()) * sum(map(len, docs))
+        score = find_even_score(chain(*guess(self.nlp, docs)), expected)
+        return max(round(20 * score) / 20, THRESHOLD_WITHOUT_DEV)
+
+    def _label(self, given: Iterator[Doc], rates: Mapping[str, float]) -> list[Doc]:
         docs: list[Doc] = []
 
         def copies() -> Iterator[Doc]:
@@ -142,10 +152,14 @@ class SelfTraining:
             )
             for i, found in enumerate(guess(self.nlp, copies()))
         ]
-        even = find_even_score(chain(*guesses), rate * sum(map(len, docs)))
+        tokens = sum(map(len, docs))
+        evens = {
+            label: find_even_score((m for m in chain(*guesses) if m.label == label), rate * tokens)
+            for label, rate in rates.items()
+        }
         labels = {*self.pipe.labels, *(mention.label for mention in chain(*guesses))}
         for doc, found in zip(docs, guesses, strict=True):
-            add_guesses(doc, self.key, sharpen(found, even), labels)
+            add_guesses(doc, self.key, sharpen(found, evens), labels)
         return docs
 
     def _ask_teacher(

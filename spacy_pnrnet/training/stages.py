@@ -8,7 +8,9 @@ from wasabi import msg
 
 from ..datasets.named import NamedCorpus
 from ..errors import InputError
+from ..pipeline.abbreviations import FACTORY
 from ..pipeline.loading import find_pnrnet
+from .abbreviations import add_follower, suit_the_data
 from .checkpoints import Checkpoints
 from .configs import Choices, choose_epochs, schedule
 from .fine_tuning import leave_out_seen
@@ -40,6 +42,11 @@ def teach(
         raise InputError("--terms, --unlabelled and --teacher need a config with pnrnet.")
     base = pipe if choices.base else None
     known = base.labels if base else ()
+    # Whether it still suits is decided afresh.
+    followers = [name for name in nlp.component_names if nlp.get_pipe_meta(name).factory == FACTORY]
+    for name in followers if base else ():
+        nlp.remove_pipe(name)
+        nlp.config["training"]["frozen_components"].remove(name)
     dev = leave_out_seen(base, dev) if base else dev
     if taught := teachers.fill_gold(train, dev, key, nlp if base else None):
         msg.info(f"The gold has no {', '.join(taught)}, so a machine's labels stand in")
@@ -67,4 +74,9 @@ def teach(
     rounds = SelfTraining(nlp, train, plain, teachers, Noise(MASKED_SHARE, noise.terms))
     if pipe and rounds.characters:
         facts["self_training"] = rounds.run(judge, checkpoints, merit, choices.budget)
+    is_wanted = followers if base else not followers and (not dev or plain or is_weak)
+    # An abbreviation that it adds would have no attributes, and no entity.
+    can_follow = pipe and not pipe.attributes and not pipe.set_ents
+    if is_wanted and can_follow and (base or suit_the_data(train, plain or (), key)):
+        add_follower(checkpoints.best, judge)
     return facts

@@ -15,6 +15,7 @@ from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 from wasabi import msg
 
+from ..attributes import AttributeUse
 from ..corpus.labels import rename_label
 from ..coverage import get_coverage, store_coverage
 from ..errors import InputError
@@ -51,7 +52,15 @@ def guess(
                 stack.enter_context(lowered_threshold(pipe, LOWEST_SCORE))
         for doc in nlp.pipe(texts, batch_size=_TEXTS_AT_ONCE):
             if pnrnet:
-                yield mentions(doc, pnrnet.spans_key)
+                # Spelled out, so that an attribute's absence is taught too.
+                yield [
+                    replace(
+                        m,
+                        attributes=dict.fromkeys(pnrnet.attributes_of(m.label), False)
+                        | dict(m.attributes),
+                    )
+                    for m in mentions(doc, pnrnet.spans_key)
+                ]
                 continue
             found = [*(m for key in doc.spans for m in mentions(doc, key)), *ents_as_mentions(doc)]
             yield list({m.key: m for m in reversed(found) if m.label}.values())
@@ -120,7 +129,7 @@ class Teachers:
     def fill_gold(
         self, train: Sequence[Example], dev: Sequence[Example], key: str, base: Language | None
     ) -> list[str]:
-        """Labels that the gold never uses are unannotated in it, so machines mark them.
+        """Machines mark the labels and attributes that the gold never uses.
 
         Returns those labels. Dev gets only the base's, by which a checkpoint shows what it kept.
         """
@@ -128,10 +137,16 @@ class Teachers:
         used = {span.label_ for doc in docs for span in doc.spans[key]}
         if base is None and self.terms is None and self.teacher is None:
             return []
+        names = AttributeUse(mention for doc in docs for mention in mentions(doc, key)).counts
         for doc in (*docs, *(example.reference for example in dev)):
-            if (coverage := get_coverage(doc, key)).labels is None:
-                own = {span.label_ for span in doc.spans[key]}
-                store_coverage(doc, replace(coverage, labels=frozenset(used | own)), key)
+            coverage, own = get_coverage(doc, key), mentions(doc, key)
+            if coverage.labels is None:
+                coverage = replace(coverage, labels=frozenset(used | {m.label for m in own}))
+            if coverage.attributes is None:
+                coverage = replace(
+                    coverage, attributes=frozenset({*names, *AttributeUse(own).counts})
+                )
+            store_coverage(doc, coverage, key)
         if self.terms:
             self._learn_from_gold(docs, key)
         if base is not None:
@@ -197,14 +212,19 @@ def until(docs: Iterable[Doc], seconds: float) -> Iterator[Doc]:
 
 
 def _keep_labels(base: Language, examples: Sequence[Example], key: str, *, soft: bool) -> None:
-    """The base marks its labels wherever nobody has annotated them."""
-    known = base.pipe_labels[getattr(find_pnrnet(base), "name", "")]
+    """The base marks its labels and attributes wherever nobody has annotated them."""
+    pipe = find_tagger(base)[1]
 
     def unmarked(example: Example) -> list[str]:
         coverage = get_coverage(example.reference, key)
-        return [label for label in known if not coverage.is_marked(label)]
+        return [label for label in pipe.labels if not coverage.is_marked(label)]
 
-    lacking = [example for example in examples if unmarked(example)]
+    lacking = [
+        example
+        for example in examples
+        if unmarked(example)
+        or not all(map(get_coverage(example.reference, key).has_attribute, pipe.attributes))
+    ]
     answers = guess(base, (example.predicted.copy() for example in lacking), soft=soft)
     for found, example in zip(answers, lacking, strict=True):
         add_guesses(example.reference, key, found, unmarked(example))

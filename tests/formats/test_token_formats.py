@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+import spacy_pnrnet as pnr
+
 from ..helpers import gold, report
 
 WORDS = ["the", "Bank", "of", "Peru", "rose"]
@@ -56,11 +58,9 @@ def test_a_lone_file_is_sentences_and_a_folders_files_are_documents(convert):
 
 
 def test_the_line_format_has_empty_entity_lines_and_fragments(convert):
-    printed, examples = convert(
-        "no one\nDT NN\n\n\na b c\nX Y Z\n0,1+2,3 X|0,1+1,2 Y\n", name="a.data"
-    )
+    _, examples = convert("no one\nDT NN\n\n\na b c\nX Y Z\n0,1+2,3 X|0,1+1,2 Y\n", name="a.data")
     assert list(map(gold, examples)) == [[], [("a b c", "X"), ("a b", "Y")]]
-    assert "1 not learned: discontinuous" in printed
+    assert pnr.mentions(examples[1].reference)[0].fragments == ((0, 1), (4, 5))
 
 
 def spans(label_key):

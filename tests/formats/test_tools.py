@@ -182,7 +182,7 @@ def test_brat_fragments_join_over_a_line_break_only(convert, tmp_path):
     fragments = [mention.fragments for mention in pnr.mentions(example.reference)]
     assert fragments == [((0, 4), (8, 13)), ((0, 13),)]
     kinds = [change.split(":")[0] for change in report(tmp_path)]
-    assert kinds == ["joined", "not learned", "skipped"]
+    assert kinds == ["joined", "skipped"]
 
 
 @pytest.mark.parametrize(
@@ -242,10 +242,13 @@ def test_an_inception_project_has_a_zip_for_each_annotator(convert):
     assert gold(example) == NESTED
 
 
-def test_inception_asks_which_layer(convert):
+def test_inception_takes_the_feature_that_is_named_as_a_label_or_asks(convert):
     files = {"a.xmi": cas(UTF16, feature='note="n" label'), "TypeSystem.xml": type_system()}
-    assert "Span.label, Span.note" in convert(files, fails=True)[0]
-    assert gold(convert(files, "--layer", "Span.label")[1][0]) == NESTED
+    printed, (example,) = convert(files)
+    assert gold(example) == NESTED and "2 not learned: note" in printed
+    files = {name: text.replace("label", "kind") for name, text in files.items()}
+    assert "Span.kind, Span.note" in convert(files, fails=True)[0]
+    assert gold(convert(files, "--layer", "Span.kind")[1][0]) == NESTED
 
 
 def test_inception_refusals(convert, monkeypatch):
@@ -386,7 +389,7 @@ def test_brat_as_other_programs_write_it(convert):
         pnr.Mention(((0, 5), (18, 22)), "Site", {"Assertion": "Negated"}),
         pnr.Mention.at(9, 22, "Site"),
     ]
-    assert "2 left out: a relation" in printed and "1 not learned: an attribute" in printed
+    assert "2 left out: a relation" in printed and "not learned" not in printed
 
 
 def test_a_brat_text_that_was_edited_since_is_refused(convert):

@@ -80,8 +80,10 @@ def test_what_a_format_cannot_hold_is_counted(form, tmp_path):
     doc = make_doc("No upper or lower limb", RICH, id=1, ward="B")
     lost = pnr.write([doc], tmp_path / NAMES[form], form)
     (again,) = pnr.read(tmp_path / NAMES[form])
-    if form in ("jsonl", "spacy", "brat"):
+    if form in ("jsonl", "spacy", "brat", "csv"):
         assert pnr.mentions(again) == RICH
+    elif form in ("label-studio", "inception"):
+        assert pnr.mentions(again) == RICH[1:] and lost.pop("mentions with gaps") == 1
     else:
         assert (lost.pop("mentions with gaps"), lost.pop("attributes")) == (1, 1)
     assert lost == ({"fields": 1} if form in ("brat", "inception") else {})

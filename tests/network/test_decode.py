@@ -18,7 +18,7 @@ def decoded(*queries, threshold=0.0, max_length=3, real=None):
     columns = decode(output, layer, threshold=threshold, max_length=max_length)
     rows = list(zip(*(column.tolist() for column in columns), strict=True))
     assert len({row[:3] for row in rows}) == len(rows)
-    return {row[:3]: pytest.approx(row[3]) for row in rows}
+    return {row[:3]: pytest.approx(row[4]) for row in rows}
 
 
 def test_the_score_is_the_product_of_three_probabilities():

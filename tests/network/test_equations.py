@@ -99,7 +99,7 @@ def test_spans_proposals_and_every_layer(network, tokens):
             _, left, right = (column[row, real].tolist() for column in output.proposals)
             assert list(zip(left, right, strict=True)) == proposed
         for layer, expected in zip(output.layers, layers, strict=True):
-            for logits, parts in zip(layer, zip(*expected, strict=True), strict=True):
+            for logits, parts in zip(layer[:3], zip(*expected, strict=True), strict=True):
                 probabilities = logits[row, real].softmax(-1)[:, : len(parts[0])]
                 assert_close(probabilities, torch.stack(parts), atol=1e-4, rtol=1e-4)
 

@@ -28,7 +28,9 @@ def test_the_matching_is_as_cheap_as_brute_force_finds(windows, seed):
             chosen = layer_matches[row]
             assert sorted(set(chosen) - {UNMATCHED}) == list(range(len(expected)))
             assert chosen.count(UNMATCHED) == 5 - len(expected)
-            predictions = [[logits[row, q].softmax(0) for logits in layer] for q in range(count)]
+            predictions = [
+                [logits[row, q].softmax(0) for logits in layer[:3]] for q in range(count)
+            ]
             ours = [chosen.index(mention) for mention in range(len(expected))]
             best = reference.best_assignment(predictions, expected)
             assert reference.assignment_cost(predictions, expected, ours) == pytest.approx(

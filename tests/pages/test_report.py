@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import combinations
 
 import pytest
@@ -10,7 +11,7 @@ from spacy_pnrnet.evaluation.mistakes import Mistakes
 from spacy_pnrnet.evaluation.pages import render_report
 from spacy_pnrnet.mentions import Mention
 
-from ..helpers import MARKED, make_example, parse
+from ..helpers import MARKED, NOTES, gold_doc, make_example, parse
 
 DEEP = "😀 [PER The head of [ORG the board of [ORG the Bank of [GPE England]]]] met old friends."
 MARKUP = "</script><img src=x onerror=alert(1)> {{ 7*7 }} &amp; <!-- <b>"
@@ -99,3 +100,16 @@ def test_markup_in_text_and_labels_stays_text(report, visit):
     assert "".join(pieces) == MARKUP
     page.select_option("#label", MARKUP)
     assert page.locator(".bar.first").all_text_contents() == [MARKUP, '"><b>']
+
+
+def test_gaps_and_attributes_are_drawn(clinical, visit, tmp_path):
+    text, (first, second) = next(iter(NOTES.items()))
+    gold = gold_doc(clinical, text, [first, replace(second, attributes={})])
+    evaluate(clinical, [gold], html=tmp_path / "a.html")
+    page = visit(tmp_path / "a.html")
+    assert page.inner_text(".key[data-kind='wrong attribute']") == "wrong attribute: 1"
+    gaps = page.locator(".piece:has(.top.gap)").evaluate_all("p => p.map(e => e.firstChild.data)")
+    assert "".join(gaps) == " or lower "
+    title = page.locator(".top.first").first.get_attribute("title")
+    assert title == "Condition Assertion=Negated, correct: upper … limb pain"
+    assert page.locator("table", has_text="Attributes, end to end").inner_text().endswith("66.67")

@@ -13,6 +13,7 @@ import safetensors.numpy
 import spacy
 import srsly
 
+from spacy_pnrnet import mentions
 from spacy_pnrnet.pipeline.shim import FORMAT_VERSION
 
 from ..helpers import TEXTS, scored
@@ -50,9 +51,14 @@ def rebuild(record, folder):
 @pytest.mark.parametrize("path", RECORDS, ids=lambda path: path.stem)
 def test_a_recorded_pipeline_opens_and_finds_the_same(path, tmp_path):
     record = srsly.read_json(path)
-    expected = {tuple(span): score for *span, score in record["found"]}
-    assert expected
-    assert scored(rebuild(record, tmp_path)(TEXTS[0])) == pytest.approx(expected, rel=0.01)
+    nlp = rebuild(record, tmp_path)
+    if "found" in record:
+        expected, actual = {tuple(s): score for *s, score in record["found"]}, scored(nlp(TEXTS[0]))
+    else:
+        expected = {srsly.json_dumps(m): score for *m, score in record["mentions"]}
+        found = mentions(nlp(record["text"]))
+        actual = {srsly.json_dumps([m.fragments, m.label, m.attributes]): m.score for m in found}
+    assert expected and actual == pytest.approx(expected, rel=0.01)
 
 
 def test_every_version_has_a_record():

@@ -18,7 +18,7 @@ def align(predicted, gold_words, spans, **model):
     example = Example(Doc(nlp.vocab, words=predicted), reference)
     report = GoldReport()
     targets = align_gold([example], Layout([example.predicted], settings), "sc", settings, report)
-    targets = {window: list(gold.marked) for window, gold in targets.items()}
+    targets = {window: [each[:3] for each in gold.marked] for window, gold in targets.items()}
     return list(targets.values()), dict(report.unusable)
 
 

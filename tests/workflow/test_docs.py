@@ -18,6 +18,7 @@ from spacy_pnrnet.formats.reading import FORMATS
 
 from ..helpers import (
     GOLD,
+    NOTES,
     ROOT,
     SMALL,
     SMALL_OVERRIDES,
@@ -48,13 +49,15 @@ def folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("code", blocks("python"), ids=lambda code: code.splitlines()[-1][:30])
-def test_python_examples_run(code, trained_path, folder, monkeypatch):
+def test_python_examples_run(code, trained_path, clinical_path, folder, monkeypatch):
     # The CNN needs no download.
     monkeypatch.setattr(pnr, "train", partial(pnr.train, **SMALL))
     code = re.sub(r'spacy\.load\("\w+"', "spacy.load(model", code)
-    names = {"spacy": spacy, "nlp": spacy.blank("en"), "model": trained_path}
+    is_clinical = code in PAGES["gaps-and-attributes.md"]
+    model, text = (clinical_path, next(iter(NOTES))) if is_clinical else (trained_path, TEXTS[0])
+    names = {"spacy": spacy, "nlp": spacy.blank("en"), "model": model}
     exec(code, names)
-    assert names["nlp"](TEXTS[0]).spans["sc"]
+    assert names["nlp"](text).spans["sc"]
 
 
 @pytest.fixture

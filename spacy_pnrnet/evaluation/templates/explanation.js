@@ -50,7 +50,6 @@ function addAttention(place, { words, queries }) {
 
 document.querySelectorAll("section").forEach((section, index) => {
   const sentence = windows[index];
-  const found = sentence.mentions.map((span) => [...span, "found"]);
-  section.querySelector(".drawing").append(drawPassage(sentence.text, [], found));
+  section.querySelector(".drawing").append(drawPassage(sentence.text, [], sentence.mentions));
   if (sentence.queries[0]?.attention.length) addAttention(section.querySelector(".attention"), sentence);
 });

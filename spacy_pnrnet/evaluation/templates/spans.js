@@ -9,17 +9,18 @@ function element(tag, properties = {}, ...children) {
 // Shorter spans lie nearer the text, and spans that overlap never share a lane.
 function assignLanes(spans, side) {
   const placed = [];
-  for (const [start, end, label, kind] of spans.toSorted((a, b) => a[1] - a[0] - (b[1] - b[0]))) {
+  for (const [start, end, label, kind, gaps = [], values = []] of spans.toSorted((a, b) => a[1] - a[0] - (b[1] - b[0]))) {
     const taken = placed.filter((other) => other.start < end && start < other.end);
     const lane = Math.max(-1, ...taken.map((other) => other.lane)) + 1;
-    placed.push({ start, end, label, kind, lane, side, room: Math.min(label.length, 20) });
+    const caption = [label, ...values].join(" ");
+    placed.push({ start, end, label, kind, gaps, caption, lane, side, room: Math.min(caption.length, values.length ? 32 : 20) });
   }
   return placed;
 }
 
 // A line may break at a span's edge or after a space, but not under a label.
 function findCuts(characters, spans) {
-  const cuts = new Set([0, characters.length, ...spans.flatMap((span) => [span.start, span.end])]);
+  const cuts = new Set([0, characters.length, ...spans.flatMap((span) => [span.start, span.end, ...span.gaps.flat()])]);
   characters.forEach((character, index) => {
     const underLabel = (span) => span.start <= index && index + 1 < span.start + span.room;
     if (character === " " && !spans.some(underLabel)) cuts.add(index + 1);
@@ -27,7 +28,7 @@ function findCuts(characters, spans) {
   return [...cuts].sort((a, b) => a - b);
 }
 
-// Each span is [start, end, label, kind], in code points.
+// Each span is [start, end, label, kind], in code points, and perhaps its gaps and attributes.
 function drawPassage(text, above, below, isWanted = () => true) {
   const characters = Array.from(text, (character) => (/\s/.test(character) ? " " : character));
   const spans = [...assignLanes(above, "top"), ...assignLanes(below, "bottom")];
@@ -40,8 +41,11 @@ function drawPassage(text, above, below, isWanted = () => true) {
     for (const span of covering) {
       const neighbours = covering.filter((other) => other.side === span.side);
       const lanes = Math.max(...neighbours.map((other) => other.lane)) + 1;
-      const bar = element("span", { className: `bar ${span.side}` }, span.start === start ? span.label : "");
-      bar.title = `${span.label}, ${span.kind}: ${characters.slice(span.start, span.end).join("")}`;
+      const bar = element("span", { className: `bar ${span.side}` }, span.start === start ? span.caption : "");
+      const edges = [span.start, ...span.gaps.flat(), span.end];
+      const fragments = edges.flatMap((edge, i) => (i % 2 ? [] : characters.slice(edge, edges[i + 1]).join("")));
+      bar.title = `${span.caption}, ${span.kind}: ${fragments.join(" … ")}`;
+      bar.classList.toggle("gap", span.gaps.some(([from, to]) => from <= start && end <= to));
       bar.dataset.kind = span.kind;
       bar.classList.toggle("first", span.start === start);
       bar.classList.toggle("last", span.end === end);

@@ -1,0 +1,64 @@
+"""Line breaks: where a writer put them, and whether the gold shows that they end mentions."""
+
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
+from typing import Any
+
+import numpy
+from numpy.typing import NDArray
+from spacy.tokens import Doc
+
+from ..network.types import Window
+from .layout import Layout
+
+_WRAPPING_WIDTHS = range(30, 133)
+# Evidence: enough breaks that no sentence ends at, and far fewer inside mentions than by chance.
+_BREAKS_A_WINDOW, _FEWEST_EXPECTED, _SHARE_OF_EXPECTED = 0.1, 10, 0.25
+
+
+def is_hard_wrapped(text: str) -> bool:
+    """Whether most lines end where the next word would not have fitted."""
+    lines = [line.rstrip() for line in text.splitlines()]
+    if (width := max(map(len, lines), default=0)) not in _WRAPPING_WIDTHS:
+        return False
+    full = [len(a) + 1 + len(b.split()[0]) > width for a, b in pairwise(lines) if a and b]
+    return 2 * sum(full) > len(full)
+
+
+def find_line_edges(doc: Doc, words: NDArray[numpy.int64]) -> NDArray[numpy.bool_]:
+    """For each word, whether a break is before it and after it. Those of wrapping are not."""
+    edges = numpy.zeros((len(words), 2), dtype=bool)
+    spaced = numpy.flatnonzero(numpy.diff(words) > 1)
+    if len(spaced) and not is_hard_wrapped(doc.text):
+        for word in spaced:
+            between = doc[words[word] + 1 : words[word + 1]].text
+            edges[word, 1] = edges[word + 1, 0] = between.splitlines() != [between]
+    return edges
+
+
+class LineBreakEvidence:
+    """Counts the joints between words inside windows, by break and by whether gold spans them."""
+
+    def __init__(self) -> None:
+        self._counts = numpy.zeros((2, 2), dtype=int)
+        self._windows = 0
+
+    def add(self, layout: Layout, gold: Mapping[Window, Iterable[tuple[Any, ...]]]) -> None:
+        """`layout` is of one Doc. Each window's gold is as labels, lefts and rights."""
+        breaks = find_line_edges(layout.docs[0], layout.token_indices[0])[:, 1].astype(int)
+        self._windows += len(gold)
+        for window, targets in gold.items():
+            spanned = numpy.zeros(window.length - 1, dtype=int)
+            for _, left, right, *_ in targets:
+                spanned[left:right] = 1
+            numpy.add.at(self._counts, (breaks[window.start :][: len(spanned)], spanned), 1)
+
+    @property
+    def matter(self) -> bool:
+        spaces, breaks = self._counts
+        expected = breaks.sum() * spaces[1] / max(spaces.sum(), 1)
+        return bool(
+            breaks.sum() >= _BREAKS_A_WINDOW * self._windows
+            and expected >= _FEWEST_EXPECTED
+            and breaks[1] <= _SHARE_OF_EXPECTED * expected
+        )

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import string
@@ -12,6 +13,7 @@ import srsly.msgpack
 import torch
 from hypothesis import settings
 from spacy.cli import app
+from spacy.lang.en import English
 from spacy.training import Corpus, Example
 from typer.testing import CliRunner
 
@@ -35,6 +37,9 @@ settings.load_profile("seeded")
 # The test networks are too small to gain from threads. Subprocesses inherit this.
 os.environ["OMP_NUM_THREADS"] = "1"
 torch.set_num_threads(1)
+# They are too short for memory to grow, so kernels are kept, and garbage is seldom looked for.
+os.environ["ONEDNN_PRIMITIVE_CACHE_CAPACITY"] = "1024"
+gc.set_threshold(100_000, 50, 100)
 
 # srsly searches every installed package for its plugins each time that it packs a span group,
 # which would be half of the time of the tests on corpora.
@@ -50,11 +55,31 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session", autouse=True)
 def shared_tokenizers():
     """Building one takes longer than most conversions here. These modules only cut text with it."""
-    shared = cache(blank)
+    rules = English.Defaults.tokenizer_exceptions
+
+    @cache
+    def shared(*arguments, **options):
+        with pytest.MonkeyPatch.context() as whole:
+            whole.setattr(English.Defaults, "tokenizer_exceptions", rules)
+            return blank(*arguments, **options)
+
     with pytest.MonkeyPatch.context() as patch:
         for module in ("api", "corpus.alignment", "corpus.convert", "training.check"):
             patch.setattr(import_module(f"spacy_pnrnet.{module}"), "blank", shared)
         yield
+
+
+@pytest.fixture(autouse=True)
+def few_tokenizer_exceptions(request, monkeypatch):
+    """Most of the time of making or loading a pipeline goes to contractions and emoticons.
+
+    The texts that the toy pipelines see have none.
+    """
+    toys = ("pipeline", "training", "workflow", "bulk", "optimize", "encoders", "evaluation")
+    if request.path.parent.name in toys:
+        rules = English.Defaults.tokenizer_exceptions
+        kept = {text: rule for text, rule in rules.items() if text[-1] in ".\n\t \xa0"}
+        monkeypatch.setattr(English.Defaults, "tokenizer_exceptions", kept)
 
 
 @pytest.fixture(scope="session")
@@ -146,13 +171,13 @@ def corpora():
     return Path(folder)
 
 
-@cache
-def _english():
+@pytest.fixture(scope="session")
+def english():
     return spacy.blank("en")
 
 
 @pytest.fixture
-def convert(spacy_cli, tmp_path):
+def convert(spacy_cli, english, tmp_path):
     """Converts a file's content, or a folder's by name.
 
     Returns what was printed, and the examples that spaCy's reader makes of the output.
@@ -168,6 +193,6 @@ def convert(spacy_cli, tmp_path):
             source = write_files(source, {name: content}) / name
         printed = spacy_cli("pnrnet", "convert", source, output, *options, fails=fails)
         assert output.parent.exists() != fails
-        return printed, None if fails else list(Corpus(output)(_english()))
+        return printed, None if fails else list(Corpus(output)(english))
 
     return run

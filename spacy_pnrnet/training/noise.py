@@ -1,11 +1,12 @@
 """Noise, so that a network learns from contexts and does not just memorise a few mentions."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from random import Random
-from typing import Any
+from typing import Any, Self
 
 import torch
 from spacy.language import Language
@@ -22,7 +23,7 @@ from .selection import find_tagger
 
 MASKED_SHARE = 0.15
 _SWAPPED_SHARE = 0.3
-_LEAST_SWAPPED_SCORE = 0.8
+_LEAST_SWAPPED_SCORE, _LEAST_BORROWED_SCORE = 0.8, 0.9
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,16 @@ class Noise:
                 table = node.transformer.get_input_embeddings()
                 hooks.enter_context(table.register_forward_pre_hook(hook))
             yield
+
+    def with_mentions(self, docs: Iterable[Doc], key: str) -> Self:
+        """For a label that has no terms, the Docs' surest mentions stand in."""
+        found = defaultdict(set)
+        for doc in docs:
+            for span in _swappable(doc, key, _LEAST_BORROWED_SCORE):
+                found[span.label_].add(" ".join(span.text.split()))
+        return replace(
+            self, terms={label: sorted(found[label]) for label in found} | dict(self.terms)
+        )
 
     def swap(self, nlp: Language, batch: list[Example], seed: str) -> list[Example]:
         """Put terms of the same label in the place of some mentions."""
@@ -69,11 +80,8 @@ def _swap(
     spans = list(doc.spans[key])
     chosen = {
         span.start: (span, _like(span, chance.choice(terms[span.label_])))
-        for span, mention in zip(spans, found, strict=True)
-        if span.label_ in terms
-        and (mention.score or 1) >= _LEAST_SWAPPED_SCORE
-        and chance.random() < _SWAPPED_SHARE
-        and _is_innermost(span, spans)
+        for span in _swappable(doc, key, _LEAST_SWAPPED_SCORE)
+        if span.label_ in terms and chance.random() < _SWAPPED_SHARE
     }
     if not chosen:
         return example
@@ -99,6 +107,15 @@ def _swap(
     store_coverage(reference, coverage, key)
     reference.user_data[WHOLE_DIGEST] = doc_digest(doc)
     return Example(predicted, reference)
+
+
+def _swappable(doc: Doc, key: str, least_score: float) -> Iterator[Span]:
+    """Not a mention with an attribute, which may lie in its own words, as in "afebrile"."""
+    spans, found = list(doc.spans[key]), mentions(doc, key)
+    for span, mention in zip(spans, found, strict=True):
+        is_plain = not (mention.gaps or mention.attribute_values) and span.text.strip()
+        if is_plain and (mention.score or 1) >= least_score and _is_innermost(span, spans):
+            yield span
 
 
 def _is_innermost(span: Span, spans: Sequence[Span]) -> bool:

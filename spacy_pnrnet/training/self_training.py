@@ -70,6 +70,8 @@ class SelfTraining:
             docs = (
                 next(rounds) if rounds else self._label(until(_take(stream, size), left / 4), rates)
             )
+            texts = [*docs, *(example.reference for example in self.gold)]
+            noise = self.noise if is_taught else self.noise.with_mentions(texts, self.key)
             batches, taught = self._draw_batches(docs), time.monotonic()
             for step, batch in enumerate(batches):
                 now, done = time.monotonic(), (step + 0.5) / len(batches)
@@ -81,7 +83,7 @@ class SelfTraining:
                 done = min(max(done, (now - since) / max(began + seconds - since, 1e-3)), 1)
                 share = min(done / _WARMUP_SHARE, (1 - done) / (1 - _WARMUP_SHARE))
                 settings["optimizer"].learn_rate = peak * share * (1 if is_taught else _RATE_SHARE)
-                self._update(batch, settings)
+                self._update(batch, settings, noise)
             if not (judge.has_dev or is_taught):
                 judge.threshold = self._even_threshold(
                     _take(stream, min(size, _SAMPLE_CHARACTERS)), rates
@@ -200,11 +202,11 @@ class SelfTraining:
         self.chance.shuffle(batches)
         return batches
 
-    def _update(self, batch: list[Example], settings: dict[str, Any]) -> None:
+    def _update(self, batch: list[Example], settings: dict[str, Any], noise: Noise) -> None:
         dropout = settings["dropout"]
         dropout = dropout if isinstance(dropout, int | float) else next(dropout)
-        with self.noise.masking(self.nlp):
-            noisy = self.noise.swap(self.nlp, batch, str(self.chance.random()))
+        with noise.masking(self.nlp):
+            noisy = noise.swap(self.nlp, batch, str(self.chance.random()))
             update(self.nlp, noisy, settings, dropout, {})
 
 

@@ -14,9 +14,18 @@ from spacy_pnrnet.tokenizer import blank
 from ..helpers import ROOT
 
 
-def counts(name, tmp_path):
-    summaries = CORPORA[name].convert(ROOT / "assets", tmp_path)
-    return [(summary.sentences, summary.entities) for summary in summaries]
+def count(records):
+    """Sentences and mentions. Making Docs of whole corpora would take several times as long."""
+    kept = [record for record in records if not record.skipped]
+    return tuple(
+        sum(len(getattr(record, name) or ()) for record in kept)
+        for name in ("sentence_starts", "annotations")
+    )
+
+
+def split(name):
+    corpus = CORPORA[name]
+    return corpus.splitter(corpus.fetch(ROOT / "assets"), Options(lang=corpus.lang))
 
 
 @pytest.mark.parametrize(
@@ -29,8 +38,17 @@ def counts(name, tmp_path):
         ("wnut17", [(3394, 1975), (1009, 836), (1287, 1079)]),
     ],
 )
-def test_real_corpora_have_their_reference_counts(name, expected, corpora, tmp_path):
-    assert counts(name, tmp_path) == expected
+def test_real_corpora_have_their_reference_counts(name, expected, corpora):
+    assert list(map(count, split(name).values())) == expected
+
+
+def test_chia_has_its_reference_counts(corpora):
+    figures = []
+    for records in split("chia").values():
+        spans = [span for record in records for span in record.annotations or ()]
+        details = sum(bool(s.gaps) for s in spans), sum(len(s.attributes) for s in spans)
+        figures.append((len(records), len(spans), *details))
+    assert figures == [(1600, 33379, 1506, 180), (200, 3546, 112, 20), (200, 4022, 153, 22)]
 
 
 @pytest.mark.parametrize(
@@ -48,12 +66,10 @@ def test_real_corpora_have_their_reference_counts(name, expected, corpora, tmp_p
         ("litbank", 0, 13912),  # brat, which marks no sentences, and the same texts as TSV
     ],
 )
-def test_real_files_are_recognised(path, sentences, entities, corpora, tmp_path):
+def test_real_files_are_recognised(path, sentences, entities, corpora):
     if not (source := corpora / path).exists():
         pytest.skip(f"{source} is absent")
-    records = load_records([source], Options())
-    (summary,) = convert({tmp_path / "a.spacy": records}, Options(), source=source)
-    assert (summary.sentences, summary.entities) == (sentences, entities)
+    assert count(load_records([source], Options())) == (sentences, entities)
 
 
 def test_genia_tokens_is_the_published_test_set(corpora):
@@ -79,8 +95,10 @@ def test_genia_tokens_is_the_published_test_set(corpora):
 
 
 def test_raw_genia_keeps_gold_that_the_tokenizer_cannot_express(corpora, tmp_path):
-    assert counts("genia", tmp_path)[2] == (1854, 5506)
-    path = tmp_path / "test.spacy"
+    path, source = tmp_path / "test.spacy", corpora / "genia/GENIAcorpus3.02.tgz"
+    options = Options(format="genia", part="test", tokenizer=CORPORA["genia"].tokenizer)
+    (summary,) = convert({path: load_records([source], options)}, options, source=source)
+    assert (summary.sentences, summary.entities) == (1854, 5506)
     for nlp, share in (
         (spacy.blank("en"), 0.991),
         (blank("en", recorded_options(path)["tokenizer"] == "fine"), 0.999),

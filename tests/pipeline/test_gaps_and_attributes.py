@@ -81,7 +81,7 @@ def test_plain_gold_gets_no_more_network_and_other_gold_starts_from_the_same():
     "model", [{"learn_fragments": False, "learn_attributes": False}, {"decoder_depth": 0}]
 )
 def test_what_a_setting_leaves_unlearned_is_said(model, caplog):
-    nlp = fit_notes(model=model, steps=60)
+    nlp = fit_notes(model=model, steps=40)
     assert "3 with a gap" in caplog.text and "attributes Assertion, Past" in caplog.text
     assert facts(pnr.mentions(nlp(LIMBS))) == facts(without_attributes(NOTES)[LIMBS][1:])
 
@@ -114,7 +114,7 @@ def test_gold_that_was_not_annotated_for_an_attribute_teaches_nothing_of_it(clin
 def test_a_trained_network_gains_the_heads():
     nlp = fit(initialized({"pyramid_depth": 5}), steps=5)
     nlp.get_pipe("pnrnet").add_labels_from(lambda: note_examples(nlp))
-    fit(nlp, note_examples(nlp), 150)
+    fit(nlp, note_examples(nlp), 80)
     assert facts(pnr.mentions(nlp(LIMBS))) == facts(NOTES[LIMBS])
 
 

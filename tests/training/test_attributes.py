@@ -37,10 +37,10 @@ def test_a_checkpoint_with_wrong_attributes_ranks_lower(clinical_path):
 def test_they_outlast_fine_tuning_on_gold_without_attributes_and_pass_to_a_student(
     clinical, tmp_path
 ):
-    base = pnr.train(numbered(clinical, range(3)), tmp_path / "base", epochs=120, **SETTINGS)
+    base = pnr.train(numbered(clinical, range(3)), tmp_path / "base", epochs=90, **SETTINGS)
     assert knows_the_notes(base)
     plain = numbered(clinical, range(3, 6), attributes={})
-    tuned = pnr.train(plain, base=str(tmp_path / "base"), epochs=40)
+    tuned = pnr.train(plain, base=str(tmp_path / "base"), epochs=25)
     assert knows_the_notes(tuned)
     texts = [clinical.make_doc(doc.text) for doc in numbered(clinical, range(3))]
-    assert knows_the_notes(pnr.train(texts, teacher=base, epochs=120, **SETTINGS))
+    assert knows_the_notes(pnr.train(texts, teacher=base, epochs=90, **SETTINGS))

@@ -9,7 +9,7 @@ import spacy
 import srsly
 from spacy.tokens import DocBin
 
-from ..helpers import MARKED, found, parse, write_export, write_files
+from ..helpers import MARKED, SMALL_OVERRIDES, found, parse, write_export, write_files
 from ..ldc_samples import ace_release
 
 SECRET = "Zzyzxqua"
@@ -32,28 +32,35 @@ def custom(step, name, *options):
     return step(name, "--corpus", "custom", "--hold_out", "true", *options)
 
 
-def test_offsets_alone_lead_to_predictions_in_chinese(step, project, tmp_path):
+@pytest.fixture
+def small(monkeypatch):
+    monkeypatch.setenv("SPACY_CONFIG_OVERRIDES", SMALL_OVERRIDES)
+
+
+def test_offsets_alone_lead_to_predictions_in_chinese(step, small, project, tmp_path):
     custom(step, "convert", "--data", write_notes(tmp_path / "a.jsonl", CHINESE), "--lang", "zh")
-    custom(step, "train", "--epochs", 60)
+    custom(step, "train", "--epochs", 40)
     nlp = spacy.load(project / "training/custom-cnn/model-best")
     text, gold = parse(CHINESE[0] + " 9")
     assert nlp.lang == "zh" and found(nlp(text)) == gold
 
 
-def test_the_fine_tokenizer_goes_from_convert_to_the_trained_pipeline(step, project, tmp_path):
+def test_the_fine_tokenizer_goes_from_convert_to_the_trained_pipeline(
+    step, small, project, tmp_path
+):
     marked = ["She has [DIS hepatitis B].", "It binds [PRO c-Jun] and ([PRO AP-1])-like sites."]
     data = ("--data", write_notes(tmp_path / "a.jsonl", marked))
     custom(step, "convert", *data, "--misaligned", "split", "--tokenizer", "standard")
     assert "scored as missed" in custom(step, "check")
     assert "edge inside" not in custom(step, "convert", *data)
     assert "scored as missed" not in custom(step, "check")
-    custom(step, "train", "--epochs", 60)
+    custom(step, "train", "--epochs", 40)
     nlp = spacy.load(project / "training/custom-cnn/model-best")
     for text, gold in (parse(f"{text} 7") for text in marked):
         assert found(nlp(text)) == gold
 
 
-def test_an_epoch_is_counted_in_the_fine_tokenizers_words(step, tmp_path, capsys):
+def test_an_epoch_is_counted_in_the_fine_tokenizers_words(step, small, tmp_path, capsys):
     # Four training notes of 4 standard words, or of 244 fine ones, in batches of 450 words.
     marked = ["[PRO IL2] binds " + "a(b)" * 60 + "c"]
     for part, numbers in {"train": range(4), "dev": [4], "test": [5]}.items():
@@ -115,7 +122,7 @@ def test_fine_tuning_keeps_old_labels_and_learns_new_ones(step, project, trained
         assert found(nlp(text)) == gold
 
 
-def test_little_gold_a_list_and_plain_text_go_through_every_step(step, project, tmp_path):
+def test_little_gold_a_list_and_plain_text_go_through_every_step(step, small, project, tmp_path):
     write_files(tmp_path, {"terms.csv": "term,label\ntoday,DAY\n", "notes/a.txt": "Not today."})
     little = ["--corpus", "custom", "--terms", tmp_path / "terms.csv"]
     little += ["--unlabelled", tmp_path / "notes"]

@@ -81,12 +81,6 @@ BY_COMMANDS = [
     "pnrnet train all.jsonl model --config cnn --epochs 30 --version 1.2",
     "package model . --name notes --build wheel",
 ]
-BY_PYTHON = """
-import pathlib, spacy.cli, spacy_pnrnet as pnr
-pnr.train(pnr.read("all.jsonl"), "model", config="cnn", epochs=30, version="1.2")
-here = pathlib.Path()
-spacy.cli.package(here / "model", here, name="notes", create_sdist=False, create_wheel=True)
-"""
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
@@ -109,12 +103,15 @@ def test_an_export_becomes_a_package_with_no_checkout(project, printed, tmp_path
 
     configs = {"configs" / file for file in files(ROOT / "configs")}
     assert files(site / "spacy_pnrnet") == files(ROOT / "spacy_pnrnet") | configs
+    if source == "git":
+        return  # It has the same files as the wheel, which goes on.
     (work := tmp_path / "work").mkdir()
     write_export(work / "all.jsonl", range(20))
     environment = {**os.environ, "SPACY_CONFIG_OVERRIDES": SMALL_OVERRIDES, "PYTHONPATH": ""}
-    commands = [["-m", "spacy", *line.split()] for line in BY_COMMANDS]
-    for command in commands if source == "wheel" else [["-c", BY_PYTHON]]:
-        subprocess.run([python, *command], cwd=work, env=environment, check=True)
+    for line in BY_COMMANDS:
+        subprocess.run(
+            [python, "-m", "spacy", *line.split()], cwd=work, env=environment, check=True
+        )
     (wheel,) = work.glob("en_notes-1.2/dist/*.whl")
     with zipfile.ZipFile(wheel) as built:
         built.extractall(tmp_path / "built")

@@ -61,6 +61,10 @@ class Mention:
     def text_in(self, text: str) -> str:
         return " ".join(text[start:end] for start, end in self.fragments)
 
+    def overlaps(self, other: "Mention") -> bool:
+        """Whether their extents do."""
+        return self.start < other.end and other.start < self.end
+
     def shifted(self, by: int) -> Self:
         return replace(self, fragments=tuple((a + by, b + by) for a, b in self.fragments))
 

@@ -170,8 +170,8 @@ def _judge(
 def _rivals(mention: Mention, extra: Iterable[Mention]) -> Iterator[Mention]:
     """Predictions with its characters, or that overlap it and have its label."""
     for other in extra:
-        overlaps = other.start < mention.end and mention.start < other.end
-        if other.fragments == mention.fragments or (overlaps and other.label == mention.label):
+        is_alike = other.fragments == mention.fragments or other.label == mention.label
+        if is_alike and other.overlaps(mention):
             yield other
 
 

@@ -21,8 +21,10 @@ def is_hard_wrapped(text: str) -> bool:
     lines = [line.rstrip() for line in text.splitlines()]
     if (width := max(map(len, lines), default=0)) not in _WRAPPING_WIDTHS:
         return False
-    full = [len(a) + 1 + len(b.split()[0]) > width for a, b in pairwise(lines) if a and b]
-    return 2 * sum(full) > len(full)
+    pairs = [(line, after.split()[0]) for line, after in pairwise(lines) if line and after]
+    moved = [word for line, word in pairs if len(line) + 1 + len(word) > width]
+    # The longest line is full in any text.
+    return 2 * len(moved) > len(pairs) and (len(moved) > 1 or moved[0][0].islower())
 
 
 def find_line_edges(doc: Doc, words: NDArray[numpy.int64]) -> NDArray[numpy.bool_]:

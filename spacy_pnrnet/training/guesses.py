@@ -20,10 +20,6 @@ def _score(mention: Mention) -> float:
     return 1.0 if mention.score is None else mention.score
 
 
-def _overlap(one: Mention, other: Mention) -> bool:
-    return one.start < other.end and other.start < one.end
-
-
 def _holds(outer: Mention, inner: Mention) -> bool:
     is_around = outer.start <= inner.start and inner.end <= outer.end
     return is_around and outer.fragments != inner.fragments
@@ -63,7 +59,7 @@ def add_guesses(
         if guess.label in filled
         and guess.key not in wrong
         and doc.char_span(guess.start, guess.end) is not None
-        and all(_holds(m, guess) or _holds(guess, m) for m in given if _overlap(m, guess))
+        and all(_holds(m, guess) or _holds(guess, m) for m in given if m.overlaps(guess))
     ]
     everything = sorted([*given, *added], key=reading_order)
     set_mentions(doc, everything, key, dropped=dropped_mentions(doc, key))
@@ -96,7 +92,7 @@ def add_matches(guesses: Sequence[Mention], matches: Sequence[Mention]) -> list[
 
     def is_rival(guess: Mention, match: Mention) -> bool:
         is_alike = guess.label == match.label or guess.fragments == match.fragments
-        return _overlap(guess, match) and is_alike
+        return guess.overlaps(match) and is_alike
 
     kept = {g.key: g for g in guesses if not any(is_rival(g, match) for match in forced)}
     return [*(kept | {m.key: m for m in matches if m.key not in overruled}).values()]

@@ -1,8 +1,11 @@
 from dataclasses import replace
 
 import pytest
+import spacy
 
 import spacy_pnrnet as pnr
+from spacy_pnrnet.optimize.comparison import compare
+from spacy_pnrnet.pipeline.model import get_shim
 
 from ..helpers import NOTES, gold_doc, mention_in
 
@@ -42,3 +45,12 @@ def test_gold_without_an_attribute_does_not_score_it(clinical):
 def test_explain_shows_gaps_and_attributes(clinical_path, spacy_cli):
     printed = spacy_cli("pnrnet", "explain", clinical_path, LIMBS)
     assert "upper … limb pain" in printed and "kept, Assertion=Negated" in printed
+
+
+def test_optimize_counts_a_changed_attribute(clinical, clinical_path):
+    changed = spacy.load(clinical_path)
+    network = get_shim(changed.get_pipe("pnrnet").model).network
+    network.state_dict()["heads.attributes.bias"][0] += 100
+    comparison = compare(clinical, changed, [gold_doc(clinical, LIMBS, NOTES[LIMBS])])
+    assert comparison.agreement == pytest.approx(2 / 3)
+    assert comparison.f1 == pytest.approx((100, 200 / 3))

@@ -65,6 +65,7 @@ def test_breaks_that_tell_nothing_are_not_used():
 
 def test_wrapping_is_told_from_a_list():
     assert all(is_hard_wrapped(textwrap.fill(PROSE, width)) for width in range(40, 120))
+    assert not is_hard_wrapped("No renal failure in the last six months\nConsent")
     assert not is_hard_wrapped(
         "Age over 18\nNo renal failure in the last six months\nConsent\nMale"
     )

@@ -108,7 +108,7 @@ def test_little_data_and_a_teacher(follow, folder):
     write_files(folder, {"terms.csv": "Lima,GPE\nPeru,GPE\nAna,PER\n"})
     assert all("No trustworthy score" in printed for printed in follow("little-data.md"))
     teacher, taught = (found(spacy.load(name)(TEXTS[1])) for name in ("model", "small"))
-    assert {(0, 3, "PER"), (21, 25, "GPE")} <= taught <= teacher <= GOLD[1]
+    assert taught == teacher == GOLD[1]
 
 
 def test_the_fine_tuning_config_adds_a_label(trained, trained_path, spacy_cli, tmp_path):

@@ -31,7 +31,7 @@ def test_it_explains_exactly_what_is_predicted(model, stages, levels):
     nlp = initialized(model, threshold=0.0)
     doc = nlp("  " + "\n".join(TEXTS[:3]))
     windows = list(explain(nlp.get_pipe("pnrnet"), doc))
-    explained = [(w.text[a:b], label) for w in windows for a, b, label in w.mentions]
+    explained = [(m.text_in(w.text), m.label) for w in windows for m in w.mentions]
     assert sorted(explained) == sorted((doc.text[a:b], label) for a, b, label in found(doc))
     assert [window.stages for window in windows] == [stages] * 3
     if levels:

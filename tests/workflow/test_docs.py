@@ -52,8 +52,8 @@ def folder(tmp_path, monkeypatch):
 def test_python_examples_run(code, trained_path, clinical_path, folder, monkeypatch):
     # The CNN needs no download.
     monkeypatch.setattr(pnr, "train", partial(pnr.train, **SMALL))
-    code = re.sub(r'spacy\.load\("\w+"', "spacy.load(model", code)
     is_clinical = code in PAGES["gaps-and-attributes.md"]
+    code = re.sub(r'spacy\.load\("\w+"', "spacy.load(model", code)
     model, text = (clinical_path, next(iter(NOTES))) if is_clinical else (trained_path, TEXTS[0])
     names = {"spacy": spacy, "nlp": spacy.blank("en"), "model": model}
     exec(code, names)

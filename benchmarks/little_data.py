@@ -20,6 +20,7 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 import spacy_pnrnet as pnr
+from spacy_pnrnet.datasets.named import CORPORA
 from spacy_pnrnet.mentions import set_mentions
 from spacy_pnrnet.pipeline.scorer import score_spans
 from spacy_pnrnet.terms.matching import TermMatcher, term_key
@@ -28,7 +29,8 @@ from spacy_pnrnet.tokenizer import blank
 
 from .measure import markdown_table, read_corpus, train_quietly
 
-_FEW, _GAPPY_ABSTRACTS, _MARKED_SHARE, _DEV_ABSTRACTS = 25, 150, 0.4, 20
+_FEW, _GAPPY_ABSTRACTS, _MARKED_SHARE = 25, 150, 0.4
+_DEV_ABSTRACTS, _FULL_DEV_ABSTRACTS = 20, 50
 # What `train` takes besides the gold, which is under "data".
 Inputs = dict[str, Any]
 
@@ -57,10 +59,15 @@ class Draw:
     def spancat(self) -> Inputs:
         """It is given a dev set besides the 25, since no threshold suits it untuned."""
         dev = read_corpus(self.corpus, "dev")[:_DEV_ABSTRACTS]
-        return self.few() | {"dev": dev, "config": Path(__file__).with_name("spancat.cfg")}
+        # As in results.md. Of the test mentions, 0.4% in GENIA and 0.1% in BC5CDR are longer.
+        overrides = {"components.spancat.suggester.max_size": 10}
+        config = Path(__file__).with_name("spancat.cfg")
+        return self.few() | {"dev": dev, "config": config, "overrides": overrides}
 
     def everything(self) -> Inputs:
-        return {"data": self.docs}
+        """For as many epochs as the workflow gives the corpus."""
+        dev = read_corpus(self.corpus, "dev")[:_FULL_DEV_ABSTRACTS]
+        return {"data": self.docs, "dev": dev, "epochs": CORPORA[self.corpus].epochs}
 
     def list_and_text(self) -> Inputs:
         return {"data": [_keeping(doc, None) for doc in self.docs], "terms": self.terms}
@@ -78,12 +85,17 @@ class Draw:
         return self.gaps_unsaid() | {"partial": True}
 
     def halves(self) -> Inputs:
-        docs = []
-        for label, half in (("Chemical", self.docs[::2]), ("Disease", self.docs[1::2])):
-            for doc in half:
-                docs.append(_keeping(doc, lambda m, label=label: m.label == label))
-                pnr.set_coverage(docs[-1], [label])
-        return {"data": docs}
+        inputs = self.everything()
+        return inputs | {part: _halve(inputs[part]) for part in ("data", "dev")}
+
+
+def _halve(docs: list[Doc]) -> list[Doc]:
+    halved = []
+    for label, half in (("Chemical", docs[::2]), ("Disease", docs[1::2])):
+        for doc in half:
+            halved.append(_keeping(doc, lambda m, label=label: m.label == label))
+            pnr.set_coverage(halved[-1], [label])
+    return halved
 
 
 def _keeping(doc: Doc, wanted: Callable[..., bool] | None) -> Doc:

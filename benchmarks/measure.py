@@ -43,7 +43,7 @@ def markdown_table(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def train_quietly(docs: list[Doc], output: Path, **options: Any) -> Language:
+def train_quietly(docs: list[Doc] | Path, output: Path, **options: Any) -> Language:
     """What training prints goes to a log beside the pipeline."""
     output.parent.mkdir(parents=True, exist_ok=True)
     with output.with_name(f"{output.name}.log").open("w") as log, redirect_stdout(log):

@@ -6,7 +6,7 @@ same in training and prediction, and the words between two cuts are cut the same
 
 import re
 from collections.abc import Iterable, Iterator, Sequence, Sized
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import TypeVar
 
 import numpy
@@ -40,15 +40,26 @@ def visible_offsets(texts: Iterable[str]) -> list[int]:
     return list(accumulate((len("".join(text.split())) for text in texts), initial=0))
 
 
-def cut_windows(words: Sequence[str], max_words: int = MAX_WINDOW_WORDS) -> list[range]:
+def cut_windows(
+    words: Sequence[str], max_words: int = MAX_WINDOW_WORDS, min_words: int = _MIN_WINDOW_WORDS
+) -> list[range]:
     """Cut at likely sentence ends, and inside any sentence longer than `max_words`."""
     windows = []
     start = 0
     while start < len(words):
-        end = _window_end(words, start, max_words)
+        end = _window_end(words, start, min_words, max_words)
         windows.append(range(start, end))
         start = end
     return windows
+
+
+def cut_sentences(words: Sequence[str], known_starts: Iterable[int], max_words: int) -> list[range]:
+    """Windows that never join two sentences, however short. Some starts may be known already."""
+    return [
+        range(start + cut.start, start + cut.stop)
+        for start, stop in pairwise(sorted({0, *known_starts, len(words)}))
+        for cut in cut_windows(words[start:stop], max_words, min_words=1)
+    ]
 
 
 def cut_pieces(words: Sequence[str], max_words: int) -> list[range]:
@@ -62,17 +73,18 @@ def cut_pieces(words: Sequence[str], max_words: int) -> list[range]:
     return pieces
 
 
-def group_by_length(lengths: Sequence[int], budget: int) -> list[list[int]]:
+def group_by_length(lengths: Sequence[int], budget: int, on_cpu: bool = True) -> list[list[int]]:
     """Group indices, longest first, so that a group padded to its longest fits in `budget`.
 
-    A group also ends once its padding would cost more than starting another, which we put at a
-    sixteenth of the budget. An item over the budget gets a group to itself.
+    On a CPU, a group also ends once its padding would cost more than starting another, which we put
+    at a sixteenth of the budget. An item over the budget gets a group to itself.
     """
     groups: list[list[int]] = []
     longest = padding = 0
+    most_padding = budget // 16 if on_cpu else budget
     for index in sorted(range(len(lengths)), key=lambda i: -lengths[i]):
         padding += longest - lengths[index]
-        if groups and longest * (len(groups[-1]) + 1) <= budget and padding <= budget // 16:
+        if groups and longest * (len(groups[-1]) + 1) <= budget and padding <= most_padding:
             groups[-1].append(index)
         else:
             groups.append([index])
@@ -94,9 +106,9 @@ def group_in_order(items: Iterable[Item], budget: int) -> Iterator[list[Item]]:
         yield group
 
 
-def _window_end(words: Sequence[str], start: int, max_words: int) -> int:
+def _window_end(words: Sequence[str], start: int, min_words: int, max_words: int) -> int:
     limit = min(start + max_words, len(words))
-    for end in range(start + _MIN_WINDOW_WORDS, limit + 1):
+    for end in range(start + min_words, limit + 1):
         if end < len(words) and _ends_sentence(words[end - 1], words[end]):
             while end < limit and not words[end].strip(_CLOSERS):
                 end += 1

@@ -88,7 +88,9 @@ def optimize_command(
     max_f1_loss: float = typer.Option(1.0, min=0, help="In points."),
     min_speedup: float = typer.Option(1.0, min=0, help="How many times as fast it must be."),
     min_proposal_score: float = typer.Option(0.0, min=0, max=1, help="Refine no span under this."),
-    prune: float = typer.Option(0.0, min=0, max=0.9, help="The share of weights to remove."),
+    prune: float | None = typer.Option(
+        None, min=0, max=0.9, help="The share of weights to remove. With --data, it is chosen."
+    ),
 ) -> None:
     """Write a copy of a pipeline whose encoder runs on ONNX Runtime with int8 weights."""
     from ..optimize.optimize import Tolerances, optimize

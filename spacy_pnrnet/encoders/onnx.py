@@ -17,6 +17,7 @@ from tokenizers import Tokenizer
 
 from ..errors import InputError, import_extra
 from .pooling import allow_empty_words
+from .unbatched import pool_words
 
 FORMAT_VERSION = 1
 _LEAST_PROBE_COSINE = 0.99
@@ -129,30 +130,13 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats
         _refuse()
     shim: Any = model.shims[0]
 
-    # One piece a run: there is no padding, and int8's scales do not depend on the batch.
     def encode(doc: Doc) -> Floats2d:
         encoding = shim.tokenizer.encode(doc.text)
         encoding.truncate(shim.max_wordpieces)
-        rows, lengths = _align(doc, numpy.array(encoding.offsets))
-        states = model.ops.asarray(shim.run(encoding.ids)[rows])
-        return model.layers[0].predict(Ragged(states, model.ops.asarray1i(lengths)))
+        return pool_words(doc, encoding.offsets, shim.run(encoding.ids), model.layers[0])
 
     threads = min(torch.get_num_threads(), len(docs))
     if threads <= 1:
         return list(map(encode, docs)), _refuse
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(encode, docs)), _refuse
-
-
-def _align(doc: Doc, offsets: NDArray[numpy.int64]) -> tuple[NDArray[numpy.int64], Any]:
-    """The wordpieces of each word in turn, and how many each has. offsets: [wordpieces, 2].
-
-    As in spacy-transformers, a wordpiece belongs to the words that it overlaps, and one that is
-    only a space to the word before it.
-    """
-    starts, sizes = doc.to_array(["IDX", "LENGTH"]).astype(numpy.int64).T[..., None]
-    firsts, stops = offsets.T
-    overlaps = (firsts < starts + sizes) & (starts < stops)
-    follows = (firsts == starts + sizes) & ~overlaps.any(axis=0)
-    belongs = (overlaps | follows) & (firsts < stops)
-    return belongs.nonzero()[1], belongs.sum(axis=1)

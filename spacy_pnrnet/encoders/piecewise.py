@@ -8,6 +8,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy
@@ -78,13 +79,14 @@ def build_piecewise_encoder(
     require_at_least(
         1, piece_words=piece_words, max_wordpieces=max_wordpieces, batch_tokens=batch_tokens
     )
+    settings = _Settings(piece_words, max_wordpieces, batch_tokens, freeze_embeddings)
     return Model(
         "piecewise_encoder",
         _forward,
         init=_initialize,
         layers=[encoder],
         dims={"nO": encoder.maybe_get_dim("nO")},
-        attrs={"settings": _Settings(piece_words, max_wordpieces, batch_tokens, freeze_embeddings)},
+        attrs={"settings": settings},
     )
 
 
@@ -97,35 +99,42 @@ def _initialize(model: Encoder, X: list[Doc] | None = None, Y: Any = None) -> No
 
 
 def _forward(model: Encoder, docs: list[Doc], is_train: bool) -> tuple[list[Floats2d], Callable]:
-    outputs: list[Any] = [model.ops.alloc2f(len(doc), model.get_dim("nO")) for doc in docs]
+    # All Docs' rows in one array, since on a GPU each indexing is a transfer.
+    edges = list(accumulate(map(len, docs), initial=0))
+    joined: Any = model.ops.alloc2f(edges[-1], model.get_dim("nO"))
     with _encoder_lock:
         fitted = list(_fit(model, _cut(model, docs)))
     pieces = [piece for piece, _ in fitted]
+    settings = model.attrs["settings"]
     if is_train:
-        if model.attrs["settings"].freeze_embeddings and (node := find_transformer(model)):
+        if settings.freeze_embeddings and (node := find_transformer(model)):
             node.transformer.get_input_embeddings().requires_grad_(False)
         # One pass: with mixed precision, a second backward pass would unscale the first's
         # gradients again.
         groups = [pieces] if pieces else []
     else:
-        sizes = [size for _, size in fitted]
-        budget = model.attrs["settings"].batch_tokens
-        groups = [[pieces[i] for i in group] for group in group_by_length(sizes, budget)]
+        on_cpu = model.ops.device_type == "cpu"
+        by_length = group_by_length([size for _, size in fitted], settings.batch_tokens, on_cpu)
+        groups = [[pieces[i] for i in group] for group in by_length]
+
+    def rows_of(group: list[_Piece]) -> NDArray[numpy.int64]:
+        return numpy.concatenate([edges[piece.doc_index] + piece.token_indices for piece in group])
 
     backprop_encoder = None
     for group in groups:
         scratch = [Doc(docs[0].vocab, words=piece.words, spaces=piece.spaces) for piece in group]
         with _encoder_lock:
             arrays, backprop_encoder = model.layers[0](scratch, is_train)
-        for piece, rows in zip(group, arrays, strict=True):
-            outputs[piece.doc_index][piece.token_indices] = rows
+        joined[rows_of(group)] = model.ops.xp.concatenate(arrays)
 
     def backprop(gradients: list[Any]) -> list[Doc]:
         if backprop_encoder is not None:
-            backprop_encoder([gradients[piece.doc_index][piece.token_indices] for piece in pieces])
+            rows = model.ops.xp.concatenate(gradients)[rows_of(pieces)]
+            starts = accumulate((len(piece.words) for piece in pieces), initial=0)
+            backprop_encoder([rows[start:stop] for start, stop in pairwise(starts)])
         return []
 
-    return outputs, backprop
+    return [joined[start:stop] for start, stop in pairwise(edges)], backprop
 
 
 def find_transformer(model: Encoder) -> Any:

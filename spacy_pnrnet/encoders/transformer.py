@@ -19,6 +19,7 @@ from thinc.types import Floats2d, Ragged
 
 from ..digests import files_digest
 from ..errors import InputError
+from .bfloat16 import BFloat16Forward
 from .faults import summarize
 from .piecewise import find_transformer
 from .pooling import allow_empty_words
@@ -52,16 +53,18 @@ def build_transformer(
     transformer_config: dict | None = None,
     mixed_precision: bool = False,
     grad_scaler_config: dict | None = None,
+    bfloat16: bool = False,
 ) -> Model[list[Doc], list[Floats2d]]:
     """spacy-transformers' `Tok2VecTransformer.v3`, whose `name` may end in a number of layers."""
     source, layers = split_encoder_name(name)
     # Thinc has mixed precision for CUDA alone, and refuses to train with it elsewhere.
     on_cuda = get_torch_default_device().type == "cuda"
+    pooling = allow_empty_words(pooling)
     model = registry.architectures.get("spacy-transformers.Tok2VecTransformer.v3")(
         name=source,
         get_spans=get_spans,
         tokenizer_config=tokenizer_config,
-        pooling=allow_empty_words(pooling),
+        pooling=pooling,
         grad_factor=grad_factor,
         transformer_config=dict(transformer_config or {}),
         mixed_precision=mixed_precision and on_cuda,
@@ -69,6 +72,9 @@ def build_transformer(
     )
     options = dict(tokenizer_config), dict(transformer_config or {})
     find_transformer(model).init = partial(_initialize, source, layers, *options)
+    if bfloat16:
+        # As a layer of its own, it would not fit the structure of saved models.
+        model._func = BFloat16Forward(model._func, pooling)
     return model
 
 

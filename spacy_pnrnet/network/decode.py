@@ -1,5 +1,6 @@
 """From logits to scored mentions."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import torch
@@ -27,7 +28,7 @@ def read_queries(stage: Proposals | SetPrediction, max_length: int) -> Mentions:
     the product of the three probabilities, and of that of its having a gap or none.
     """
     scores, labels = stage.class_logits.softmax(-1)[..., 1:].max(-1)
-    gaps, attributes = torch.zeros_like(labels), stage.class_logits[..., :0]
+    gaps, attributes = torch.zeros_like(labels), scores.new_zeros(*labels.shape, 0)
     if isinstance(stage, Proposals):
         return Mentions(labels + 1, stage.left, stage.right, gaps, scores, attributes)
     left_scores, left = stage.left_logits.softmax(-1).max(-1)
@@ -44,23 +45,36 @@ def read_queries(stage: Proposals | SetPrediction, max_length: int) -> Mentions:
 
 
 def decode(
-    output: NetworkOutput, stage: Proposals | SetPrediction, *, threshold: float, max_length: int
+    stages: Iterable[tuple[NetworkOutput, Proposals | SetPrediction]],
+    *,
+    threshold: float,
+    max_length: int,
 ) -> Mentions:
-    """Read one stage of `output`, as the distinct mentions that score `threshold` or more.
+    """Read one stage of each output, as the distinct mentions that score `threshold` or more.
 
-    Training gives a mention to one query only, so the scores of queries that name the same
-    mention add up. Positions are among the T tokens.
+    Positions are among the T tokens. Selecting makes a GPU wait, so it is done once for all.
     """
-    each = read_queries(stage, max_length)
+    parts = [_add_votes(output, read_queries(stage, max_length)) for output, stage in stages]
+    if not parts:
+        return Mentions(*torch.zeros(len(Mentions._fields), 0))
+    joined = Mentions(*map(torch.cat, zip(*parts, strict=True)))
+    (kept,) = (joined.scores >= threshold).nonzero(as_tuple=True)
+    return Mentions(*(column.index_select(0, kept) for column in joined))
+
+
+def _add_votes(output: NetworkOutput, each: Mentions) -> Mentions:
+    """From [B, K] to [B * K], with a score of -1 for a masked query or a repeat.
+
+    Training gives a mention to one query only, so the scores of those that name it add up.
+    """
     named = torch.stack([each.classes, each.left, each.right, each.gaps], dim=-1)
     same = (named[:, :, None] == named[:, None]).all(-1) & output.query_mask[:, None]
     votes = same * each.scores[:, None]
-    scores = votes.sum(-1).clamp(max=1)
-    keep = output.query_mask & ~same.tril(-1).any(-1) & (scores >= threshold)
+    scores = votes.sum(-1).clamp(max=1).where(output.query_mask & ~same.tril(-1).any(-1), -1)
     attributes = each.attributes
     if attributes.shape[2]:
         # Only the query that training gave the mention to has learned them.
         attributes = take_rows(attributes, votes.argmax(-1))
-    starts, kept = output.batch.starts[:, None], keep.nonzero(as_tuple=True)
+    starts = output.batch.starts[:, None]
     columns = (each.classes, starts + each.left, starts + each.right, each.gaps, scores, attributes)
-    return Mentions(*(column[kept] for column in columns))
+    return Mentions(*(column.flatten(0, 1) for column in columns))

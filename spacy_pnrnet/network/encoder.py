@@ -10,6 +10,7 @@ from .types import TokenInputs, WindowBatch, take_rows
 
 # Their vectors start at 0, and must be heard before a small corpus is learned by heart.
 _LINE_BREAK_GAIN = 10
+_SPELLINGS_AT_ONCE = 1024
 
 
 class BiLSTM(nn.Module):
@@ -60,13 +61,14 @@ class CharacterEncoder(nn.Module):
         self.table = nn.Embedding(257, width, padding_idx=0)
         self.lstm = BiLSTM(width, 2 * width)
 
-    def forward(self, spelling_ids: Tensor, spellings: Tensor) -> Tensor:
-        """spelling_ids: [B, N], spellings: [distinct words, bytes]. Returns [B, N, 2 * width]."""
-        used, places = spelling_ids.unique(return_inverse=True)
-        characters = spellings[used].long()
-        mask = characters > 0
-        states = self.lstm(self.table(characters), mask) * mask[..., None]
-        return (states.sum(1) / mask.sum(1, keepdim=True))[places]
+    def forward(self, spellings: Tensor) -> Tensor:
+        """spellings: [distinct words, bytes]. Returns [distinct words, 2 * width]."""
+        means = []
+        for characters in spellings.split(_SPELLINGS_AT_ONCE):
+            mask = characters > 0
+            states = self.lstm(self.table(characters.long()), mask) * mask[..., None]
+            means.append(states.sum(1) / mask.sum(1, keepdim=True))
+        return torch.cat(means)
 
 
 class TokenEncoder(nn.Module):
@@ -95,19 +97,22 @@ class TokenEncoder(nn.Module):
 
     def forward(self, inputs: TokenInputs, batches: Sequence[WindowBatch]) -> Tensor:
         """Encode each window on its own. The windows must cover the tokens. Returns [T, d]."""
-        positions = torch.arange(inputs.count, device=batches[0].mask.device)
-        tokens = torch.zeros(inputs.count, self.width, device=positions.device)
+        device = batches[0].mask.device
+        positions = torch.arange(inputs.count, device=device)
+        spelled = self.characters(inputs.spellings) if self.characters is not None else None
+        # Padding goes to a spare row. Selecting by a mask would make a GPU wait.
+        tokens = torch.zeros(inputs.count + 1, self.width, device=device)
         for batch in batches:
-            embedded = self.embed(inputs, batch)
+            embedded = self.embed(inputs, spelled, batch)
             states = self.lstm(embedded, batch.mask)
             if self.shortcut is not None:
                 states = states + self.shortcut(embedded)
-            places = batch.take(positions, batch.mask.shape[1])
-            tokens[places[batch.mask]] = states[batch.mask]
-        return tokens
+            places = batch.take(positions, batch.mask.shape[1]).where(batch.mask, inputs.count)
+            tokens.index_copy_(0, places.flatten(), states.flatten(0, 1))
+        return tokens[:-1]
 
-    def embed(self, inputs: TokenInputs, batch: WindowBatch) -> Tensor:
-        """Returns the concatenated inputs, [B, N, input width]."""
+    def embed(self, inputs: TokenInputs, spelled: Tensor | None, batch: WindowBatch) -> Tensor:
+        """spelled: [distinct words, width]. Returns the joined inputs, [B, N, input width]."""
 
         def take(values: Tensor | None) -> Tensor:
             if values is None:
@@ -121,8 +126,8 @@ class TokenEncoder(nn.Module):
             parts.append(take(inputs.vectors))
         if self.pos is not None:
             parts.append(self.pos(take(inputs.pos_hashes)))
-        if self.characters is not None:
-            parts.append(self.characters(take(inputs.spelling_ids), inputs.spellings))
+        if spelled is not None:
+            parts.append(nn.functional.embedding(take(inputs.spelling_ids), spelled))
         if self.shapes is not None:
             parts.append(self.shapes(take(inputs.shape_hashes)))
         embedded = torch.cat(parts, dim=-1)

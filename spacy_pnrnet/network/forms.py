@@ -21,6 +21,7 @@ class Form:
     proposal_heads: type[Heads]  # learned queries have no proposal, and always get `Heads`
     layer_weight: Callable[[int], float]  # of each layer's loss, for a decoder of this depth
     proposes_prefixes: bool  # a mention too long for the pyramid, by its first L tokens
+    reads_across_sentences: bool  # or else each is a text of its own
 
 
 FORMS = {
@@ -34,6 +35,7 @@ FORMS = {
         proposal_heads=Heads,
         layer_weight=lambda depth: 1,
         proposes_prefixes=False,
+        reads_across_sentences=False,
     ),
     "anchored": Form(
         shortcut=nn.Linear,
@@ -46,5 +48,6 @@ FORMS = {
         proposal_heads=CorrectingHeads,
         layer_weight=lambda depth: 1 / depth,
         proposes_prefixes=True,
+        reads_across_sentences=True,
     ),
 }

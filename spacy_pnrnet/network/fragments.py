@@ -39,8 +39,10 @@ class FragmentHead(nn.Module):
         ends = take_rows(tokens, left), take_rows(tokens, right)
         mention = self.mention(torch.cat([queries, *ends], dim=-1))
 
-        # In training, the gold's extent may be longer than the query's.
-        size = GAP_REACH if self.training else int((right - left).max().clamp(1, GAP_REACH))
+        # In training, the gold's extent may be longer than the query's. A GPU would have to wait.
+        size = GAP_REACH
+        if tokens.is_cpu and not self.training:
+            size = int((right - left).max().clamp(1, GAP_REACH))
         words = left[..., None] + 1 + torch.arange(size, device=left.device)
         remaining = (right[..., None] - words).clamp(0, GAP_REACH)
         hidden = take_rows(self.token(tokens), words.clamp(max=reach - 1).flatten(1))

@@ -20,6 +20,8 @@ from .types import NetworkOutput, WindowBatch, length_mask
 class PnRNet(nn.Module):
     """Run `encoder` over all windows first, since a mention may end in a later one."""
 
+    query_counts: Tensor  # K, by a window's length
+
     def __init__(self, settings: NetworkSettings, sizes: DataSizes):
         super().__init__()
         self.settings = settings
@@ -30,9 +32,10 @@ class PnRNet(nn.Module):
         self.dropout = nn.Dropout(settings.dropout)
         self.pyramid = form.pyramid(width, settings.pyramid_depth)
         self.span_classifier = make_classifier(width, classes)
+        counts = [settings.query_count(length) for length in range(settings.max_window_length + 1)]
+        self.register_buffer("query_counts", torch.tensor(counts), persistent=False)
         if settings.queries == "learned":
-            most = settings.query_count(settings.max_window_length)
-            self.learned_queries = nn.Parameter(torch.randn(most, width))
+            self.learned_queries = nn.Parameter(torch.randn(counts[-1], width))
         if depth:
             self.refiner = Refiner(
                 [form.decoder_layer(settings) for _ in range(depth)],
@@ -70,18 +73,17 @@ class PnRNet(nn.Module):
         mask = span_mask(batch, settings.pyramid_depth)
         span_logits = self.span_classifier(spans)
 
-        counts = [settings.query_count(window.length) for window in batch.windows]
-        query_counts = torch.tensor(counts, device=tokens.device)
+        query_counts, most = self.query_counts[batch.mask.sum(1)], settings.query_count(size)
         if settings.queries == "learned":
             proposals = None
-            queries = self.learned_queries[: max(counts)].expand(len(counts), -1, -1)
+            queries = self.learned_queries[:most].expand(len(mask), -1, -1)
         else:
-            most = max(counts)
             query_counts = query_counts.minimum(mask.sum((1, 2)))
             if settings.min_proposal_score and not self.training:
                 likely = count_likely(span_logits, mask, settings.min_proposal_score)
                 query_counts = query_counts.minimum(likely)
-                most = int(query_counts.max())
+                # A GPU would wait longer for this number than the masked queries take.
+                most = int(query_counts.max()) if tokens.is_cpu else most
             queries, proposals = propose(spans, span_logits, mask, most)
         query_mask = length_mask(query_counts, queries.shape[1])
 

@@ -35,6 +35,7 @@ class NetworkSettings:
     consistency_weight: float = 0.0
     learn_fragments: bool = True
     learn_attributes: bool = True
+    reads_across_sentences: bool = True  # not the config's: it goes by the form, and is saved
 
     def __post_init__(self) -> None:
         require_at_least(

@@ -53,10 +53,19 @@ class WindowBatch:
 
     @classmethod
     def of(cls, windows: Sequence[Window], device: torch.device) -> Self:
-        starts, lengths, reaches = torch.tensor(windows, device=device).unbind(1)
-        mask = length_mask(lengths, max(window.length for window in windows))
-        reach_mask = length_mask(reaches, max(window.reach for window in windows))
-        return cls(windows, starts, mask, reach_mask)
+        return cls.of_each([windows], device)[0]
+
+    @classmethod
+    def of_each(cls, groups: Sequence[Sequence[Window]], device: torch.device) -> list[Self]:
+        """All go to the device in one transfer."""
+        table = torch.tensor([window for windows in groups for window in windows], device=device)
+        batches = []
+        for windows, rows in zip(groups, table.split(list(map(len, groups))), strict=True):
+            starts, lengths, reaches = rows.unbind(1)
+            mask = length_mask(lengths, max(window.length for window in windows))
+            reach_mask = length_mask(reaches, max(window.reach for window in windows))
+            batches.append(cls(windows, starts, mask, reach_mask))
+        return batches
 
     def take(self, values: Tensor, size: int) -> Tensor:
         """values: [T, ...]. Returns [B, size, ...] from each window's start, unmasked."""

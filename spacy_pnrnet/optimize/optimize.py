@@ -1,28 +1,29 @@
-"""A copy of a pipeline whose encoder runs on ONNX Runtime, kept only if it passes a comparison."""
+"""An optimized copy of a pipeline, kept only if it passes a comparison."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from importlib.metadata import version
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc
-from spacy.util import get_package_path, is_package, registry
+from spacy.util import get_package_path, is_package
 
 from ..encoders.piecewise import find_transformer
 from ..errors import InputError
 from ..files import locked, replacing, require_apart
+from ..mentions import mentions
 from ..pipeline.loading import list_pnrnets, load_pipeline
-from ..pipeline.saving import new_version, strip_vocab
+from ..pipeline.saving import strip_vocab
 from .comparison import Comparison, compare, read_sample
-from .distillation import distill, record_lessons
-from .onnx_export import export_encoder
-from .pruning import prune
+from .copies import find_encoders, make_copy
+from .pruning import can_prune
 
-# Pieces run one by one, so a larger batch costs little memory, and keeps the threads busy.
-_BATCH_TOKENS = 16_384
 _FITTING_STRIDE = 3
+# Bisection tries three of these.
+_SHARES = (0.15, 0.25, 0.33, 0.42, 0.5, 0.58, 0.66)
+# Fewer could not show what pruning loses.
+_FEWEST_SPANS = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +39,7 @@ def optimize(
     data: Path | None,
     tolerances: Tolerances,
     min_proposal_score: float = 0,
-    pruned_share: float = 0,
+    pruned_share: float | None = None,
 ) -> Comparison:
     """Print how the copy compares with the original, and write it only if it is within limits."""
     _require_outside(output, [get_package_path(model) if is_package(model) else Path(model), data])
@@ -50,11 +51,14 @@ def optimize(
         _require_new(output)
         original = load_pipeline(model)
         sample = read_sample(data, original)
-        fitting, sample = _set_aside(sample, data) if pruned_share else ([], sample)
-        nlp = _make_copy(model, min_proposal_score, pruned_share, fitting)
-        with replacing(output) as partial:
-            strip_vocab(nlp).to_disk(partial)
-            comparison = compare(original, load_pipeline(partial), sample)
+        chooses = pruned_share is None and data is not None and _can_choose(original, sample)
+        fitting, sample = _set_aside(sample, data) if pruned_share or chooses else ([], sample)
+        copy = partial(make_copy, model, min_proposal_score, fitting=fitting)
+        judge = partial(compare, original, sample=sample)
+        nlp = _prune_most(copy, judge, tolerances) if chooses else copy(pruned_share or 0)
+        with replacing(output) as unfinished:
+            strip_vocab(nlp).to_disk(unfinished)
+            comparison = judge(load_pipeline(unfinished))
             print(comparison)
             if data is None:
                 print("That was on stand-in text, with few spans. Pass --data to judge on yours.")
@@ -82,23 +86,34 @@ def _require_new(output: Path) -> None:
         raise InputError(f"{output}: it exists already. Name a new folder.")
 
 
-def _make_copy(
-    model: str, min_proposal_score: float, pruned_share: float, fitting: list[Doc]
+def _can_choose(nlp: Language, sample: list[Doc]) -> bool:
+    nodes = [find_transformer(encoder) for encoder in find_encoders(nlp).values()]
+    if not (nodes and all(can_prune(node.transformer) for node in nodes)):
+        return False
+    texts, found = [doc.text for doc in sample if doc.text.strip()], 0
+    judged = [text for i, text in enumerate(texts) if i % _FITTING_STRIDE]
+    for doc in nlp.pipe(judged, batch_size=8):
+        found += sum(len(mentions(doc, pipe.spans_key)) for pipe in list_pnrnets(nlp).values())
+        if found >= _FEWEST_SPANS:
+            return True
+    print(f"It is not pruned: that needs text with about {1.5 * _FEWEST_SPANS:,.0f} mentions.")
+    return False
+
+
+def _prune_most(
+    copy: Callable[[float], Language], judge: Callable[[Language], Comparison], allowed: Tolerances
 ) -> Language:
-    nlp = load_pipeline(model)
-    if not sum(_swap_encoder(nlp, name, pruned_share, fitting) for name in list_pnrnets(nlp)):
-        raise InputError(
-            f"{model}: there is nothing to optimize. That needs a pnrnet whose tok2vec is "
-            "spacy_pnrnet.PiecewiseEncoder.v1 over a transformer, as in the cpu and gpu configs."
-        )
-    for name in list_pnrnets(nlp):
-        settings = nlp.get_pipe_config(name)["model"]
-        settings["min_proposal_score"] = max(settings["min_proposal_score"], min_proposal_score)
-    oldest = ".".join(version("onnxruntime").split(".")[:2])
-    nlp.meta["requirements"] = [*nlp.meta.get("requirements", []), f"onnxruntime>={oldest}"]
-    nlp.meta["optimized"] = "Its encoder has int8 weights. The scores are the original's."
-    nlp.meta["version"] = new_version()
-    return nlp
+    """Within half of what is allowed, since the sample that chooses flatters the choice."""
+    shares, best = _SHARES, None
+    while shares:
+        middle = len(shares) // 2
+        found = judge(nlp := copy(shares[middle]))
+        half = {"f1_loss": allowed.f1_loss / 2} if found.f1 else {}
+        aim = replace(allowed, speedup=0, **half or {"disagreement": allowed.disagreement / 2})
+        faults = "; ".join(_find_faults(found, aim))
+        print(f"With --prune {shares[middle]}, {faults or 'it is close enough'}.")
+        best, shares = (best, shares[:middle]) if faults else (nlp, shares[middle + 1 :])
+    return best or copy(0)
 
 
 def _set_aside(sample: list[Doc], data: Path | None) -> tuple[list[Doc], list[Doc]]:
@@ -110,27 +125,6 @@ def _set_aside(sample: list[Doc], data: Path | None) -> tuple[list[Doc], list[Do
             "sample is a single text. Divide it into several."
         )
     return docs[::_FITTING_STRIDE], [doc for i, doc in enumerate(docs) if i % _FITTING_STRIDE]
-
-
-def _swap_encoder(nlp: Language, name: str, pruned_share: float, fitting: list[Doc]) -> bool:
-    pipe: Any = nlp.get_pipe(name)
-    piecewise = next((m for m in pipe.model.layers if m.name == "piecewise_encoder"), None)
-    node = piecewise and find_transformer(piecewise)
-    if not (piecewise and node):
-        return False
-    if pruned_share:
-        with record_lessons(node.transformer) as lessons:
-            prune(node.transformer, pruned_share, lambda: piecewise.predict(fitting))
-        distill(node.transformer, lessons)
-    config = nlp.get_pipe_config(name)["model"]["tok2vec"]
-    pooling = config["encoder"]["pooling"]
-    config["encoder"] = {"@architectures": "spacy_pnrnet.OnnxTransformer.v1", "pooling": pooling}
-    config["batch_tokens"] = _BATCH_TOKENS
-    encoder = registry.resolve({"encoder": config["encoder"]})["encoder"]
-    limit = piecewise.attrs["settings"].max_wordpieces
-    encoder.shims[0].open(export_encoder(node.transformer, node.tokenizer, limit))
-    piecewise.layers[0] = encoder
-    return True
 
 
 def _find_faults(found: Comparison, allowed: Tolerances) -> Iterator[str]:

@@ -114,6 +114,11 @@ def prune(transformer: nn.Module, share: float, read_texts: Callable[[], object]
         block.remove(torch.cat(parts))
 
 
+@torch.no_grad()
+def can_prune(transformer: nn.Module) -> bool:
+    return any(_find_blocks(transformer))
+
+
 def _find_blocks(transformer: nn.Module) -> Iterator[_Block]:
     modules: dict[str, Any] = dict(transformer.named_modules())
     for name, module in modules.items():

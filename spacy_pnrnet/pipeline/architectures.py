@@ -11,6 +11,7 @@ from thinc.api import Model
 from thinc.types import Floats2d
 
 from ..errors import InputError, require_at_least
+from ..network.forms import FORMS
 from ..network.settings import NetworkSettings
 from ..windows import MAX_WINDOW_WORDS
 from .model import create_model
@@ -63,5 +64,7 @@ def build_pnrnet(
 def network_settings(given: Mapping[str, Any]) -> NetworkSettings:
     """From a config's model block, with the defaults for what it leaves out."""
     defaults = signature(build_pnrnet).parameters
-    names = (field.name for field in fields(NetworkSettings))
-    return NetworkSettings(**{name: given.get(name, defaults[name].default) for name in names})
+    names = (field.name for field in fields(NetworkSettings) if field.name in defaults)
+    chosen = {name: given.get(name, defaults[name].default) for name in names}
+    is_across = chosen["form"] not in FORMS or FORMS[chosen["form"]].reads_across_sentences
+    return NetworkSettings(**chosen, reads_across_sentences=is_across)

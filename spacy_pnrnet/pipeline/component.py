@@ -140,7 +140,7 @@ class NestedEntityRecognizer(TrainablePipe):
             )
         for label in sorted(found):
             self.add_label(label)
-        if lines.matter:
+        if lines.matter and settings.reads_across_sentences:
             self.cfg["line_breaks"] = True
         if settings.learn_attributes and settings.decoder_depth:
             self._schema.learn(use)
@@ -224,14 +224,15 @@ class NestedEntityRecognizer(TrainablePipe):
     def _decode_group(self, docs: list[Doc], refined: bool) -> list[list[ScoredSpan]]:
         scores: Scores = self.model.predict(docs)
         longest = get_shim(self.model).settings.longest_mention
-        found = []
-        for output in scores.outputs:
-            stage = output.layers[-1] if refined and output.layers else output.proposals
-            if stage is not None:
-                found.append(decode(output, stage, threshold=self.threshold, max_length=longest))
+        stages = (
+            (output, stage)
+            for output in scores.outputs
+            if (stage := output.layers[-1] if refined and output.layers else output.proposals)
+        )
+        found = decode(stages, threshold=self.threshold, max_length=longest)
         return self.read_spans(found, scores.layout)
 
-    def read_spans(self, found: Iterable[Mentions], layout: Layout) -> list[list[ScoredSpan]]:
+    def read_spans(self, found: Mentions, layout: Layout) -> list[list[ScoredSpan]]:
         """The network's mentions, on each Doc's tokens and by name."""
         return place_spans(found, layout, self.labels, self._schema)
 

@@ -92,8 +92,8 @@ def _describe(
     doc, longest = words[0].doc, settings.longest_mention
     stages: dict[str, Any] = {"Proposal": output.proposals} if output.proposals else {}
     stages.update({f"Layer {number}": layer for number, layer in enumerate(output.layers, 1)})
-    final = decode(output, [*stages.values()][-1], threshold=pipe.threshold, max_length=longest)
-    found = [span.to_mention(doc) for span in pipe.read_spans([final], layout)[0]]
+    final = decode([(output, [*stages.values()][-1])], threshold=pipe.threshold, max_length=longest)
+    found = [span.to_mention(doc) for span in pipe.read_spans(final, layout)[0]]
     kept = {mention.key: mention for mention in found}
 
     readings = [read_queries(stage, longest) for stage in stages.values()]

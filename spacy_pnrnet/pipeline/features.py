@@ -24,7 +24,7 @@ _MAX_SPELLING_BYTES = 32
 def read_inputs(
     layout: Layout, contextual: Sequence[Floats2d] | None, shim: NetworkShim
 ) -> TokenInputs:
-    """`contextual` has a row for every token of each Doc. The layout must hold a word."""
+    """`contextual` has a row for every token, in order. The layout must hold a word."""
     settings, device = shim.settings, shim.device
     inputs: dict[str, Tensor] = {}
     if contextual is not None:
@@ -56,7 +56,7 @@ def vector_width(vocab: Vocab) -> int:
 
 def _contextual(layout: Layout, arrays: Sequence[Any]) -> tuple[Tensor, Tensor]:
     """Every token's row, end to end, and which of them are words'."""
-    starts = accumulate(map(len, arrays), initial=0)
+    starts = accumulate(map(len, layout.docs), initial=0)
     rows = [start + words for start, words in zip(starts, layout.token_indices, strict=False)]
     # A listener gives an empty Doc an array of width 0.
     filled = [array for array in arrays if len(array)]

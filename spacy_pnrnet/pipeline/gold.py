@@ -117,6 +117,8 @@ def _align_doc(
             return gaps
         place = bisect_right(window_starts, start) - 1
         origin = window_starts[place]
+        if stop - origin > windows[place].reach:
+            return "running past the end of a sentence, which the paper's form reads alone"
         return windows[place], (span.label_, start - origin, stop - 1 - origin, gaps)
 
     group = reference.spans[spans_key]

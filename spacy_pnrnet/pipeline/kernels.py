@@ -9,15 +9,16 @@ _CAPACITY = "ONEDNN_PRIMITIVE_CACHE_CAPACITY"
 
 
 @cache
-def switch_off_kernel_cache() -> None:
+def limit_kernel_cache() -> None:
     """PyTorch's oneDNN keeps a kernel for every shape that it meets, which fragments the heap.
 
-    PyTorch has no setting for that, and without oneDNN it is slower. oneDNN reads a variable at
-    its first use, so we use it once and leave the environment as it was. A user's value wins.
+    A few are kept, for the layers of one pass to share. PyTorch has no setting for that. oneDNN
+    reads a variable at its first use, so we use it once and leave the environment as it was. A
+    user's value wins.
     """
     if _CAPACITY in os.environ:
         return
-    os.environ[_CAPACITY] = "0"
+    os.environ[_CAPACITY] = "32"
     try:
         torch.nn.functional.gelu(torch.zeros(2, device="cpu"))
     finally:

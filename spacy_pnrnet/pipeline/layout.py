@@ -1,7 +1,8 @@
 """Where each Doc's words and windows lie among the network's tokens."""
 
-from collections.abc import Sequence
-from itertools import accumulate
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
+from typing import Any
 from unicodedata import is_normalized
 
 import numpy
@@ -10,7 +11,7 @@ from spacy.tokens import Doc
 
 from ..network.settings import NetworkSettings
 from ..network.types import Window
-from ..windows import cut_windows, find_words
+from ..windows import cut_sentences, cut_windows, find_words
 from .accents import composed_copy
 
 
@@ -28,10 +29,19 @@ class Layout:
                 doc = composed_copy(doc)
                 indices, words = find_words(doc)
             self.docs.append(doc)
-            windows = []
-            for cut in cut_windows(words, settings.max_window_length):
-                farthest = min(cut.stop + settings.longest_mention - 1, len(words))
-                windows.append(Window(offset + cut.start, len(cut), farthest - cut.start))
+            if settings.reads_across_sentences:
+                cuts = cut_windows(words, settings.max_window_length)
+                overhang = settings.longest_mention - 1
+            else:
+                starts = indices.searchsorted(numpy.flatnonzero(doc.to_array("SENT_START") == 1))
+                cuts = cut_sentences(words, starts.tolist(), settings.max_window_length)
+                overhang = 0
+            windows = [
+                Window(
+                    offset + cut.start, len(cut), min(cut.stop + overhang, len(words)) - cut.start
+                )
+                for cut in cuts
+            ]
             self.token_indices.append(indices)
             self.windows.append(windows)
             offset += len(words)
@@ -41,3 +51,16 @@ class Layout:
     @property
     def word_count(self) -> int:
         return self.offsets[-1]
+
+    def window_docs(self) -> Iterator[Doc]:
+        """Each window as a Doc. Together they have all the Docs' tokens, in order."""
+        for doc, indices, windows in zip(self.docs, self.token_indices, self.windows, strict=True):
+            yield from cut_doc(doc, [int(indices[w.start - windows[0].start]) for w in windows[1:]])
+
+
+def cut_doc(doc: Doc, cuts: Sequence[int]) -> list[Doc]:
+    """Copies of its parts, each of which but the first starts at a cut."""
+    # Without these, `as_doc` exports the whole Doc again for every part.
+    columns: Any = doc._get_array_attrs()
+    exported: dict[str, Any] = {"array_head": columns, "array": doc.to_array(columns)}
+    return [doc[a:b].as_doc(**exported) for a, b in pairwise([0, *cuts, len(doc)]) if a < b]

@@ -17,13 +17,13 @@ from ..encoders.overflow import guard_against_overflow
 from ..errors import InputError
 from ..network.settings import DataSizes
 from ..network.types import NetworkOutput, SetPrediction, TokenInputs, WindowBatch
+from ..threads import map_on_cores, use_one_thread_after_fork
 from ..windows import group_by_length
 from .features import read_inputs, vector_width
-from .kernels import switch_off_kernel_cache
+from .kernels import limit_kernel_cache
 from .layout import Layout
 from .setup_checks import check_can_read_twice, check_listener_heard, listens
 from .shim import NetworkShim
-from .threads import map_on_cores, use_one_thread_after_fork
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ PnRNetModel = Model[list[Doc], Any]  # Scores forward and Gradients back
 
 
 def create_model(tok2vec: Model | None, shim: NetworkShim) -> PnRNetModel:
-    switch_off_kernel_cache()
+    limit_kernel_cache()
     use_one_thread_after_fork()
     return Model(
         "pnrnet",
@@ -82,7 +82,7 @@ def _initialize(model: PnRNetModel, X: list[Doc] | None = None, Y: Any = None) -
 
 def _forward(model: PnRNetModel, docs: list[Doc], is_train: bool) -> tuple[Scores, Callable]:
     # A spawned process gets its model by pickle.
-    switch_off_kernel_cache()
+    limit_kernel_cache()
     shim = get_shim(model)
     layout = Layout(docs, shim.network.settings)
     if not layout.word_count:
@@ -134,9 +134,12 @@ def _read_contextual(
     if not model.layers:
         return [None] * passes, None
     # Looked up at each call, since `replace_listeners` swaps it.
-    tok2vec, count = model.layers[0], len(docs)
+    tok2vec = model.layers[0]
     # A listener knows its batch by the Docs as they were given.
-    docs = docs if listens(tok2vec) else layout.docs
+    if not listens(tok2vec):
+        is_whole = get_shim(model).settings.reads_across_sentences
+        docs = layout.docs if is_whole else list(layout.window_docs())
+    count = len(docs)
     guard_against_overflow(tok2vec)
     if passes == 2:
         check_can_read_twice(tok2vec)
@@ -158,16 +161,17 @@ def encode_tokens(model: PnRNetModel, docs: list[Doc], layout: Layout) -> Tensor
 
 def _batch_windows(shim: NetworkShim, layout: Layout) -> list[WindowBatch]:
     windows = [window for windows in layout.windows for window in windows]
-    groups = group_by_length([window.length for window in windows], shim.batch_tokens)
-    return [WindowBatch.of([windows[i] for i in group], shim.device) for group in groups]
+    lengths, device = [window.length for window in windows], shim.device
+    groups = group_by_length(lengths, shim.batch_tokens, device.type == "cpu")
+    return WindowBatch.of_each([[windows[i] for i in group] for group in groups], device)
 
 
-@torch.no_grad()
+@torch.inference_mode()
 def _predict(shim: NetworkShim, layout: Layout, inputs: TokenInputs) -> Iterator[NetworkOutput]:
     batches = _batch_windows(shim, layout)
     tokens = shim.network.encoder(inputs, batches)
     # Each thread has its own gradient mode.
-    score = torch.no_grad()(partial(shim.network, tokens, every_layer=False))
+    score = torch.inference_mode()(partial(shim.network, tokens, every_layer=False))
     yield from map_on_cores(score, batches) if tokens.is_cpu else map(score, batches)
 
 

@@ -1,4 +1,7 @@
-"""Adam in PyTorch's fused kernel, which on a CPU takes a third of the time of Thinc's."""
+"""Adam in PyTorch's fused kernel, which on a CPU takes a third of the time of Thinc's.
+
+On a GPU, Thinc's waits for the norm of every tensor that it clips.
+"""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -14,10 +17,10 @@ Key = tuple[int, str]
 
 
 class FusedAdam(Optimizer):
-    """Clips each tensor's gradient on its own, as Thinc does. No weight decay or averages."""
+    """Clips each tensor's gradient on its own, as Thinc does. It keeps no averages."""
 
-    def __init__(self, learn_rate: Any, grad_clip: float):
-        super().__init__(learn_rate, L2=0.0, grad_clip=grad_clip, use_averages=False)
+    def __init__(self, learn_rate: Any, grad_clip: float, L2: float = 0.0):
+        super().__init__(learn_rate, L2=L2, grad_clip=grad_clip, use_averages=False)
         self.states: dict[Key, list[Tensor]] = {}
 
     def __call__(self, key: Key, weights: Any, gradient: Any, *, lr_scale: float = 1.0) -> Any:
@@ -69,12 +72,15 @@ class FusedAdam(Optimizer):
             beta1=self.b1,
             beta2=self.b2,
             eps=self.eps,
-            weight_decay=0.0,
+            weight_decay=self.L2,
+            decoupled_weight_decay=True,
             amsgrad=False,
             maximize=False,
         )
 
 
 @registry.optimizers("spacy_pnrnet.FusedAdam.v1")
-def make_fused_adam(learn_rate: float | Iterable[float], grad_clip: float = 1.0) -> Optimizer:
-    return FusedAdam(learn_rate, grad_clip)
+def make_fused_adam(
+    learn_rate: float | Iterable[float], grad_clip: float = 1.0, L2: float = 0.0
+) -> Optimizer:
+    return FusedAdam(learn_rate, grad_clip, L2)

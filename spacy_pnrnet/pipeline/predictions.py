@@ -41,22 +41,18 @@ def word_runs(left: int, right: int, gaps: int) -> list[Range]:
 
 
 def place_spans(
-    batches: Iterable[Mentions], layout: Layout, labels: Sequence[str], schema: AttributeSchema
+    decoded: Mentions, layout: Layout, labels: Sequence[str], schema: AttributeSchema
 ) -> list[list[ScoredSpan]]:
     """Each Doc's, by start and then longest first."""
     found: list[list[ScoredSpan]] = [[] for _ in layout.docs]
-    for batch in batches:
-        for number, left, right, gaps, score, values in zip(
-            *(column.tolist() for column in batch), strict=True
-        ):
-            doc, label = bisect_right(layout.offsets, left) - 1, labels[number - 1]
-            indices, offset = layout.token_indices[doc], layout.offsets[doc]
-            runs = word_runs(left - offset, right - offset, gaps)
-            parts = tuple((int(indices[first]), int(indices[last]) + 1) for first, last in runs)
-            attributes = schema.read(label, values)
-            found[doc].append(
-                ScoredSpan(parts[0][0], parts[-1][1], label, score, parts, attributes)
-            )
+    columns = (column.tolist() for column in decoded)
+    for number, left, right, gaps, score, values in zip(*columns, strict=True):
+        doc, label = bisect_right(layout.offsets, left) - 1, labels[number - 1]
+        indices, offset = layout.token_indices[doc], layout.offsets[doc]
+        runs = word_runs(left - offset, right - offset, gaps)
+        parts = tuple((int(indices[first]), int(indices[last]) + 1) for first, last in runs)
+        attributes = schema.read(label, values)
+        found[doc].append(ScoredSpan(parts[0][0], parts[-1][1], label, score, parts, attributes))
     return [sorted(spans, key=lambda s: (s.start, -s.end, s.label, s.fragments)) for spans in found]
 
 

@@ -3,9 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -17,6 +15,7 @@ from ..digests import WHOLE_DIGEST, doc_digest
 from ..errors import InputError, require_at_least
 from ..mentions import Mention, mentions, set_mentions
 from ..windows import cut_pieces, find_words
+from .layout import cut_doc
 
 
 @registry.readers("spacy_pnrnet.PieceCorpus.v1")
@@ -54,20 +53,16 @@ def cut_example(example: Example, piece_words: int) -> list[Example]:
     if not starts or predicted.text != reference.text:
         return [example]
     pieces = zip(
-        _cut_doc(predicted, [token.i for token in starts]),
-        _cut_doc(reference, [reference_at[token.idx] for token in starts]),
+        _cut_with_gold(predicted, [token.i for token in starts]),
+        _cut_with_gold(reference, [reference_at[token.idx] for token in starts]),
         strict=True,
     )
     return [Example(*pair) for pair in pieces]
 
 
-def _cut_doc(doc: Doc, cuts: list[int]) -> list[Doc]:
-    # Without these, `as_doc` exports the whole Doc again for every piece.
-    columns: Any = doc._get_array_attrs()
-    exported: dict[str, Any] = {"array_head": columns, "array": doc.to_array(columns)}
-    edges = [0, *cuts, len(doc)]
-    pieces = [doc[a:b].as_doc(**exported) for a, b in pairwise(edges)]
-    origins = [doc[edge].idx for edge in edges[:-1]]
+def _cut_with_gold(doc: Doc, cuts: list[int]) -> list[Doc]:
+    pieces = cut_doc(doc, cuts)
+    origins = [doc[edge].idx for edge in (0, *cuts)]
     for key in doc.spans:
         shares: list[list[Mention]] = [[] for _ in pieces]
         for mention in mentions(doc, key):

@@ -51,6 +51,12 @@ class NetworkShim(Shim):
         if (wanted := replace(self.network.sizes, **sizes)) != self.network.sizes:
             self.network.grow(wanted)
 
+    def configure(self, **changes: Any) -> None:
+        """For settings that leave the network's shape as it is."""
+        self.settings = replace(self.settings, **changes)
+        if self.is_built:
+            self.network.settings = self.settings
+
     def clear(self) -> None:
         self._model = None
 
@@ -85,6 +91,7 @@ class NetworkShim(Shim):
             # Copied, since safetensors refuses tensors that share a block.
             state = {k: v.to("cpu", copy=True) for k, v in self.network.state_dict().items()}
             message["sizes"] = asdict(self.network.sizes)
+            message["reads_across_sentences"] = self.settings.reads_across_sentences
             message["safetensors"] = safetensors.torch.save(state)
         return srsly.msgpack_dumps(message)
 
@@ -97,6 +104,8 @@ class NetworkShim(Shim):
             )
         self.clear()
         if "sizes" in message:
+            # In version 1, both forms did.
+            self.configure(reads_across_sentences=message.get("reads_across_sentences", True))
             self.build(DataSizes(**message["sizes"]))
             try:
                 self.network.load_state_dict(safetensors.torch.load(message["safetensors"]))

@@ -48,6 +48,7 @@ class Judge:
         self.has_dev, self.threshold = bool(dev), threshold or THRESHOLD_WITHOUT_DEV
         marked = [example for example in train if any(example.reference.spans.values())]
         self._examples = dev or marked[:: 1 + sum(map(len, marked)) // _SAMPLE_TOKENS]
+        self.dev_mentions = sum(len(group) for eg in dev for group in eg.reference.spans.values())
         # Dev cannot show that a base has learned a new label that dev lacks.
         self._lacks_labels = bool(_labels_in(train).difference(known, _labels_in(dev)))
 

@@ -10,6 +10,7 @@ from ..datasets.named import NamedCorpus
 from ..errors import InputError
 from ..pipeline.abbreviations import FACTORY
 from ..pipeline.loading import find_pnrnet
+from . import proposals
 from .abbreviations import add_follower, suit_the_data
 from .checkpoints import Checkpoints
 from .configs import Choices, choose_epochs, schedule
@@ -47,6 +48,9 @@ def teach(
     for name in followers if base else ():
         nlp.remove_pipe(name)
         nlp.config["training"]["frozen_components"].remove(name)
+    is_given = any(name.endswith(proposals.SETTING) for name in choices.overrides())
+    if base and not is_given:
+        proposals.forget_choice(nlp)
     dev = leave_out_seen(base, dev) if base else dev
     if taught := teachers.fill_gold(train, dev, key, nlp if base else None):
         msg.info(f"The gold has no {', '.join(taught)}, so a machine's labels stand in")
@@ -79,4 +83,6 @@ def teach(
     can_follow = pipe and not pipe.attributes and not pipe.set_ents
     if is_wanted and can_follow and (base or suit_the_data(train, plain or (), key)):
         add_follower(checkpoints.best, judge)
+    if pipe and not is_given and proposals.is_open(nlp, judge):
+        facts |= proposals.choose_on_dev(checkpoints.best, judge)
     return facts

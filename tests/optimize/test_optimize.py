@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from packaging.version import Version
 
 from spacy_pnrnet.encoders.onnx import OnnxShim, mean_cosine
-from spacy_pnrnet.optimize import onnx_export, optimize
+from spacy_pnrnet.optimize import copies, onnx_export, optimize
 
 from ..helpers import GOLD, ROOT, TEXTS, found, make_examples, run_python, write_corpus
 
@@ -41,7 +41,7 @@ def export(fast, monkeypatch):
 
     def use(change=lambda export: export):
         made = fast.get_pipe("pnrnet").model.layers[0].layers[0].shims[0]._model
-        monkeypatch.setattr(optimize, "export_encoder", lambda *arguments: change(made))
+        monkeypatch.setattr(copies, "export_encoder", lambda *arguments: change(made))
 
     return use
 
@@ -90,7 +90,9 @@ def test_the_limit_on_agreement_holds_on_stand_in_text(
 ):
     export()
     compare = optimize.compare
-    monkeypatch.setattr(optimize, "compare", lambda *a: replace(compare(*a), agreement=0.889))
+    monkeypatch.setattr(
+        optimize, "compare", lambda *a, **k: replace(compare(*a, **k), agreement=0.889)
+    )
     command = ("pnrnet", "optimize", folder / "plain", tmp_path / "a", *ANY_SPEED)
     assert "spans agree at under 95.0%" in spacy_cli(*command, fails=True)
     assert not any(tmp_path.iterdir())
@@ -208,3 +210,33 @@ def test_it_cannot_learn_and_needs_a_transformer(fast, trained_path, spacy_cli, 
         fast.update(make_examples(fast))
     message = spacy_cli("pnrnet", "optimize", trained_path, tmp_path / "a", fails=True)
     assert "nothing to optimize" in message
+
+
+@pytest.mark.parametrize(
+    ("has_gold", "cliff", "chosen"),
+    [(True, 0.55, 0.5), (False, 0.3, 0.25), (True, 0.1, 0), (False, 1, 0.66)],
+)
+def test_the_most_is_pruned_that_stays_within_half_of_the_limit(has_gold, cliff, chosen):
+    def judge(share):
+        # Past the cliff, it is within the limit itself.
+        f1, agreement = (79.3, 0.96) if share > cliff else (79.6, 0.96 if has_gold else 0.98)
+        return optimize.Comparison((1, 1), (9, 9), (80, f1) if has_gold else None, agreement, 1)
+
+    allowed = optimize.Tolerances(disagreement=0.05, f1_loss=1, speedup=2)
+    assert optimize._prune_most(lambda share: share, judge, allowed) == chosen
+
+
+def test_enough_text_has_it_pruned_unless_told_not_to(
+    folder, export, spacy_cli, tmp_path, monkeypatch
+):
+    export()
+    shares = []
+    monkeypatch.setattr(copies, "prune", lambda transformer, share, read: shares.append(share))
+    monkeypatch.setattr(optimize, "_SHARES", (0.25,))
+    command = ("pnrnet", "optimize", folder / "plain", "--data", folder / "a.spacy", *ANY_SPEED)
+    assert "It is not pruned" in spacy_cli(*command, tmp_path / "a")
+    monkeypatch.setattr(optimize, "_FEWEST_SPANS", 1)
+    spacy_cli(*command, tmp_path / "b", "--prune", 0)
+    assert not shares
+    assert "With --prune 0.25, it is close enough" in spacy_cli(*command, tmp_path / "c")
+    assert shares == [0.25]

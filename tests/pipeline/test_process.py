@@ -25,7 +25,9 @@ _KERNELS = """
 import os, sys, spacy
 before = dict(os.environ)
 nlp = spacy.load(sys.argv[1])
-nlp("Ana spoke."), nlp("Ana spoke.")
+for length in [*range(1, 40), 1]:
+    print("Length", length, flush=True)
+    nlp("Ana " * length)
 assert not [name for name in os.environ.keys() - before.keys() if "CACHE_CAPACITY" in name]
 """
 
@@ -37,8 +39,8 @@ def test_processes_work_after_two_threads_have(trained_path):
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
-def test_no_kernel_is_kept_and_the_environment_is_as_it_was(trained_path):
+def test_old_kernels_are_dropped_and_the_environment_is_as_it_was(trained_path):
     env = {name: value for name, value in os.environ.items() if "CACHE_CAPACITY" not in name}
     env["ONEDNN_VERBOSE"] = "profile_create"
     log = run_python("-c", _KERNELS, trained_path, env=env).stdout
-    assert "create:cache_miss,cpu,rnn" in log and "cache_hit" not in log
+    assert "cache_hit" in log and "create:cache_miss,cpu,rnn" in log.rpartition("Length")[2]

@@ -78,10 +78,11 @@ def test_gradients_accumulate_over_updates():
     torch.testing.assert_close(gradient([2, 3]), gradient([5]), atol=1e-4, rtol=1e-4)
 
 
-@pytest.mark.parametrize("clip", [0.0, 1.0])
-def test_fused_adam_steps_as_thincs_does(clip):
+@pytest.mark.parametrize(("clip", "decay"), [(0.0, 0.0), (1.0, 0.0), (1.0, 0.005)])
+def test_fused_adam_steps_as_thincs_does(clip, decay):
     random = numpy.random.default_rng(0)
-    ours, thincs = FusedAdam(0.01, clip), Adam(0.01, L2=0.0, grad_clip=clip, use_averages=False)
+    ours = FusedAdam(0.01, clip, decay)
+    thincs = Adam(0.01, L2=decay, grad_clip=clip, use_averages=False)
     weights = [numpy.ones((3, 4), dtype="float32") for _ in range(2)]
     for size in (0.1, 10, 0.1, 3):
         gradient = (size * random.normal(size=(3, 4))).astype("float32")

@@ -1,0 +1,105 @@
+"""Dev F1 on GUM by epoch, for the two forms on the `cpu` encoder, and for their proposals.
+
+Each point is at the threshold that suits it best. A finished curve is used again.
+"""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import srsly
+from spacy.language import Language
+from spacy.util import registry
+
+from spacy_pnrnet.evaluation.threshold import THRESHOLDS, lowered_threshold, sweep_thresholds
+from spacy_pnrnet.mentions import gold_mentions
+
+from .measure import markdown_table, read_corpus, train_quietly
+
+OUTPUT = Path("training/paper-curve")
+# Each has its shipped L and K.
+FORMS: dict[str, dict[str, Any]] = {
+    "paper": {
+        "pyramid_depth": 16,
+        "base_queries": 60,
+        "queries_per_token": 0.0,
+        "max_window_length": 256,
+    },
+    "anchored": {},
+}
+COLOURS = {"paper": "#c26401", "anchored": "#1558b0"}
+
+
+def score_stages(nlp: Language) -> list[float]:
+    """The F1 of the whole network, and of its proposals."""
+    pipe: Any = nlp.get_pipe("pnrnet")
+    dev, figures = read_corpus("gum", "dev"), []
+    for stage in (pipe.predict, pipe.propose):
+        with lowered_threshold(pipe, THRESHOLDS[0]):
+            found = zip(dev, stage(dev), strict=True)
+        pairs = [(gold_mentions(doc), [s.to_mention(doc) for s in spans]) for doc, spans in found]
+        figures.append(100 * max(score.fscore for score in sweep_thresholds(pairs).values()))
+    return figures
+
+
+@registry.callbacks("benchmarks.score_each_epoch.v1")
+def make_scorer(path: str) -> Callable[[Language, dict[str, int]], None]:
+    points: dict[int, list[float]] = {}
+
+    def score(nlp: Language, progress: dict[str, int]) -> None:
+        is_last = progress["step"] + 1 == nlp.config["training"]["max_steps"]
+        finished = progress["epoch"] + is_last
+        if finished and finished not in points:
+            points[finished] = score_stages(nlp)
+            srsly.write_json(path, [[epoch, *figures] for epoch, figures in points.items()])
+
+    return score
+
+
+def measure(form: str, epochs: int) -> list[list[float]]:
+    """Rows of an epoch and its two scores."""
+    model = OUTPUT / f"{form}-{epochs}"
+    curve = model.with_suffix(".json")
+    if not model.exists():
+        settings = {"form": form, **FORMS[form]}
+        overrides = {f"components.pnrnet.model.{name}": value for name, value in settings.items()}
+        scorer = {"@callbacks": "benchmarks.score_each_epoch.v1", "path": str(curve)}
+        overrides["training.before_update"] = scorer
+        train, dev = (read_corpus("gum", part) for part in ("train", "dev"))
+        train_quietly(train, model, dev=dev, config="cpu", epochs=epochs, overrides=overrides)
+    return srsly.read_json(curve)[:epochs]
+
+
+def plot(curves: dict[str, list[list[float]]], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(6.4, 3.6), layout="constrained")
+    axes = figure.subplots()
+    for form, rows in curves.items():
+        epochs, whole, proposals = zip(*rows, strict=True)
+        axes.plot(epochs, whole, color=COLOURS[form], label=form)
+        axes.plot(epochs, proposals, ":", color=COLOURS[form], label=f"{form}: its proposals")
+    axes.set(xlabel="Epochs", ylabel="F1 on GUM's dev set")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False, loc="lower right")
+    path.parent.mkdir(exist_ok=True)
+    figure.savefig(path, dpi=120)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--paper", type=int, default=40, help="epochs, or 0 to leave it out")
+    parser.add_argument("--anchored", type=int, default=12, help="the same")
+    parser.add_argument("--plot", type=Path, default="metrics/paper-curve.png")
+    options = parser.parse_args()
+    epochs = {form: getattr(options, form) for form in FORMS}
+    curves = {form: measure(form, count) for form, count in epochs.items() if count}
+    best = {form: max(rows, key=lambda row: row[1]) for form, rows in curves.items()}
+    rows = [[form, str(row[0]), f"{row[1]:.2f}", f"{row[2]:.2f}"] for form, row in best.items()]
+    print(markdown_table(["Form", "Best epoch", "F1", "Its proposals"], rows))
+    plot(curves, options.plot)
+
+
+if __name__ == "__main__":
+    main()

@@ -11,7 +11,6 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import spacy
 import torch
 from spacy.scorer import PRFScore
 from spacy.tokens import Doc, DocBin
@@ -74,7 +73,7 @@ def train(name: str, config: str | Path, folder: Path, options: argparse.Namespa
 
 def find_spans(folder: Path, gpu_id: int) -> set[tuple]:
     nlp = load_pipeline(folder / "pnrnet", gpu_id)
-    gold = DocBin().from_disk(folder / "test.spacy").get_docs(spacy.blank(nlp.lang).vocab)
+    gold = DocBin().from_disk(folder / "test.spacy").get_docs(nlp.vocab)
     docs = nlp.pipe(doc.text for doc in next(group_in_order(gold, _CHECKED_WORDS)))
     return {(i, mention.key) for i, doc in enumerate(docs) for mention in pnr.mentions(doc)}
 

@@ -11,7 +11,7 @@ import torch
 from spacy_pnrnet.pipeline.model import get_shim
 
 from .measure import markdown_table, read_corpus
-from .speed import OPTIMIZED, SYSTEMS
+from .speed import SYSTEMS
 
 _REST = "Proposing, decoding and the rest"
 
@@ -53,11 +53,11 @@ def measure(model: str, texts: list[str]) -> dict[str, float]:
 
 
 def main() -> None:
-    names = ["pnrnet", OPTIMIZED, "pnrnet, CNN"]
+    names = ["pnrnet", "pnrnet, optimized", "pnrnet, CNN"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=names, default=names)
     texts = [doc.text for doc in read_corpus("genia", "test")]
-    results = {name: measure(SYSTEMS[name], texts) for name in parser.parse_args().only}
+    results = {name: measure(str(SYSTEMS[name].model), texts) for name in parser.parse_args().only}
     rows = [
         [stage, *(f"{r[stage] / sum(r.values()):.0%}" for r in results.values())]
         for stage in next(iter(results.values()))

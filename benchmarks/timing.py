@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, cast
 
 import spacy
 from spacy.tokens import DocBin
 from spacy.training import Example
 from spacy.util import minibatch, registry
+from spacy.vocab import Vocab
 from thinc.api import get_current_ops
 
 from spacy_pnrnet.encoders.bfloat16 import use_float32
@@ -54,10 +55,10 @@ class _Loaded:
             # Not for pnrnet: it turns BLIS off, and NumPy's threads would then fight PyTorch's.
             from . import baselines  # noqa: F401
         self.system, self.nlp = system, spacy.load(system.model)
-        self.pipe: Any = self.nlp.pipeline[0][1]
+        self.pipe = cast(Any, self.nlp.pipeline[0][1])
         if system.float32:
             use_float32(self.pipe.model)
-        self.gold = list(DocBin().from_disk(gold).get_docs(spacy.blank(self.nlp.lang).vocab))
+        self.gold = list(DocBin().from_disk(gold).get_docs(Vocab()))
         self.texts = [doc.text for doc in self.gold]
         self.words = sum(len(self.nlp.make_doc(text)) for text in self.texts)
         # The first is often a title.

@@ -14,9 +14,7 @@ from thinc.types import Floats2d, Ragged
 from .pooling import Pooling
 
 
-def pool_words(
-    doc: Doc, offsets: Any, states: NDArray[numpy.float32], pooling: Pooling
-) -> Floats2d:
+def pool_words(doc: Doc, offsets: Any, states: Any, pooling: Pooling) -> Floats2d:
     """offsets: [wordpieces, 2], states: [wordpieces, width]. Returns [words, width]."""
     rows, lengths = _align(doc, numpy.array(offsets))
     ops = pooling.ops

@@ -21,7 +21,7 @@ from .pruning import can_prune
 
 _FITTING_STRIDE = 3
 # Bisection tries three of these.
-_SHARES = (0.15, 0.25, 0.33, 0.42, 0.5, 0.58, 0.66)
+_SHARES: tuple[float, ...] = (0.15, 0.25, 0.33, 0.42, 0.5, 0.58, 0.66)
 # Fewer could not show what pruning loses.
 _FEWEST_SPANS = 1000
 

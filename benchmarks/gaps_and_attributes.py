@@ -12,7 +12,6 @@ from statistics import median
 from typing import Any
 
 import spacy
-from spacy.language import Language
 from spacy.scorer import PRFScore
 from spacy.tokens import Doc
 
@@ -25,6 +24,8 @@ from .measure import markdown_table, read_corpus, train_quietly
 
 OUTPUT = Path("training/gaps-and-attributes")
 _TIMED_TEXTS, _ROUNDS, _FEWEST_CUES = 60, 9, 5
+# Each Doc as pnrnet tagged it, and its gold.
+Tagged = Sequence[tuple[Doc, Doc]]
 
 
 def trained(name: str, train: list[Doc], dev: list[Doc], off: str | None, **options: Any) -> Path:
@@ -63,10 +64,11 @@ def cue_rule(train: Sequence[Doc], value: str) -> Any:
     return Negex(nlp, "negex", cues, None, "cued", None, ["sc"])
 
 
-def score_rule(rule: Any, value: str, nlp: Language, gold: Sequence[Doc]) -> dict[str, PRFScore]:
+def score_rule(rule: Any, value: str, tagged: Tagged) -> dict[str, PRFScore]:
     """By label, on the mentions that pnrnet finds. A line ends a sentence, as a stop does."""
     scores: dict[str, PRFScore] = {}
-    for doc, reference in zip(nlp.pipe(doc.text for doc in gold), gold, strict=True):
+    for doc, reference in tagged:
+        doc = doc.copy()  # a rule leaves its marks
         for token in doc[1:]:
             token.is_sent_start = token.nbor(-1).text in ".?!" or "\n" in token.nbor(-1).text
         wanted = {m.key: m.attributes.get("Assertion") == value for m in gold_mentions(reference)}
@@ -77,17 +79,17 @@ def score_rule(rule: Any, value: str, nlp: Language, gold: Sequence[Doc]) -> dic
     return scores
 
 
-def rule_f1(rule: Any, value: str, nlp: Language, dev: list[Doc], test: list[Doc]) -> float:
+def rule_f1(rule: Any, value: str, dev: Tagged, test: Tagged) -> float:
     """The rule applies to the labels that give it the best F1 on dev."""
 
     def f1(scores: dict[str, PRFScore], labels: Sequence[str]) -> float:
         kept = (s if k in labels else PRFScore(fn=s.tp + s.fn) for k, s in scores.items())
         return sum(kept, PRFScore()).fscore
 
-    on_dev = score_rule(rule, value, nlp, dev)
+    on_dev = score_rule(rule, value, dev)
     ranked = sorted(on_dev, key=lambda label: -on_dev[label].precision)
     labels = max((ranked[: n + 1] for n in range(len(ranked))), key=lambda some: f1(on_dev, some))
-    return f1(score_rule(rule, value, nlp, test), labels)
+    return f1(score_rule(rule, value, test), labels)
 
 
 def attributes(options: argparse.Namespace) -> Iterator[list[str]]:
@@ -99,7 +101,8 @@ def attributes(options: argparse.Namespace) -> Iterator[list[str]]:
     scores, nlp = pnr.evaluate(model, test), spacy.load(model)
     ours = (scores["by_attribute"][f"Assertion={value}"]["on_found"]["f"] for value in values)
     yield ["pnrnet", *(f"{100 * f:.2f}" for f in (scores["overall"]["f"], *ours))]
-    rules = (rule_f1(cue_rule(train, value), value, nlp, dev, test) for value in values)
+    tagged = [list(nlp.pipe(((d.text, d) for d in gold), as_tuples=True)) for gold in (dev, test)]
+    rules = (rule_f1(cue_rule(train, value), value, *tagged) for value in values)
     yield ["Cue words, on the same mentions", "", *(f"{100 * f:.2f}" for f in rules)]
     scores = pnr.evaluate(trained("ct-ebm-sp", train, dev, "attributes", epochs=3), test)
     yield ["Attributes off", f"{100 * scores['overall']['f']:.2f}", "", ""]

@@ -8,7 +8,7 @@ import torch
 from spacy_pnrnet.pipeline.model import get_shim
 from spacy_pnrnet.threads import map_on_cores
 
-from ..helpers import GOLD, TEXTS, found
+from .helpers import GOLD, TEXTS, found
 
 
 @pytest.fixture

@@ -88,6 +88,10 @@ class Draw:
         inputs = self.everything()
         return inputs | {part: _halve(inputs[part]) for part in ("data", "dev")}
 
+    def every_other(self) -> Inputs:
+        """As many mentions as `halves` has, in complete gold."""
+        return self.everything() | {"data": self.docs[::2]}
+
 
 def _halve(docs: list[Doc]) -> list[Doc]:
     halved = []
@@ -113,7 +117,7 @@ ROWS = {
     "text": ("genia", ["few_and_text", "few", "spancat", "everything"]),
     "no-gold": ("bc5cdr", ["list_and_text", "matching"]),
     "gaps": ("genia", ["gaps", "complete", "gaps_unsaid"]),
-    "halves": ("bc5cdr", ["halves", "everything"]),
+    "halves": ("bc5cdr", ["halves", "everything", "every_other"]),
 }
 _DRAWN = {"few", "few_and_text", "few_list_and_text", "spancat"}
 

@@ -143,7 +143,7 @@ def _split_bc5cdr(files: list[Path], options: Options) -> Split:
 
 def _split_chia(files: list[Path], options: Options) -> Split:
     """Chia has no split. By trial number, each ninth of ten is dev and each tenth test."""
-    records = [record for record in load_records(files, options) if not record.skipped]
+    records = [record for record in load_records(files, options) if record.path.suffix != ".conf"]
     (records,) = apply_labels({"": records}, replace(options, labels=_CHIA_LABELS)).values()
     trials = sorted({record.path.name.partition("_")[0] for record in records})
     part_of = dict(zip(trials, cycle(_TEN_PARTS)))

@@ -145,7 +145,7 @@ def test_plain_text_may_be_a_generator_and_the_budget_ends_it(capsys):
 
 @pytest.mark.parametrize("hold_out", [True, False])
 def test_rounds_that_do_harm_are_not_kept(hold_out, monkeypatch):
-    def spoil(self, batch, settings):
+    def spoil(self, *arguments):
         for weight in get_shim(self.pipe.model).network.parameters():
             weight.data.zero_()
 

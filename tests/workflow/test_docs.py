@@ -65,14 +65,16 @@ def follow(folder, spacy_cli, monkeypatch):
     """Runs a page's commands, and returns what each printed."""
     monkeypatch.setenv("SPACY_CONFIG_OVERRIDES", SMALL_OVERRIDES)
 
-    def run(page):
+    def run(page, epochs=25):
         for line in "".join(blocks("bash", PAGES[page])).splitlines():
             if line.startswith("spacy "):
-                small = " --config cnn --epochs 25" * bool(re.search(" (train|curve) ", line))
+                small = f" --config cnn --epochs {epochs}" * bool(
+                    re.search(" (train|curve) ", line)
+                )
                 small += " --hold-out" * (" train " in line and page != "little-data.md")
                 yield spacy_cli(*shlex.split(line + small)[1:])
 
-    return lambda page: list(run(page))
+    return lambda *arguments: list(run(*arguments))
 
 
 def test_the_guide_leads_from_doccano_to_a_wheel_a_report_and_a_tagged_folder(follow, folder):
@@ -106,7 +108,7 @@ def test_little_data_and_a_teacher(follow, folder):
     write_export(folder / "few.jsonl", range(20))
     write_files(folder, {f"notes/{n}.txt": f"{TEXTS[n % 5]} {n}" for n in range(20, 40)})
     write_files(folder, {"terms.csv": "Lima,GPE\nPeru,GPE\nAna,PER\n"})
-    assert all("No trustworthy score" in printed for printed in follow("little-data.md"))
+    assert all("No trustworthy score" in printed for printed in follow("little-data.md", 60))
     teacher, taught = (found(spacy.load(name)(TEXTS[1])) for name in ("model", "small"))
     assert taught == teacher == GOLD[1]
 

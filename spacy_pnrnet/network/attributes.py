@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import one_hot
 
+from .gelu import GELU
+
 # Most mentions lack most attributes.
 _ABSENCE_BIAS = 2.0
 
@@ -17,7 +19,7 @@ class AttributeHead(nn.Module):
 
     def __init__(self, width: int):
         super().__init__()
-        self.hidden = nn.Sequential(nn.Linear(width, width), nn.GELU())
+        self.hidden = nn.Sequential(nn.Linear(width, width), GELU())
         self.weight = nn.Parameter(torch.zeros(0, width))
         self.bias = nn.Parameter(torch.zeros(0))
         self.register_buffer("owners", torch.zeros(0, 0, dtype=torch.bool), persistent=False)

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from .gelu import GELU
 from .types import WindowBatch
 
 
@@ -39,12 +40,12 @@ class EndpointPyramid(Pyramid):
 
     def __init__(self, width: int, depth: int):
         super().__init__(width, depth)
-        self.activation = nn.Sequential(nn.GELU(), nn.LayerNorm(width))
+        self.activation = nn.Sequential(GELU(), nn.LayerNorm(width))
         self.token_norm = nn.LayerNorm(width)
         self.first = nn.Linear(width, width)
         self.last = nn.Linear(width, width)
         self.lengths = nn.Parameter(0.1 * torch.randn(depth, 1, width))
-        self.output = nn.Sequential(nn.GELU(), nn.LayerNorm(width))
+        self.output = nn.Sequential(GELU(), nn.LayerNorm(width))
 
     def forward(self, tokens: Tensor) -> Tensor:
         """tokens: [B, N + L - 1, d]. Returns [B, L, N, d]."""

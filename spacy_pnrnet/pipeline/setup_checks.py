@@ -74,4 +74,7 @@ def check_listener_heard(tok2vec: Model, docs: Sequence[Doc], arrays: Sequence[A
 
 
 def listens(tok2vec: Model) -> bool:
-    return any(hasattr(node, "upstream_name") for node in tok2vec.walk())
+    # Asked at every call. A piecewise encoder reads Docs of its own making, so it cannot listen.
+    if tok2vec.name == "piecewise_encoder":
+        return False
+    return hasattr(tok2vec, "upstream_name") or any(map(listens, tok2vec.layers))

@@ -1,0 +1,11 @@
+"""GELU on PyTorch's own CPU kernel."""
+
+from torch import Tensor, nn
+
+
+class GELU(nn.Module):
+    """A contiguous input would go to oneDNN, which compiles a kernel for every new shape."""
+
+    def forward(self, states: Tensor) -> Tensor:
+        """states: [..., X, d]."""
+        return nn.functional.gelu(states.mT).mT

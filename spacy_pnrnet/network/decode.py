@@ -37,7 +37,7 @@ def read_queries(stage: Proposals | SetPrediction, max_length: int) -> Mentions:
     right_scores, right = torch.where(allowed, stage.right_logits.softmax(-1), -1).max(-1)
     scores = scores * left_scores * right_scores
     if stage.gap_logits is not None:
-        gaps, certainty = read_gaps(stage.gap_logits, left, right)
+        gaps, certainty = read_gaps(stage, left, right)
         scores = scores * certainty
     if stage.attribute_logits is not None:
         attributes = stage.attribute_logits

@@ -5,19 +5,22 @@ A mention's gaps are one number: bit j is set if the word j + 1 after its first 
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits, pad
+from torch.nn.functional import embedding, logsigmoid
 
-from .types import Gold, SetPrediction, take_rows
+from .types import MASKED_LOGIT, Gold, SetPrediction, take_rows
 
-# Gaps lie within this many words after a mention's first.
+# Gaps lie within this many words after a mention's first. J is the most that a batch needs.
 GAP_REACH = 48
 _NO_GAP_BIAS = 3.0
+_EDGE_WIDTH = 16
 
 
 class FragmentHead(nn.Module):
-    """Whether there is a gap, and given that there is, which words are in one.
+    """Whether there is a gap. If so, the first and last word left out, and which between those.
 
     Few mentions have a gap. Asked about all of them, the words' head would learn to say no.
+    The two edges are chosen as a pair, since words that are judged one by one blend the readings of
+    "bad heart and lung function" into "bad heart lung function".
     """
 
     def __init__(self, width: int):
@@ -27,73 +30,93 @@ class FragmentHead(nn.Module):
         self.token = nn.Linear(width, hidden, bias=False)
         self.from_left = nn.Parameter(0.3 * torch.randn(GAP_REACH, hidden))
         self.to_right = nn.Parameter(0.3 * torch.randn(GAP_REACH + 1, hidden))
-        self.in_gap = nn.Linear(hidden, 1)
+        self.word = nn.Linear(hidden, 3 + 2 * _EDGE_WIDTH)
+        self.lengths = nn.Linear(hidden, GAP_REACH)
         self.has_gap = nn.Linear(2 * hidden, 1)
         nn.init.constant_(self.has_gap.bias, -_NO_GAP_BIAS)
 
-    def forward(self, queries: Tensor, tokens: Tensor, prediction: SetPrediction) -> Tensor:
-        """queries: [B, K, d], tokens: [B, R, d]. Returns [B, K, 1 + R]: any gap, and each word."""
-        reach = tokens.shape[1]
-        left = prediction.left_logits.argmax(-1)
-        right = prediction.right_logits.argmax(-1).maximum(left)
+    def forward(self, queries: Tensor, tokens: Tensor, prediction: SetPrediction) -> SetPrediction:
+        """queries: [B, K, d], tokens: [B, R, d]. Adds the logits for each query's own extent."""
+        left, right = _likeliest_ends(prediction)
         ends = take_rows(tokens, left), take_rows(tokens, right)
         mention = self.mention(torch.cat([queries, *ends], dim=-1))
 
-        # In training, the gold's extent may be longer than the query's. A GPU would have to wait.
-        size = GAP_REACH
-        if tokens.is_cpu and not self.training:
-            size = int((right - left).max().clamp(1, GAP_REACH))
-        words = left[..., None] + 1 + torch.arange(size, device=left.device)
+        # A GPU would have to wait for this number.
+        size = int((right - left - 1).max().clamp(1, GAP_REACH)) if tokens.is_cpu else GAP_REACH
+        steps = torch.arange(size, device=left.device)
+        words = left[..., None] + 1 + steps
         remaining = (right[..., None] - words).clamp(0, GAP_REACH)
-        hidden = take_rows(self.token(tokens), words.clamp(max=reach - 1).flatten(1))
-        hidden = hidden.unflatten(1, (-1, size)) + nn.functional.embedding(remaining, self.to_right)
+        hidden = take_rows(self.token(tokens), words.clamp(max=tokens.shape[1] - 1).flatten(1))
+        hidden = hidden.unflatten(1, (-1, size)) + embedding(remaining, self.to_right)
         hidden = hidden.add_(mention[:, :, None]).add_(self.from_left[:size]).relu_()
 
-        inside = (hidden * (remaining > 0)[..., None]).amax(2)
-        has_gap = self.has_gap(torch.cat([mention.relu(), inside], dim=-1))
-        in_gap = self.in_gap(hidden).squeeze(-1)
-        by_word = in_gap.new_zeros(*left.shape, reach + size).scatter(2, words, in_gap)
-        return torch.cat([has_gap, by_word[..., :reach]], dim=-1)
+        inside, mention = remaining > 0, mention.relu()
+        has_gap = self.has_gap(torch.cat([mention, (hidden * inside[..., None]).amax(2)], dim=-1))
+        parts = self.word(hidden).split([1, 1, 1, _EDGE_WIDTH, _EDGE_WIDTH], dim=-1)
+        in_gap, opens, closes, as_first, as_last = parts
+        lengths = steps - steps[:, None]
+        edges = as_first @ as_last.mT * _EDGE_WIDTH**-0.5 + opens + closes.mT
+        edges = edges + self.lengths(mention)[..., lengths.clamp(min=0)]
+        return prediction._replace(
+            gap_logits=torch.cat([has_gap, in_gap.squeeze(-1)], dim=-1),
+            gap_edge_logits=edges.masked_fill((lengths < 0) | ~inside[:, :, None], MASKED_LOGIT),
+        )
 
 
-def _gold_words(left: Tensor, right: Tensor, gaps: Tensor, reach: int) -> tuple[Tensor, Tensor]:
-    """All are [B, X]. Returns the words in a gap, and those that may be, each [B, X, reach]."""
-    places = torch.arange(reach, device=left.device)
-    bits = places - left[..., None] - 1
-    inside = (bits >= 0) & (bits < GAP_REACH) & (places < right[..., None]) & (gaps > 0)[..., None]
-    return (gaps[..., None] >> bits.clamp(0, GAP_REACH)).bitwise_and(1) * inside, inside
+def _likeliest_ends(prediction: SetPrediction) -> tuple[Tensor, Tensor]:
+    left = prediction.left_logits.argmax(-1)
+    return left, prediction.right_logits.argmax(-1).maximum(left)
 
 
-def fragment_agreement(logits: Tensor, gold: Gold) -> Tensor:
-    """logits: [B, K, 1 + R]. Returns [B, K, G], from 0 to 1, for the matching."""
-    has_gap, words = logits[..., :1].sigmoid(), logits[..., 1:].sigmoid()
-    masks = _gold_words(gold.left, gold.right, gold.gaps, words.shape[2])
-    in_gap, inside = (mask.to(words.dtype).transpose(1, 2) for mask in masks)
-    agreeing = words @ in_gap + (1 - words) @ (inside - in_gap)
-    share = agreeing / inside.sum(1, keepdim=True).clamp(min=1)
-    return torch.where(gold.gaps[:, None] > 0, has_gap * share, 1 - has_gap)
+def _gap_logits(prediction: SetPrediction) -> tuple[Tensor, Tensor, Tensor]:
+    """For any gap, [B, K, 1], each word, [B, K, J], and each pair of edges, [B, K, J * J]."""
+    logits, edges = prediction.gap_logits, prediction.gap_edge_logits
+    assert logits is not None and edges is not None
+    return logits[..., :1], logits[..., 1:], edges.flatten(2)
 
 
-def fragment_loss(logits: Tensor, index: Tensor, gold: Gold) -> Tensor:
-    """logits: [B, K, 1 + R], index: [B, K], of each query's gold mention. Returns [B, K]."""
-    left, right, gaps = (each.gather(1, index) for each in (gold.left, gold.right, gold.gaps))
-    in_gap, inside = _gold_words(left, right, gaps, logits.shape[2] - 1)
-    targets = torch.cat([(gaps > 0)[..., None], in_gap], dim=-1).to(logits.dtype)
-    losses = binary_cross_entropy_with_logits(logits, targets, reduction="none")
-    return (losses * pad(inside, (1, 0), value=True)).sum(-1)
+def _judge_gold(prediction: SetPrediction, gold: Gold) -> tuple[Tensor, Tensor]:
+    """Each query's log-probability of each mention's gaps, and where it could not name them.
 
-
-def read_gaps(logits: Tensor, left: Tensor, right: Tensor) -> tuple[Tensor, Tensor]:
-    """logits: [B, K, 1 + R], the ends: [B, K].
-
-    Returns each query's gaps, and how sure it is that there are some or none, both [B, K].
+    Both are [B, K, G]. A query with another extent is judged only on whether there is a gap.
     """
-    bits = torch.arange(GAP_REACH, device=left.device)
-    words = left[..., None] + 1 + bits
-    inside = words < right[..., None]
-    by_word = logits.gather(2, (1 + words).clamp(max=logits.shape[2] - 1))
-    by_word = by_word.masked_fill(~inside, -torch.inf)
-    # A mention that has a gap leaves out at least its likeliest word.
-    in_gap = inside & (by_word >= by_word.amax(-1, keepdim=True).clamp(max=0))
-    has_gap = logits[..., 0].sigmoid() * inside[..., 0]
-    return (in_gap.long() << bits).sum(-1) * (has_gap > 0.5), has_gap.maximum(1 - has_gap)
+    has_gap, words, edges = _gap_logits(prediction)
+    size = words.shape[2]
+    steps = torch.arange(size, device=words.device)
+    in_gap = (gold.gaps[..., None] >> steps).bitwise_and(1)
+    first, last = in_gap.argmax(-1, keepdim=True), (in_gap * steps).argmax(-1, keepdim=True)
+    between = ((steps > first) & (steps < last)).to(words.dtype)
+    pairs = (first * size + last).mT.expand(-1, words.shape[1], -1)
+    shape = edges.log_softmax(-1).gather(2, pairs)
+    shape = shape + logsigmoid(words) @ (between * in_gap).mT
+    shape = shape + logsigmoid(-words) @ (between * (1 - in_gap)).mT
+
+    left, right = (end[..., None] for end in _likeliest_ends(prediction))
+    elsewhere = (left != gold.left[:, None]) | (right != gold.right[:, None])
+    with_gap, is_gapped = logsigmoid(has_gap) + shape.where(~elsewhere, 0), gold.gaps[:, None] > 0
+    return torch.where(is_gapped, with_gap, logsigmoid(-has_gap)), is_gapped & elsewhere
+
+
+def fragment_agreement(prediction: SetPrediction, gold: Gold) -> Tensor:
+    """Returns [B, K, G], from 0 to 1, for the matching."""
+    chances, out_of_reach = _judge_gold(prediction, gold)
+    return chances.exp() * ~out_of_reach
+
+
+def fragment_loss(prediction: SetPrediction, index: Tensor, gold: Gold) -> Tensor:
+    """index: [B, K], of each query's gold mention. Returns [B, K]."""
+    return -_judge_gold(prediction, gold)[0].gather(2, index[..., None]).squeeze(-1)
+
+
+def read_gaps(prediction: SetPrediction, left: Tensor, right: Tensor) -> tuple[Tensor, Tensor]:
+    """Each query's gaps, and how sure it is that there are some or none. All are [B, K]."""
+    has_gap, words, edges = _gap_logits(prediction)
+    size = words.shape[2]
+    steps = torch.arange(size, device=words.device)
+    best = edges.argmax(-1, keepdim=True)
+    first, last = best // size, best % size
+    in_gap = (steps == first) | (steps == last) | ((steps > first) & (steps < last) & (words > 0))
+    # The ends that are allowed may be nearer together than the likeliest.
+    inside = steps < (right - left - 1)[..., None]
+    chance = (has_gap.sigmoid() * inside[..., :1]).squeeze(-1)
+    return ((in_gap & inside).long() << steps).sum(-1) * (chance > 0.5), chance.maximum(1 - chance)

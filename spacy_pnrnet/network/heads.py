@@ -6,10 +6,7 @@ from torch import Tensor, nn
 from .attributes import AttributeHead
 from .fragments import FragmentHead
 from .proposer import add_classes
-from .types import Proposals, SetPrediction, WindowBatch
-
-# Finite, so that a masked place has probability 0 and no arithmetic on it gives NaN.
-MASKED_LOGIT = -1e4
+from .types import MASKED_LOGIT, Proposals, SetPrediction, WindowBatch
 
 _StartingPoint = tuple[Tensor | int, Tensor | None, Tensor | None]
 
@@ -105,7 +102,7 @@ class Heads(nn.Module):
                 self.right(queries, tokens, right).masked_fill(beyond_reach, MASKED_LOGIT),
             )
             if self.fragments is not None:
-                layer = layer._replace(gap_logits=self.fragments(queries, tokens, layer))
+                layer = self.fragments(queries, tokens, layer)
             if self.attributes is not None:
                 layer = layer._replace(attribute_logits=self.attributes(queries))
             layers.append(layer)

@@ -94,7 +94,7 @@ def set_losses(prediction: SetPrediction, matches: Tensor, mask: Tensor, gold: G
     right = _cross_entropies(prediction.right_logits, gold.right.gather(1, index))
     losses = {"classes": (classes * mask).sum(), "boundaries": ((left + right) * confidence).sum()}
     if prediction.gap_logits is not None:
-        losses["fragments"] = (fragment_loss(prediction.gap_logits, index, gold) * confidence).sum()
+        losses["fragments"] = (fragment_loss(prediction, index, gold) * confidence).sum()
     if prediction.attribute_logits is not None:
         targets = take_rows(gold.attributes, index) * confidence[..., None]
         losses["attributes"] = -(targets * prediction.attribute_logits).sum()

@@ -25,7 +25,7 @@ def match_cost(prediction: SetPrediction, gold: Gold) -> Tensor:
         for logits, target in zip(prediction[:3], targets, strict=True)
     ]
     if prediction.gap_logits is not None:
-        probabilities.append(fragment_agreement(prediction.gap_logits, gold))
+        probabilities.append(fragment_agreement(prediction, gold))
     classes = prediction.class_logits.softmax(-1)
     missing = pad(gold.missing, (1, classes.shape[2] - 1 - gold.missing.shape[1]))
     unmarked = classes * missing[:, None]

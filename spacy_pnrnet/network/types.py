@@ -7,6 +7,9 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor
 
+# Finite, so that a masked place has probability 0 and no arithmetic on it gives NaN.
+MASKED_LOGIT = -1e4
+
 
 def length_mask(lengths: Tensor, size: int) -> Tensor:
     """lengths: [B]. Returns [B, size], True in each row's first `lengths` places."""
@@ -88,7 +91,9 @@ class SetPrediction(NamedTuple):
     class_logits: Tensor  # [B, K, C]
     left_logits: Tensor  # [B, K, N]
     right_logits: Tensor  # [B, K, R]
-    gap_logits: Tensor | None = None  # [B, K, 1 + R], with a head for fragments
+    # With a head for fragments, over the J words after the query's own first.
+    gap_logits: Tensor | None = None  # [B, K, 1 + J]: for any gap, and for each word
+    gap_edge_logits: Tensor | None = None  # [B, K, J, J], by the first and last word left out
     attribute_logits: Tensor | None = None  # [B, K, V], normalised, with a head for attributes
 
 

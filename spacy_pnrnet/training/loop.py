@@ -118,7 +118,7 @@ def run_steps(
                     checkpoints.save_best(nlp)
             progress["step"] = step + 1
             checkpoints.save_last(nlp, optimizer, progress)
-            place = f"Step {step + 1:,}, epoch {epoch + 1}"
+            place = f"Step {step + 1:,} of {settings['max_steps']:,}"
             bar.write(f"{place}: {judge.describe(score)}; {_describe_losses(nlp, losses)}")
             spent = {"seconds": int(time.monotonic() - began), "words": words}
             log(_as_spacy_logs(nlp, step + 1, epoch, losses, score) | spent)

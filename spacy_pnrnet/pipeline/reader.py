@@ -14,8 +14,10 @@ from ..coverage import get_coverage, store_coverage
 from ..digests import WHOLE_DIGEST, doc_digest
 from ..errors import InputError, require_at_least
 from ..mentions import Mention, mentions, set_mentions
-from ..windows import cut_pieces, find_words
+from ..windows import cut_pieces, cut_sentences, find_words
 from .layout import cut_doc
+from .loading import list_pnrnets
+from .model import get_shim
 
 
 @registry.readers("spacy_pnrnet.PieceCorpus.v1")
@@ -33,12 +35,16 @@ def create_piece_corpus(
 
 
 def _read_pieces(corpus: Corpus, piece_words: int, nlp: Language) -> Iterator[Example]:
+    networks = [get_shim(pipe.model).settings for pipe in list_pnrnets(nlp).values()]
+    # A batcher sorts Examples by length. Sentences that are read alone would be padded unsorted.
+    alone = [each.max_window_length for each in networks if not each.reads_across_sentences]
+    by_sentence = bool(alone) and len(alone) == len(networks)
     for example in corpus(nlp):
-        yield from cut_example(example, piece_words)
+        yield from cut_example(example, max(alone) if by_sentence else piece_words, by_sentence)
 
 
-def cut_example(example: Example, piece_words: int) -> list[Example]:
-    """Cut between pieces, except inside a gold token, span or entity."""
+def cut_example(example: Example, max_words: int, by_sentence: bool = False) -> list[Example]:
+    """Cut between pieces or sentences, except inside a gold token, span or entity."""
     predicted, reference = example.predicted, example.reference
     indices, words = find_words(predicted)
     inside_gold = {
@@ -48,7 +54,8 @@ def cut_example(example: Example, piece_words: int) -> list[Example]:
         for i in range(span.start + 1, span.end)
     }
     reference_at = {token.idx: token.i for token in reference if token.i not in inside_gold}
-    starts = [predicted[int(indices[cut.start])] for cut in cut_pieces(words, piece_words)[1:]]
+    cuts = cut_sentences(words, (), max_words) if by_sentence else cut_pieces(words, max_words)
+    starts = [predicted[int(indices[cut.start])] for cut in cuts[1:]]
     starts = [token for token in starts if token.idx in reference_at]
     if not starts or predicted.text != reference.text:
         return [example]

@@ -1,12 +1,13 @@
+import pytest
 import spacy
 from hypothesis import given
 from hypothesis import strategies as st
-from spacy.tokens import Span
+from spacy.tokens import DocBin, Span
 from spacy.training import Example
 
-from spacy_pnrnet.pipeline.reader import cut_example
+from spacy_pnrnet.pipeline.reader import create_piece_corpus, cut_example
 
-from ..helpers import MARKED, TEXTS, found, make_example
+from ..helpers import MARKED, TEXTS, add_pnrnet, found, make_example
 
 NLP = spacy.blank("en")
 
@@ -15,6 +16,16 @@ def test_pieces_keep_their_spans_and_their_key():
     pieces = cut_example(make_example(NLP, "\n".join(MARKED[:3] + MARKED[4:])), 8)
     assert [piece.predicted.text.strip() for piece in pieces] == TEXTS[:3] + TEXTS[4:]
     assert [len(piece.reference.spans["sc"]) for piece in pieces] == [3, 3, 2, 0]
+
+
+@pytest.mark.parametrize(("form", "sizes"), [("anchored", [8]), ("paper", [3, 3, 2])])
+def test_the_papers_form_is_batched_by_sentence(tmp_path, form, sizes):
+    nlp = spacy.blank("en")
+    add_pnrnet(nlp, {"form": form})
+    doc = make_example(nlp, " ".join(MARKED[:3])).reference
+    DocBin(docs=[doc]).to_disk(tmp_path / "train.spacy")
+    pieces = create_piece_corpus(tmp_path / "train.spacy")(nlp)
+    assert [len(piece.reference.spans["sc"]) for piece in pieces] == sizes
 
 
 def test_an_unannotated_doc_stays_unannotated():

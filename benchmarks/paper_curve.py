@@ -89,8 +89,8 @@ def plot(curves: dict[str, list[list[float]]], path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--paper", type=int, default=40, help="epochs, or 0 to leave it out")
-    parser.add_argument("--anchored", type=int, default=12, help="the same")
+    parser.add_argument("--paper", type=int, default=20, help="epochs, or 0 to leave it out")
+    parser.add_argument("--anchored", type=int, default=6, help="the same")
     parser.add_argument("--plot", type=Path, default="metrics/paper-curve.png")
     options = parser.parse_args()
     epochs = {form: getattr(options, form) for form in FORMS}

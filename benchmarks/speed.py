@@ -6,6 +6,7 @@ from pathlib import Path
 import srsly
 
 from .measure import MODEL, markdown_table
+from .teach_cnn import TAUGHT
 from .timing import COLUMNS, Results, System, format_rows, measure
 
 ENCODER = "encoder alone, float32"
@@ -19,7 +20,7 @@ SYSTEMS = {
     "pnrnet, optimized with data": System("training/genia-cpu/pruned"),
     "spancat, CNN": System("training/genia-spancat_cnn/model-best", trains=True, is_baseline=True),
     "pnrnet, CNN": System("training/genia-cnn/model-best", trains=True),
-    "pnrnet, taught CNN": System("training/genia-taught"),
+    "pnrnet, taught CNN": System(TAUGHT),
 }
 RATIOS = [
     ("Words/s", "pnrnet", ENCODER),

@@ -5,21 +5,18 @@ Each point is at the threshold that suits it best. A finished curve is used agai
 
 import argparse
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import spacy
 import srsly
 from spacy.language import Language
-from spacy.tokens import Doc
 from spacy.util import registry
 
 from spacy_pnrnet.evaluation.threshold import THRESHOLDS, lowered_threshold, sweep_thresholds
 from spacy_pnrnet.mentions import gold_mentions
-from spacy_pnrnet.network.decode import decode
+from spacy_pnrnet.network.decode import Mentions, read_queries
 from spacy_pnrnet.pipeline.model import get_shim
-from spacy_pnrnet.pipeline.predictions import ScoredSpan
 
 from .measure import markdown_table, read_corpus, train_quietly
 
@@ -34,41 +31,45 @@ FORMS: dict[str, dict[str, Any]] = {
     },
     "anchored": {},
 }
+_KINDS = ("Its own proposal", "Another query's proposal", "A span that was not proposed")
 COLOURS = {"paper": "#c26401", "anchored": "#1558b0"}
-
-
-def best_f1(pipe: Any, stage: Callable[[list[Doc]], list[list[ScoredSpan]]]) -> float:
-    dev = read_corpus("gum", "dev")
-    with lowered_threshold(pipe, THRESHOLDS[0]):
-        found = zip(dev, stage(dev), strict=True)
-    pairs = [(gold_mentions(doc), [s.to_mention(doc) for s in spans]) for doc, spans in found]
-    return 100 * max(score.fscore for score in sweep_thresholds(pairs).values())
 
 
 def score_stages(nlp: Language) -> list[float]:
     """The F1 of the whole network, and of its proposals."""
     pipe: Any = nlp.get_pipe("pnrnet")
-    return [best_f1(pipe, stage) for stage in (pipe.predict, pipe.propose)]
+    dev, figures = read_corpus("gum", "dev"), []
+    for stage in (pipe.predict, pipe.propose):
+        with lowered_threshold(pipe, THRESHOLDS[0]):
+            found = zip(dev, stage(dev), strict=True)
+        pairs = [(gold_mentions(doc), [s.to_mention(doc) for s in spans]) for doc, spans in found]
+        figures.append(100 * max(score.fscore for score in sweep_thresholds(pairs).values()))
+    return figures
 
 
-def score_parts(model: Path) -> list[list[str]]:
-    """Classes from one stage and boundaries from the other, to show which part loses."""
+def trace_queries(model: Path) -> list[list[str]]:
+    """Whether the queries that name a mention keep their proposal's boundaries, and are right."""
     pipe: Any = spacy.load(model).get_pipe("pnrnet")
-    longest = get_shim(pipe.model).settings.longest_mention
-
-    def mixed(take: Callable[[Any, Any], Any], docs: list[Doc]) -> list[list[ScoredSpan]]:
-        scores = pipe.model.predict(docs)
-        stages = ((each, take(each.proposals, each.layers[-1])) for each in scores.outputs)
-        found = decode(stages, threshold=pipe.threshold, max_length=longest)
-        return pipe.read_spans(found, scores.layout)
-
-    mixes: dict[str, Callable[[Any, Any], Any]] = {
-        "Proposed": lambda first, last: first,
-        "Refined classes": lambda first, last: first._replace(class_logits=last.class_logits),
-        "Refined boundaries": lambda first, last: last._replace(class_logits=first.class_logits),
-        "Both refined": lambda first, last: last,
-    }
-    return [[name, f"{best_f1(pipe, partial(mixed, take)):.2f}"] for name, take in mixes.items()]
+    longest, dev = get_shim(pipe.model).settings.longest_mention, read_corpus("gum", "dev")
+    scores = pipe.model.predict(dev)
+    gold = [{mention.key for mention in gold_mentions(doc)} for doc in dev]
+    kinds: dict[str, list[bool]] = {name: [] for name in _KINDS}
+    for output in scores.outputs:
+        named, first = read_queries(output.layers[-1], longest), output.proposals
+        is_left, is_right = (
+            ours[:, :, None] == theirs[:, None]
+            for ours, theirs in ((named.left, first.left), (named.right, first.right))
+        )
+        same = is_left & is_right & output.query_mask[:, None]
+        kind = 2 - same.any(-1).long() - same.diagonal(dim1=1, dim2=2).long()
+        starts = output.batch.starts[:, None]
+        named = named._replace(left=starts + named.left, right=starts + named.right)
+        for number, name in enumerate(_KINDS):
+            chosen = output.query_mask & (named.scores >= pipe.threshold) & (kind == number)
+            found = pipe.read_spans(Mentions(*(each[chosen] for each in named)), scores.layout)
+            for doc, keys, spans in zip(dev, gold, found, strict=True):
+                kinds[name] += [span.to_mention(doc).key in keys for span in spans]
+    return [[name, f"{len(v):,}", f"{sum(v) / max(len(v), 1):.0%}"] for name, v in kinds.items()]
 
 
 @registry.callbacks("benchmarks.score_each_epoch.v1")
@@ -127,8 +128,8 @@ def main() -> None:
     rows = [[form, str(row[0]), f"{row[1]:.2f}", f"{row[2]:.2f}"] for form, row in best.items()]
     print(markdown_table(["Form", "Best epoch", "F1", "Its proposals"], rows))
     if options.paper:
-        parts = score_parts(OUTPUT / f"paper-{options.paper}")
-        print("", markdown_table(["The paper's form, as saved", "F1"], parts), sep="\n")
+        rows = trace_queries(OUTPUT / f"paper-{options.paper}")
+        print("", markdown_table(["The paper's query names", "Queries", "Right"], rows), sep="\n")
     plot(curves, options.plot)
 
 

@@ -110,6 +110,7 @@ def plot(curves: dict[str, list[list[float]]], path: Path) -> None:
         axes.plot(epochs, whole, color=COLOURS[form], label=form)
         axes.plot(epochs, proposals, ":", color=COLOURS[form], label=f"{form}: its proposals")
     axes.set(xlabel="Epochs", ylabel="F1 on GUM's dev set")
+    axes.locator_params("x", integer=True)
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False, loc="lower right")
     path.parent.mkdir(exist_ok=True)

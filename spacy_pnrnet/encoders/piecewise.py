@@ -21,6 +21,7 @@ from thinc.types import Floats2d
 from ..errors import require_at_least
 from ..tokenizer import compose
 from ..windows import cut_pieces, find_words, group_by_length
+from .gemm import use_torch_gemm
 
 Encoder = Model[list[Doc], list[Floats2d]]
 
@@ -80,6 +81,7 @@ def build_piecewise_encoder(
         1, piece_words=piece_words, max_wordpieces=max_wordpieces, batch_tokens=batch_tokens
     )
     settings = _Settings(piece_words, max_wordpieces, batch_tokens, freeze_embeddings)
+    use_torch_gemm(encoder)
     return Model(
         "piecewise_encoder",
         _forward,

@@ -25,9 +25,14 @@ _ABBREVIATION = re.compile(r"[A-Z][a-z]{0,3}\.|(\w{1,2}\.){2,}|vs?\.")
 _CLAUSE_MARKS = (";；:：", ",，、")
 
 
+def token_texts(doc: Doc) -> list[str]:
+    """Several times faster than making each Token."""
+    return list(map(doc.vocab.strings.__getitem__, doc.to_array("ORTH").tolist()))
+
+
 def find_words(doc: Doc) -> tuple[NDArray[numpy.int64], list[str]]:
     """The indices and texts of the tokens that are not whitespace."""
-    texts = [token.text for token in doc]
+    texts = token_texts(doc)
     indices = [i for i, text in enumerate(texts) if not text.isspace()]
     return numpy.array(indices, dtype=numpy.int64), [texts[i] for i in indices]
 

@@ -9,6 +9,7 @@ from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc, Span, SpanGroup, Token
 
 from ..tokenizer import FINE_MARKS, compose, has_fine_rules
+from ..windows import token_texts
 
 # For a token's index, the offsets in its text at which to cut it.
 Cuts = Mapping[int, Sequence[int]]
@@ -22,19 +23,19 @@ def find_cuts(doc: Doc, tokenizer: Tokenizer) -> Cuts:
     cuts = {}
     edges: set[int] = set()
     chunk_end = 0
-    for token in doc:
-        text = token.text
+    for index, text in enumerate(token_texts(doc)):
         if len(text) == 1 or (marks.isdisjoint(text) and compose(text) == text):
             continue
         # Another component has merged these words on purpose.
         if any(map(str.isspace, text)):
             continue
-        if token.i >= chunk_end:
+        token = doc[index]
+        if index >= chunk_end:
             chunk = _chunk_around(token)
             edges = {chunk.start_char + part.idx for part in tokenizer(chunk.text)}
             chunk_end = chunk.end
         if inside := [offset for offset in range(1, len(text)) if token.idx + offset in edges]:
-            cuts[token.i] = inside
+            cuts[index] = inside
     return cuts
 
 

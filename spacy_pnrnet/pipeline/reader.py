@@ -35,11 +35,18 @@ def create_piece_corpus(
 
 
 def _read_pieces(corpus: Corpus, piece_words: int, nlp: Language) -> Iterator[Example]:
+    return cut_for_training(nlp, corpus(nlp), piece_words)
+
+
+def cut_for_training(
+    nlp: Language, examples: Iterable[Example], piece_words: int
+) -> Iterator[Example]:
+    """Into pieces, or into sentences for a network that reads each alone."""
     networks = [get_shim(pipe.model).settings for pipe in list_pnrnets(nlp).values()]
     # A batcher sorts Examples by length. Sentences that are read alone would be padded unsorted.
     alone = [each.max_window_length for each in networks if not each.reads_across_sentences]
     by_sentence = bool(alone) and len(alone) == len(networks)
-    for example in corpus(nlp):
+    for example in examples:
         yield from cut_example(example, max(alone) if by_sentence else piece_words, by_sentence)
 
 

@@ -16,7 +16,7 @@ from wasabi import msg
 
 from ..coverage import get_coverage
 from ..mentions import mentions
-from ..pipeline.reader import cut_example
+from ..pipeline.reader import cut_for_training
 from .checkpoints import Checkpoints
 from .guesses import add_guesses, add_matches, coverage_of, find_even_score, pool, sharpen
 from .loop import make_batcher, resolve_settings, update
@@ -187,9 +187,8 @@ class SelfTraining:
         ):
             self.pipe.add_label(label)
         words = self.nlp.config.get("vars", {}).get("piece_words", 96)
-        examples = [
-            part for doc in docs for part in cut_example(Example(_bare_copy(doc), doc), words)
-        ]
+        whole = (Example(_bare_copy(doc), doc) for doc in docs)
+        examples = list(cut_for_training(self.nlp, whole, words))
         if self.gold:
             size, (low, high) = sum(map(len, docs)), _GOLD_SHARES
             wanted = min(max(sum(map(len, self.gold)), low * size), high * size)

@@ -13,6 +13,7 @@ import srsly
 from spacy.language import Language
 from spacy.util import registry
 
+from spacy_pnrnet import evaluate
 from spacy_pnrnet.evaluation.threshold import THRESHOLDS, lowered_threshold, sweep_thresholds
 from spacy_pnrnet.mentions import gold_mentions
 from spacy_pnrnet.network.decode import Mentions, read_queries
@@ -72,6 +73,16 @@ def trace_queries(model: Path) -> list[list[str]]:
     return [[name, f"{len(v):,}", f"{sum(v) / max(len(v), 1):.0%}"] for name, v in kinds.items()]
 
 
+def by_length(model: Path) -> str:
+    scores = evaluate(model, read_corpus("gum", "dev"))
+    stages = {"The network": scores, "Its proposals": scores["proposals"]}
+    rows = [
+        [name, *(f"{100 * row['f']:.1f}" for row in stage["by_length"].values())]
+        for name, stage in stages.items()
+    ]
+    return markdown_table(["The paper's F1 by length", *scores["by_length"]], rows)
+
+
 @registry.callbacks("benchmarks.score_each_epoch.v1")
 def make_scorer(path: str) -> Callable[[Language, dict[str, int]], None]:
     points: dict[int, list[float]] = {}
@@ -129,8 +140,9 @@ def main() -> None:
     rows = [[form, str(row[0]), f"{row[1]:.2f}", f"{row[2]:.2f}"] for form, row in best.items()]
     print(markdown_table(["Form", "Best epoch", "F1", "Its proposals"], rows))
     if options.paper:
-        rows = trace_queries(OUTPUT / f"paper-{options.paper}")
-        print("", markdown_table(["The paper's query names", "Queries", "Right"], rows), sep="\n")
+        model = OUTPUT / f"paper-{options.paper}"
+        header = ["The paper's query names", "Queries", "Right"]
+        print("", markdown_table(header, trace_queries(model)), "", by_length(model), sep="\n")
     plot(curves, options.plot)
 
 

@@ -11,6 +11,7 @@ from .types import TokenInputs, WindowBatch, take_rows
 # Their vectors start at 0, and must be heard before a small corpus is learned by heart.
 _LINE_BREAK_GAIN = 10
 _SPELLINGS_AT_ONCE = 1024
+_GATE_BIAS, _CELL_GAIN = 2, 2
 
 
 class BiLSTM(nn.Module):
@@ -26,6 +27,9 @@ class BiLSTM(nn.Module):
         self.forwards = nn.ModuleList(nn.LSTM(w, width // 2, batch_first=True) for w in widths)
         self.backwards = nn.ModuleList(nn.LSTM(w, width // 2, batch_first=True) for w in widths)
         self.dropout = nn.Dropout(dropout)
+        if depth > 1:
+            for lstm in (*self.forwards, *self.backwards):
+                _start_open(lstm)
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
         """states: [B, N, input width], mask: [B, N]. Returns [B, N, width]."""
@@ -36,6 +40,20 @@ class BiLSTM(nn.Module):
             from_right = take_rows(backwards(take_rows(states, reverse))[0], reverse)
             states = torch.cat([forwards(states)[0], from_right], dim=-1)
         return states
+
+
+@torch.no_grad()
+def _start_open(lstm: nn.Module) -> None:
+    """Let each word through, and little of its neighbours.
+
+    With PyTorch's own first weights, three layers give all words nearly the same vector.
+    """
+    inputs, forgets, _, outputs = lstm.get_parameter("bias_ih_l0").chunk(4)
+    inputs += _GATE_BIAS
+    forgets -= _GATE_BIAS
+    outputs += _GATE_BIAS
+    cells = lstm.get_parameter("weight_ih_l0").chunk(4)[2]
+    cells.normal_(std=_CELL_GAIN * cells.shape[1] ** -0.5)
 
 
 class HashEmbedding(nn.Module):

@@ -13,7 +13,7 @@ _DEV_ABSTRACTS = 60
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--minutes", type=float, default=15)
+    parser.add_argument("--minutes", type=float, default=40)
     options = parser.parse_args()
     teacher = spacy.load(MODEL)
     train_quietly(

@@ -56,6 +56,8 @@ TABLES = {
         ],
     ),
 }
+# The whole model has this even if the config goes without, or its ablation would change nothing.
+_WHOLE = {"keys": "spans"}
 _MEASURES = {
     "Loc. F1": ("localisation", "f"),
     "Cls. F1": ("classification", "f"),
@@ -91,8 +93,9 @@ def write_tables(job: Job, choices: Choices, numbers: Sequence[int], seeds: Sequ
 
 def _run(job: Job, settings: dict[str, Any], choices: Choices) -> dict[str, Any] | None:
     # Named by how it differs from the config, so that tables share the runs they have in common.
-    configured = load_config(job.config_path)["components"]["pnrnet"]["model"]
-    changes = {key: value for key, value in settings.items() if configured.get(key) != value}
+    configured = _WHOLE | load_config(job.config_path)["components"]["pnrnet"]["model"]
+    wanted = _WHOLE | settings
+    changes = {key: value for key, value in wanted.items() if configured.get(key) != value}
     parts = [f"{key}-{value}" for key, value in changes.items()]
     job = replace(job, variant="-".join([*parts, f"seed-{choices.seed}"]))
     model = {f"components.pnrnet.model.{key}": value for key, value in changes.items()}

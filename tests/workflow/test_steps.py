@@ -52,9 +52,10 @@ def test_paper_tables_shares_and_skips_runs(step, small, project, monkeypatch):
     table = (project / "metrics/sample-cnn-tables.md").read_text(encoding="utf-8")
     row = next(line for line in table.splitlines() if line.startswith("| No refinement"))
     assert row.count("±") == 5 and row.endswith("| 86.18 | 81.65 |")
-    model = project / "training/sample-cnn/decoder_depth-0-pyramid_depth-16-seed-1/model-best"
-    assert spacy.load(model).config["components"]["pnrnet"]["model"]["decoder_depth"] == 0
-    # M = 3 is the whole model again.
+    run = project / "training/sample-cnn/keys-spans-decoder_depth-0-pyramid_depth-16-seed-1"
+    model = spacy.load(run / "model-best").config["components"]["pnrnet"]["model"]
+    assert (model["decoder_depth"], model["keys"]) == (0, "spans")
+    # M = 1 is the whole model again.
     assert step("paper-tables", "--epochs", 15, "--tables", "2,6").count("Training for ") == 1
     monkeypatch.setenv("SPACY_CONFIG_OVERRIDES", own.replace("rate 0.02", "rate 1e-12"))
     step("paper-tables", "--epochs", 1, "--tables", "2")

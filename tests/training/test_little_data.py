@@ -77,7 +77,9 @@ def test_a_kept_list_adds_its_matches_after_loading(folder):
 def test_the_gold_overrules_the_list_and_the_list_adds_a_label(folder, capsys):
     srsly.write_jsonl("drugs.jsonl", only("DRUG", range(20)))
     write_files(folder, {"terms.csv": TERMS + "eased,DRUG\n"})
-    nlp = pnr.train("drugs.jsonl", "model", terms="terms.csv", unlabelled="notes", **FEW)
+    # In fewer steps, it depends on the seed whether "acute" is tagged too.
+    longer = FEW | {"epochs": 30}
+    nlp = pnr.train("drugs.jsonl", "model", terms="terms.csv", unlabelled="notes", **longer)
     assert tags_everything(nlp) and "'eased' as DRUG 20 times" in capsys.readouterr().out
     assert nlp.meta["training"]["taught_labels"] == ["ILL"]
 

@@ -15,6 +15,8 @@ from .types import Gold, NetworkOutput, SetPrediction, take_rows
 LOSS_NAMES = ("proposals", "classes", "boundaries", "fragments", "attributes", "consistency")
 # By name. Each has its weight already, so their sum is what training lowers.
 Losses = dict[str, Tensor]
+# With 1, the mentions' own losses drown it, and rare values go unlearned.
+_ATTRIBUTE_WEIGHT = 3
 
 
 def training_losses(
@@ -97,7 +99,7 @@ def set_losses(prediction: SetPrediction, matches: Tensor, mask: Tensor, gold: G
         losses["fragments"] = (fragment_loss(prediction, index, gold) * confidence).sum()
     if prediction.attribute_logits is not None:
         targets = take_rows(gold.attributes, index) * confidence[..., None]
-        losses["attributes"] = -(targets * prediction.attribute_logits).sum()
+        losses["attributes"] = -_ATTRIBUTE_WEIGHT * (targets * prediction.attribute_logits).sum()
     return losses
 
 

@@ -16,7 +16,7 @@ from ..mentions import Mention, mentions
 from ..network.fragments import GAP_REACH
 from ..network.settings import NetworkSettings
 from ..network.types import Gold, Window
-from ..windows import visible_offsets
+from ..windows import token_texts, visible_offsets
 from .attributes import AttributeSchema
 from .layout import Layout
 
@@ -86,7 +86,7 @@ def _align_doc(
     coverage = get_coverage(reference, spans_key)
     gold = {window: WindowGold(coverage) for window in windows}
     word_at = {edge: word for word, edge in enumerate(visible_offsets(words))}
-    gold_edges = visible_offsets([token.text for token in reference])
+    gold_edges = visible_offsets(token_texts(reference))
     window_starts = [window.start - windows[0].start for window in windows]
 
     def find_gaps(mention: Mention, start: int) -> int | str:

@@ -17,6 +17,7 @@ from wasabi import msg
 from ..coverage import get_coverage
 from ..mentions import mentions
 from ..pipeline.reader import cut_for_training
+from ..windows import token_texts
 from .checkpoints import Checkpoints
 from .guesses import add_guesses, add_matches, coverage_of, find_even_score, pool, sharpen
 from .loop import make_batcher, resolve_settings, update
@@ -217,5 +218,5 @@ def _take(docs: Iterator[Doc], characters: int) -> Iterator[Doc]:
 
 
 def _bare_copy(doc: Doc) -> Doc:
-    words, spaces = [token.text for token in doc], [bool(token.whitespace_) for token in doc]
+    words, spaces = token_texts(doc), [bool(token.whitespace_) for token in doc]
     return Doc(doc.vocab, words=words, spaces=spaces)

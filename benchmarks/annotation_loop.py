@@ -13,7 +13,7 @@ import spacy_pnrnet as pnr
 from spacy_pnrnet.bulk.inputs import Collection
 from spacy_pnrnet.bulk.select import select
 from spacy_pnrnet.bulk.tagger import Task
-from spacy_pnrnet.formats.options import Format
+from spacy_pnrnet.records.options import Format
 
 from .measure import markdown_table, read_corpus, train_quietly
 

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from spacy.tokens import Doc
 
+from spacy_pnrnet.annotations.mentions import Range
+from spacy_pnrnet.annotations.span_groups import mentions, set_mentions
 from spacy_pnrnet.evaluation.doubts import find_doubts
-from spacy_pnrnet.mentions import Range, mentions, set_mentions
 
 from .measure import markdown_table, read_corpus, train_quietly
 

@@ -20,11 +20,11 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 import spacy_pnrnet as pnr
+from spacy_pnrnet.annotations.span_groups import set_mentions
 from spacy_pnrnet.datasets.named import CORPORA
-from spacy_pnrnet.mentions import set_mentions
+from spacy_pnrnet.lexicon.matching import TermMatcher, term_key
+from spacy_pnrnet.lexicon.term_lists import read_terms
 from spacy_pnrnet.pipeline.scorer import score_spans
-from spacy_pnrnet.terms.matching import TermMatcher, term_key
-from spacy_pnrnet.terms.reading import read_terms
 from spacy_pnrnet.tokenizer import blank
 
 from .measure import markdown_table, read_corpus, train_quietly

@@ -14,10 +14,10 @@ from spacy.language import Language
 from spacy.util import registry
 
 from spacy_pnrnet import evaluate
+from spacy_pnrnet.annotations.span_groups import gold_mentions
 from spacy_pnrnet.evaluation.threshold import THRESHOLDS, lowered_threshold, sweep_thresholds
-from spacy_pnrnet.mentions import gold_mentions
+from spacy_pnrnet.model.thinc_model import get_shim
 from spacy_pnrnet.network.decode import Mentions, read_queries
-from spacy_pnrnet.pipeline.model import get_shim
 
 from .measure import markdown_table, read_corpus, train_quietly
 

@@ -8,7 +8,7 @@ from typing import Any
 import spacy
 import torch
 
-from spacy_pnrnet.pipeline.model import get_shim
+from spacy_pnrnet.model.thinc_model import get_shim
 
 from .measure import markdown_table, read_corpus
 from .speed import SYSTEMS

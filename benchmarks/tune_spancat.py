@@ -13,8 +13,8 @@ from spacy.util import load_meta
 from spacy_pnrnet.cli.failure import plain_errors
 from spacy_pnrnet.training.configs import Choices
 from spacy_pnrnet.training.device import choose_device
-from spacy_pnrnet.training.job import Job
 from spacy_pnrnet.training.loop import NothingLearned
+from spacy_pnrnet.workflow.job import Job
 
 from .measure import markdown_table
 

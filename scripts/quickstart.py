@@ -13,7 +13,8 @@ PRINT_ENTITIES = """
 import sys
 sys.path.insert(0, sys.argv[1])
 import spacy
-from spacy_pnrnet.mentions import find_depths, mentions
+from spacy_pnrnet.annotations.nesting import find_depths
+from spacy_pnrnet.annotations.span_groups import mentions
 for doc in spacy.load(sys.argv[2]).pipe(sys.argv[3:]):
     found = mentions(doc)
     print("\\n" + doc.text)

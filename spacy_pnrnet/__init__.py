@@ -3,9 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .coverage import set_coverage
+from .annotations.mentions import Mention
+from .annotations.nesting import find_parents
+from .annotations.span_groups import mentions, set_coverage
 from .errors import InputError
-from .mentions import Mention, find_parents, mentions
 
 if TYPE_CHECKING:
     from .api import read, write

@@ -7,15 +7,16 @@ from typing import Any
 
 from spacy.tokens import Doc
 
-from .attributes import AttributeUse
-from .corpus.convert import Summary, make_docs, prepare, require_gold
+from .annotations.attributes import AttributeUse
+from .corpus.convert import Summary, make_docs, require_gold
+from .corpus.preparing import prepare
 from .corpus.records import DOCS, load_data
 from .errors import InputError
 from .formats.docbin import doc_record, pack_doc
-from .formats.options import Format, Options, TokenizerKind
-from .formats.record import Record
-from .formats.report import recorded_options
-from .formats.writing import WRITERS, describe_losses, format_of, require_free, writing
+from .io.writing import WRITERS, describe_losses, format_of, require_free, writing
+from .records.conversion_report import recorded_options
+from .records.options import Format, Options, TokenizerKind
+from .records.record import Record
 from .tokenizer import blank
 
 

@@ -64,7 +64,7 @@ def shared_tokenizers():
             return blank(*arguments, **options)
 
     with pytest.MonkeyPatch.context() as patch:
-        for module in ("api", "corpus.alignment", "corpus.convert", "training.check"):
+        for module in ("api", "corpus.alignment", "corpus.convert", "training.data_check"):
             patch.setattr(import_module(f"spacy_pnrnet.{module}"), "blank", shared)
         yield
 

@@ -11,7 +11,8 @@ from spacy.tokens import DocBin
 from spacy.training import Example
 from thinc.api import Adam, fix_random_seed
 
-from spacy_pnrnet.mentions import Mention, set_mentions
+from spacy_pnrnet.annotations.mentions import Mention
+from spacy_pnrnet.annotations.span_groups import set_mentions
 
 ROOT = Path(__file__).resolve().parent.parent
 

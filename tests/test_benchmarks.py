@@ -4,7 +4,7 @@ import pytest
 import spacy
 
 from benchmarks.transfers import count
-from spacy_pnrnet.pipeline.model import get_shim
+from spacy_pnrnet.model.thinc_model import get_shim
 
 from .helpers import TEXTS
 

@@ -5,7 +5,7 @@ import numpy
 import pytest
 import torch
 
-from spacy_pnrnet.pipeline.model import get_shim
+from spacy_pnrnet.model.thinc_model import get_shim
 from spacy_pnrnet.threads import map_on_cores
 
 from .helpers import GOLD, TEXTS, found

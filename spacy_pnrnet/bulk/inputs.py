@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..errors import InputError
-from ..formats.options import Options
-from ..formats.reading import choose_kinds, describe_unknown, read_sources
-from ..formats.record import Record
-from ..formats.sources import ARCHIVE_SUFFIXES, Slice, Source, list_sources
+from ..io.reading import choose_kinds, describe_unknown, read_sources
+from ..records.options import Options
+from ..records.record import Record
+from ..records.sources import ARCHIVE_SUFFIXES, Slice, Source, list_sources
 
 ARCHIVE = "archive"
 # What other files' readers ask for, and tools' settings.

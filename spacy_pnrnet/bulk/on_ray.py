@@ -15,8 +15,8 @@ from typing import Any
 
 from ..errors import InputError, import_extra
 from .shards import Shard
+from .slices import Report, tag_to_file
 from .tagger import Tagger, Task
-from .writing import Report, tag_to_file
 
 LOCAL = "local"
 _MOST_TRIES = 3

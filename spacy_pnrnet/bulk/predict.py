@@ -7,15 +7,15 @@ from spacy.util import is_package
 
 from ..errors import InputError
 from ..files import locked, require_apart
-from ..formats.options import Format
-from ..formats.sources import Slice
-from ..formats.writing import WRITERS, format_of, require_free, written_paths
+from ..io.writing import WRITERS, format_of, require_free, written_paths
+from ..records.options import Format
+from ..records.sources import Slice
 from .inputs import Collection
 from .on_ray import tag_on_ray
 from .shards import ShardFolder
+from .slices import Tally, tag_to_file
 from .tagger import Task
 from .workers import start_workers
-from .writing import Tally, tag_to_file
 
 
 def choose_format(collection: Collection, output: Path, wanted: Format | None) -> Format:

@@ -13,14 +13,14 @@ from ..digests import text_digest
 from ..errors import InputError
 from ..evaluation.threshold import lowered_threshold
 from ..files import locked
-from ..formats.options import Format
-from ..formats.record import Record
-from ..formats.sources import Slice
-from ..formats.writing import WRITERS, require_free, writing
+from ..io.writing import WRITERS, require_free, writing
+from ..records.options import Format
+from ..records.record import Record
+from ..records.sources import Slice
 from .inputs import Collection
 from .predict import check_output
+from .slices import Tally
 from .tagger import Tagger, Task, cut_chunks
-from .writing import Tally
 
 _LOWEST_SCORE = 0.05
 # The choice is made among this many times as many texts as are wanted.

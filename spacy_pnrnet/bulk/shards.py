@@ -15,11 +15,11 @@ from spacy.util import get_package_path, is_package
 from ..digests import files_digest
 from ..errors import InputError
 from ..files import PARTIAL_PREFIX, write_text
-from ..formats.json_files import has_json_lines
-from ..formats.options import Format
 from ..formats.parquet import open_parquet
-from ..formats.sources import Slice, Source
-from ..formats.writing import WRITERS
+from ..io.writing import WRITERS
+from ..records.json_files import has_json_lines
+from ..records.options import Format
+from ..records.sources import Slice, Source
 from .inputs import ARCHIVE, Collection
 from .receipts import Receipt, receipt_path
 from .tagger import Task

@@ -7,15 +7,15 @@ from typing import NamedTuple
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..attributes import Value
+from ..annotations.attributes import Value
+from ..annotations.span_groups import mentions
 from ..corpus.docs import keep_fields, make_text_doc
 from ..errors import InputError
 from ..formats.docbin import pack_doc
-from ..formats.options import Format
-from ..formats.output import set_aside
-from ..formats.record import Annotation, Record
-from ..mentions import mentions
 from ..pipeline.loading import find_pnrnet, load_pipeline
+from ..records.options import Format
+from ..records.output import set_aside
+from ..records.record import Annotation, Record
 from .inputs import Collection
 
 _CHUNK_RECORDS, _CHUNK_CHARACTERS = 256, 100_000

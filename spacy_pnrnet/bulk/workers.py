@@ -12,7 +12,7 @@ from functools import cache, partial
 
 import torch
 
-from ..formats.record import Record
+from ..records.record import Record
 from .tagger import Tagged, Tagger, Task
 
 TagChunks = Callable[[Iterable[list[Record]]], Iterator[Tagged]]

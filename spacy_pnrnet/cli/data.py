@@ -6,7 +6,7 @@ from typing import Any
 import typer
 
 from .failure import plain_errors
-from .options import SPANS, TOKENS, with_options
+from .shared_options import SPANS, TOKENS, with_options
 
 
 @with_options(*TOKENS, "misaligned", "partial", *SPANS, "group")
@@ -19,7 +19,7 @@ def convert_command(
     **options: Any,
 ) -> None:
     """Convert annotations to DocBins for training."""
-    from ..corpus.splits import convert_data
+    from ..corpus.convert import convert_data
 
     with plain_errors():
         print(*convert_data(source, output, spans_key=spans_key, **options), sep="\n")
@@ -34,7 +34,7 @@ def check_command(
     **reading: Any,
 ) -> None:
     """Show what is in the data, and what would go wrong in training."""
-    from ..training.check import check, format_problems
+    from ..training.data_check import check, format_problems
 
     with plain_errors():
         tables, problems = check(data, config=config, corpus=corpus, spans_key=spans_key, **reading)

@@ -6,7 +6,7 @@ from typing import Any
 import typer
 
 from .failure import plain_errors
-from .options import GOLD, GPU_ID, MODEL, SPANS, SPANS_KEY, with_options
+from .shared_options import GOLD, GPU_ID, MODEL, SPANS, SPANS_KEY, with_options
 
 
 @with_options(*SPANS)
@@ -24,8 +24,8 @@ def evaluate_command(
     **reading: Any,
 ) -> None:
     """Score a pipeline overall, and by label, length, nesting and depth."""
+    from ..evaluation.score_tables import format_scores
     from ..evaluation.scoring import evaluate
-    from ..evaluation.tables import format_scores
 
     with plain_errors():
         scores = evaluate(

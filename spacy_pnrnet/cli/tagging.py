@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from ..formats.options import Format, Options
+from ..records.options import Format, Options
 from .failure import plain_errors
-from .options import GPU_ID, MODEL, SPANS_KEY, TEXTS, with_options
+from .shared_options import GPU_ID, MODEL, SPANS_KEY, TEXTS, with_options
 
 if TYPE_CHECKING:
     from ..bulk.tagger import Task
@@ -70,7 +70,7 @@ def select_command(
 ) -> None:
     """Pick the texts that are most worth annotating next, and tag them."""
     from ..bulk.select import select
-    from ..formats.writing import format_of
+    from ..io.writing import format_of
 
     with plain_errors():
         task = _make_task(

@@ -7,7 +7,7 @@ import typer
 from wasabi import table
 
 from .failure import plain_errors
-from .options import CHOICES, GOLD, SPANS, TOKENS, with_options
+from .shared_options import CHOICES, GOLD, SPANS, TOKENS, with_options
 
 _OPTIONS = ("dev", "group", *CHOICES, *TOKENS, "misaligned", "partial", *SPANS)
 _GPU_ID = typer.Option(None, help="-1 for the CPU. By default the first GPU, if one works.")

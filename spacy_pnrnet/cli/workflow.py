@@ -2,7 +2,6 @@
 
 import argparse
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,17 +11,17 @@ from ..corpus.splits import NO_SCORE
 from ..datasets.named import get_corpus
 from ..datasets.published import PUBLISHED
 from ..errors import InputError
-from ..evaluation.tables import format_scores
-from ..formats.options import Empty, Misaligned, Options, TokenizerKind, Unit
-from ..training.check import check, format_problems
+from ..evaluation.score_tables import format_scores
+from ..records.options import Empty, Misaligned, Options, TokenizerKind, Unit
 from ..training.configs import Choices, import_code, read_config
+from ..training.data_check import check, format_problems
 from ..training.device import choose_device
 from ..training.fine_tuning import options_of_base
-from ..training.job import ASSETS, Job, corpus_folder
-from ..training.packaging import package
-from ..training.tables import TABLES, write_tables
+from ..workflow.job import ASSETS, Job, corpus_folder
+from ..workflow.packaging import package
+from ..workflow.paper_tables import TABLES, write_tables
 from .failure import plain_errors
-from .options import CHOICES, SPANS, TEXTS, TOKENS
+from .shared_options import CHOICES, SPANS, TEXTS, TOKENS
 
 _AUTO = "auto"
 _STEPS = ("fetch", "convert", "check", "train", "evaluate", "package", "paper-tables")
@@ -101,11 +100,12 @@ def _run_step(args: argparse.Namespace) -> None:
     elif args.step == "convert":
         reading = _given(args, *TOKENS, "misaligned", "partial", *SPANS)
         options = Options.of(**reading | (options_of_base(args.base, reading) if args.base else {}))
-        options = replace(
-            options, uses_plain_text=Choices(**_given(args, *CHOICES)).uses_plain_text
-        )
+        taught = Choices(**_given(args, *CHOICES)).uses_plain_text
         output, hold_out = corpus_folder(args.corpus), bool(args.hold_out)
-        print(*corpus.convert(ASSETS, output, options, args.data, args.group, hold_out), sep="\n")
+        print(
+            *corpus.convert(ASSETS, output, options, args.data, args.group, hold_out, taught),
+            sep="\n",
+        )
     else:
         _run_job_step(Job.resolve(args.corpus, args.config, choose_device()), args)
 

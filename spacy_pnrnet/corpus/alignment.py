@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from spacy.language import Language
 from spacy.tokenizer import Tokenizer
 
-from ..formats.options import Options, TokenizerKind
-from ..formats.record import Annotation, Record
-from ..mentions import Mention, Range
+from ..annotations.mentions import Mention, Range
+from ..records.options import Options, TokenizerKind
+from ..records.record import Annotation, Record
 from ..tokenizer import blank
 
 # A widened mention is at most this many times as long as what was marked.

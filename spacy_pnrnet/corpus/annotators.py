@@ -6,11 +6,11 @@ from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
-from ..attributes import Value
-from ..coverage import Coverage
+from ..annotations.attributes import Value
+from ..annotations.coverage import Coverage
+from ..annotations.mentions import Key
 from ..errors import InputError
-from ..formats.record import Annotation, Record
-from ..mentions import Key
+from ..records.record import Annotation, Record
 
 UNION, MAJORITY = "union", "majority"
 

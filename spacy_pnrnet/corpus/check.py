@@ -6,8 +6,8 @@ from typing import Any
 
 from wasabi import table
 
-from ..attributes import Value, is_class
-from ..mentions import describe_value
+from ..annotations.attributes import Value, is_class
+from ..annotations.mentions import describe_value
 from .statistics import Figures, Limits, Statistics
 
 _TABLE_7 = (

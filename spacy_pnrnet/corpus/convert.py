@@ -3,26 +3,25 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 from tqdm import tqdm
 
-from ..attributes import NOT_A_CLASS, AttributeUse
 from ..errors import InputError
 from ..files import replacing, require_apart
-from ..formats.options import Options, TokenizerKind
-from ..formats.record import Change, Record, RecordError
-from ..formats.report import dump_report, report_path
-from ..formats.sources import list_files
+from ..records.conversion_report import dump_report, report_path
+from ..records.options import Options, TokenizerKind
+from ..records.record import Change, Record, RecordError
+from ..records.sources import list_files
 from ..tokenizer import blank
-from .alignment import choose_tokenizer
 from .docs import make_doc
-from .labels import Name, apply_labels
-from .records import settle_faults
-from .sources import settle_coverage
+from .preparing import prepare
+from .records import load_data, settle_faults
+from .splits import PARTS, Split, split_data
 
 
 @dataclass
@@ -30,6 +29,7 @@ class Summary:
     name: object
     tokenizer: TokenizerKind | None = None
     report: Path | None = None
+    has_labeller: bool = False  # so that unannotated texts are of use
     documents: int = 0
     sentences: int = 0  # where the source marks them
     entities: int = 0
@@ -67,28 +67,6 @@ class Summary:
         return "\n".join(lines)
 
 
-def prepare(
-    parts: Mapping[Name, Sequence[Record]], options: Options
-) -> tuple[dict[Name, list[Record]], Options]:
-    """The parts with their labels settled, and the options with one tokenizer chosen for all."""
-    ready = settle_coverage(apply_labels(parts, options))
-    everything = [record for records in ready.values() for record in records if not record.skipped]
-    use = AttributeUse(span for record in everything for span in record.annotations or ())
-    if others := use.counts.keys() - use.classes():
-        ready = {part: [_note_unlearned(r, others) for r in ready[part]] for part in ready}
-    return ready, replace(options, tokenizer=choose_tokenizer(everything, options))
-
-
-def _note_unlearned(record: Record, names: set[str]) -> Record:
-    return record.changed(
-        [
-            record.change(f"not learned: {name}, {NOT_A_CLASS}", span)
-            for span in record.annotations or ()
-            for name in sorted(names.intersection(span.attributes))
-        ]
-    )
-
-
 def make_docs(
     records: Sequence[Record], nlp: Language, options: Options, summary: Summary
 ) -> Iterator[Doc]:
@@ -111,8 +89,8 @@ def make_docs(
         summary.entities += len(spans or ())
         summary.partial += spans is not None and record.coverage.partial
         summary.empty += spans is not None and not spans and not record.coverage.partial
-        summary.unannotated += spans is None and not options.uses_plain_text
-        summary.plain += spans is None and options.uses_plain_text
+        summary.unannotated += spans is None and not summary.has_labeller
+        summary.plain += spans is None and summary.has_labeller
         summary.changes += changes
         yield doc
     for skipped in settle_faults([*failed, *records], options)[: len(failed)]:
@@ -135,6 +113,7 @@ def convert(
     source: Path,
     inputs: Sequence[Path] = (),
     outdated: Sequence[Path] = (),
+    has_labeller: bool = False,
 ) -> list[Summary]:
     """Write each DocBin and its report, or on an error none. `source` is named in errors.
 
@@ -142,11 +121,11 @@ def convert(
     """
     read = [file for path in inputs or [source] for file in list_files(path)]
     require_apart([*outputs, *map(report_path, outputs), *outdated], read)
-    parts, options = prepare(outputs, options)
+    parts, options = prepare(outputs, options, has_labeller)
     nlp = blank(options.lang, options.tokenizer is TokenizerKind.FINE)
     summaries, files = [], {}
     for output, records in parts.items():
-        summary = Summary(output, options.tokenizer, report_path(output))
+        summary = Summary(output, options.tokenizer, report_path(output), has_labeller)
         docs = make_docs(records, nlp, options, summary)
         files[output] = DocBin(["ORTH", "SENT_START"], store_user_data=True, docs=docs).to_bytes()
         require_gold(summary, source)
@@ -158,3 +137,35 @@ def convert(
     for path in (*outdated, *map(report_path, outdated)):
         path.unlink(missing_ok=True)
     return summaries
+
+
+def convert_split(
+    split: Split,
+    folder: Path,
+    options: Options,
+    source: Path,
+    inputs: Sequence[Path] = (),
+    has_labeller: bool = False,
+) -> list[Summary]:
+    files = {part: folder / f"{part}.spacy" for part in PARTS}
+    outputs = {files[part]: split[part] for part in PARTS if part in split}
+    outdated = [file for file in files.values() if file not in outputs]
+    return convert(
+        outputs, options, source=source, inputs=inputs, outdated=outdated, has_labeller=has_labeller
+    )
+
+
+def convert_data(
+    source: Path, output: Path, *, group: str | None = None, **given: Any
+) -> list[Summary]:
+    """To one .spacy file, or to a folder of train, dev and test."""
+    given = {name: value for name, value in given.items() if value is not None}
+    options = Options.of(**given)
+    if output.suffix == ".spacy":
+        if group:
+            raise InputError(f"{output}: --group is for a split. Name a folder for its parts.")
+        return convert({output: load_data(source, options)}, options, source=source)
+    if output.suffix and not output.is_dir():
+        raise InputError(f"{output}: name a file that ends in .spacy, or a folder for a split.")
+    split = split_data(source, options, group, hold_out=True)
+    return convert_split(split, output, options, source)

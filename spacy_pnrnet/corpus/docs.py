@@ -11,12 +11,12 @@ from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 
-from ..coverage import store_coverage
+from ..annotations.mentions import Range, reading_order, split_tokens
+from ..annotations.span_groups import set_mentions
 from ..formats.docbin import ORIGIN, SOURCE
-from ..formats.json_files import to_json
-from ..formats.options import Misaligned, Options
-from ..formats.record import Annotation, Change, Record
-from ..mentions import Range, reading_order, set_mentions, split_tokens
+from ..records.json_files import to_json
+from ..records.options import Misaligned, Options
+from ..records.record import Annotation, Change, Record
 from .alignment import Tokens, is_on_tools_tokens
 
 MISSED = ", scored as missed"
@@ -49,8 +49,7 @@ def make_doc(record: Record, nlp: Language, options: Options) -> tuple[Doc, list
     doc = _doc_of_tokens(record, split_tokens(tokens.ranges, exact), nlp)
     if record.annotations is not None:
         found = sorted([*exact, *widened], key=reading_order)
-        set_mentions(doc, found, options.spans_key, dropped=dropped)
-        store_coverage(doc, record.coverage, options.spans_key)
+        set_mentions(doc, found, options.spans_key, dropped=dropped, coverage=record.coverage)
         doc.user_data[SOURCE] = record.source
     if record.find_sentences:
         _mark_sentences(doc, doc.spans.get(options.spans_key, ()))

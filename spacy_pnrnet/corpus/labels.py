@@ -5,21 +5,21 @@ from dataclasses import replace
 from itertools import chain
 from typing import TypeVar
 
+from ..annotations.mentions import Key
 from ..errors import InputError
-from ..formats.options import Options
-from ..formats.record import Annotation, Record
-from ..mentions import Key
+from ..records.options import Options
+from ..records.record import Annotation, Record
 from .repair import merge_attributes
 
 Name = TypeVar("Name")
 
 
 def apply_labels(
-    parts: Mapping[Name, Sequence[Record]], options: Options
+    parts: Mapping[Name, Sequence[Record]], options: Options, has_labeller: bool = False
 ) -> dict[Name, list[Record]]:
     if not options.labels:
         return {part: list(records) for part, records in parts.items()}
-    names = _map_labels(options.labels, chain(*parts.values()), options.uses_plain_text)
+    names = _map_labels(options.labels, chain(*parts.values()), has_labeller)
     keeps_some = any("=" not in entry for entry in options.labels)
     return {
         part: [_relabel(record, names, keeps_some) for record in records]

@@ -12,13 +12,13 @@ from tqdm import tqdm
 
 from ..errors import InputError
 from ..formats.docbin import read_docs
-from ..formats.offsets import resolve_offsets
-from ..formats.options import Empty, Options
-from ..formats.reading import read
-from ..formats.record import Change, Record, RecordError
+from ..io.reading import read
+from ..records.offsets import resolve_offsets
+from ..records.options import Empty, Options
+from ..records.record import Change, Record, RecordError
 from .annotators import merge_annotators
 from .repair import repair
-from .sources import name_sources
+from .source_coverage import name_sources
 
 # A file, folder or archive, or Docs.
 Data = str | Path | Iterable[Doc]
@@ -31,10 +31,18 @@ _MANY_EMPTY_SHARE, _MANY_EMPTY_AT_END = 0.25, 10
 
 def load_data(data: Data, options: Options) -> list[Record]:
     if isinstance(data, str | Path):
-        if options.uses_plain_text and _is_plain_text(Path(data), options):
-            options = replace(options, texts_only=True)
         return load_records([Path(data)], options)
     return _prepare(read_docs(DOCS, list(data), options), options)
+
+
+def load_gold_or_texts(data: Data, options: Options) -> list[Record]:
+    """For a run that a term list or a teacher can teach. Data with no span at all is plain text."""
+    if isinstance(data, str | Path) and _is_plain_text(Path(data), options):
+        options = replace(options, texts_only=True, empty=Empty.UNANNOTATED)
+    records = load_data(data, options)
+    if any(record.annotations for record in records):
+        return records
+    return [replace(record, annotations=None) for record in records]
 
 
 def _is_plain_text(path: Path, options: Options) -> bool:
@@ -80,8 +88,7 @@ def _prepare(records: Iterable[Record], options: Options) -> list[Record]:
     merged = name_sources(list(merge_annotators(sound, options.annotators)))
     if options.partial:
         merged = [replace(r, coverage=replace(r.coverage, partial=True)) for r in merged]
-    has_no_gold = options.uses_plain_text and not any(record.annotations for record in merged)
-    if options.empty is Empty.UNANNOTATED or has_no_gold:
+    if options.empty is Empty.UNANNOTATED:
         return [replace(r, annotations=r.annotations or None) for r in merged]
     if options.empty is None and not options.partial:
         _require_few_empty(merged)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ..formats.record import REJECTED, Annotation, Record
-from ..mentions import Key, Mention, Range, trim
+from ..annotations.mentions import Key, Mention, Range, trim
+from ..records.record import REJECTED, Annotation, Record
 
 MAX_CHARACTERS = 1_000_000  # spaCy's own limit
 

@@ -6,16 +6,14 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from ..digests import DIGEST_BYTES, text_digest
 from ..errors import InputError
-from ..formats.options import Options
-from ..formats.record import Record
-from ..formats.report import REPORT_SUFFIX
-from ..formats.sources import list_files
-from .convert import Summary, convert
-from .records import Data, load_data, load_records, name_of
+from ..records.conversion_report import REPORT_SUFFIX
+from ..records.options import Options
+from ..records.record import Record
+from ..records.sources import list_files
+from .records import Data, load_data, load_gold_or_texts, load_records, name_of
 
 PARTS = ("train", "dev", "test")
 Split = dict[str, list[Record]]
@@ -59,32 +57,7 @@ def load_parts(folder: Path, parts: Mapping[str, Sequence[Path]], options: Optio
 
 def _options_of(part: str, options: Options) -> Options:
     """What the user holds out is taken to be complete gold."""
-    return options if part == "train" else replace(options, partial=False, uses_plain_text=False)
-
-
-def convert_split(
-    split: Split, folder: Path, options: Options, source: Path, inputs: Sequence[Path] = ()
-) -> list[Summary]:
-    files = {part: folder / f"{part}.spacy" for part in PARTS}
-    outputs = {files[part]: split[part] for part in PARTS if part in split}
-    outdated = [file for file in files.values() if file not in outputs]
-    return convert(outputs, options, source=source, inputs=inputs, outdated=outdated)
-
-
-def convert_data(
-    source: Path, output: Path, *, group: str | None = None, **given: Any
-) -> list[Summary]:
-    """To one .spacy file, or to a folder of train, dev and test."""
-    given = {name: value for name, value in given.items() if value is not None}
-    options = Options.of(**given)
-    if output.suffix == ".spacy":
-        if group:
-            raise InputError(f"{output}: --group is for a split. Name a folder for its parts.")
-        return convert({output: load_data(source, options)}, options, source=source)
-    if output.suffix and not output.is_dir():
-        raise InputError(f"{output}: name a file that ends in .spacy, or a folder for a split.")
-    split = split_data(source, options, group, hold_out=True)
-    return convert_split(split, output, options, source)
+    return options if part == "train" else replace(options, partial=False)
 
 
 def split_data(
@@ -94,21 +67,24 @@ def split_data(
     dev: Data | None = None,
     *,
     hold_out: bool = False,
+    has_labeller: bool = False,
 ) -> Split:
     """Use ready-made parts, and draw any that is missing from train's complete gold.
 
-    None is drawn with `dev`, or from little gold unless `hold_out` asks for it.
+    None is drawn with `dev`, or from little gold unless `hold_out` asks for it. With
+    `has_labeller`, a term list or a teacher will label the data, so it may be plain text.
     """
     source = name_of(data)
     parts = find_parts(source)
-    split = load_parts(source, parts, options) if parts else {"train": load_data(data, options)}
+    load = load_gold_or_texts if has_labeller else load_data
+    split = load_parts(source, parts, options) if parts else {"train": load(data, options)}
     if dev is not None:
         if "dev" in split:
             raise InputError(f"{source}: it has a dev part of its own, so --dev is one too many.")
         split["dev"] = load_data(dev, _options_of("dev", options))
     missing = [part for part in PARTS if part not in split and dev is None]
     complete = sum(len(record.annotations or ()) for record in split["train"] if _can_score(record))
-    is_weak = options.uses_plain_text or any(r.coverage.partial for r in split["train"])
+    is_weak = has_labeller or any(r.coverage.partial for r in split["train"])
     if missing and (
         complete >= FEWEST_MENTIONS_TO_SPLIT or (hold_out and (complete or not is_weak))
     ):

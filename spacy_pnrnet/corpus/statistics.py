@@ -9,9 +9,10 @@ from typing import NamedTuple, Self
 
 from spacy.training import Example
 
-from ..attributes import Value
+from ..annotations.attributes import Value
+from ..annotations.nesting import find_depths
+from ..annotations.span_groups import gold_mentions
 from ..digests import doc_digest
-from ..mentions import find_depths, gold_mentions
 from ..windows import cut_windows
 
 # Sentences, their mean length, nested %, mean and most entities in one, mean and longest entity.

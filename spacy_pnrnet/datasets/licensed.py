@@ -8,8 +8,8 @@ from pathlib import Path
 from ..corpus.records import load_records
 from ..corpus.splits import PARTS, Split, find_parts, load_parts
 from ..errors import InputError
-from ..formats.options import Options
-from ..formats.sources import list_files
+from ..records.options import Options
+from ..records.sources import list_files
 from .downloads import Download, fetch, local_folders
 
 _ACE_LISTS = (

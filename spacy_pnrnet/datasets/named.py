@@ -8,12 +8,12 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from ..corpus.convert import Summary
+from ..corpus.convert import Summary, convert_split
 from ..corpus.labels import apply_labels
 from ..corpus.records import load_records
-from ..corpus.splits import PARTS, Split, convert_split, split_data
+from ..corpus.splits import PARTS, Split, split_data
 from ..errors import InputError
-from ..formats.options import Misaligned, Options, TokenizerKind
+from ..records.options import Misaligned, Options, TokenizerKind
 from . import licensed
 from .downloads import fetch, list_downloads
 
@@ -63,6 +63,7 @@ class NamedCorpus:
         data: Path | None = None,
         group_by: str | None = None,
         hold_out: bool = False,
+        has_labeller: bool = False,
     ) -> list[Summary]:
         paths = self.fetch(assets, data)
         options = options or Options()
@@ -79,11 +80,13 @@ class NamedCorpus:
         elif self.splitter:
             split = self.splitter(paths, options)
         else:
-            split = split_data(paths[0], options, group_by, hold_out=hold_out)
+            split = split_data(
+                paths[0], options, group_by, hold_out=hold_out, has_labeller=has_labeller
+            )
         if not self.is_custom:
             # All its files were annotated alike, whatever labels one of them happens to lack.
             split = {part: [replace(r, source=self.title) for r in split[part]] for part in PARTS}
-        return convert_split(split, output, options, paths[0], paths)
+        return convert_split(split, output, options, paths[0], paths, has_labeller)
 
 
 def get_corpus(name: str) -> NamedCorpus:

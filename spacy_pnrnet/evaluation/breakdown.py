@@ -8,7 +8,8 @@ from typing import Any
 from spacy.scorer import PRFScore
 from spacy.tokens import Doc
 
-from ..mentions import Key, Mention, find_depths, find_roles
+from ..annotations.mentions import Key, Mention
+from ..annotations.nesting import find_depths, find_roles
 from ..pipeline.scorer import shape_of, tally, tally_attributes, total
 from ..windows import cut_windows
 

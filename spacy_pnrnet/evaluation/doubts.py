@@ -9,13 +9,13 @@ from typing import Any
 from spacy.matcher import PhraseMatcher
 from spacy.tokens import Doc
 
+from ..annotations.mentions import Mention
 from ..corpus.records import Data, name_of
 from ..digests import text_digest
 from ..files import require_apart, write_text
-from ..formats.options import Options
-from ..formats.record import Record
-from ..mentions import Mention
 from ..pipeline.loading import find_pnrnet
+from ..records.options import Options
+from ..records.record import Record
 from .pages import render_doubts
 from .scoring import (
     Model,

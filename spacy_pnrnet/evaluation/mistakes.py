@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from spacy.tokens import Doc
 
-from ..mentions import Mention, reading_order
+from ..annotations.mentions import Mention, reading_order
 from ..windows import cut_windows
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ..mentions import Mention
+from ..annotations.mentions import Mention
 from ..pipeline.explanation import ExplainedWindow
 from .mistakes import Mistakes, Passage, Verdict
-from .tables import describe_scores, list_totals
+from .score_tables import describe_scores, list_totals
 
 
 def render_report(title: str, scores: Mapping[str, Any], mistakes: Mistakes) -> str:

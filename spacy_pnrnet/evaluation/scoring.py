@@ -11,18 +11,19 @@ from spacy.tokens import Doc
 from spacy.util import minibatch
 from tqdm import tqdm
 
-from ..attributes import AttributeUse, keep_attributes
+from ..annotations.attributes import AttributeUse, keep_attributes
+from ..annotations.mentions import Mention
+from ..annotations.span_groups import ents_as_mentions, gold_mentions, mentions
 from ..corpus.docs import make_doc, make_text_doc
 from ..corpus.labels import apply_labels
 from ..corpus.records import Data, load_data, name_of
-from ..corpus.sources import settle_coverage
+from ..corpus.source_coverage import settle_coverage
 from ..digests import text_digest
 from ..errors import InputError
 from ..files import require_apart, write_text
-from ..formats.options import Misaligned, Options
-from ..formats.record import Record
-from ..mentions import Mention, ents_as_mentions, gold_mentions, mentions
 from ..pipeline.loading import find_pnrnet, list_pnrnets, load_pipeline
+from ..records.options import Misaligned, Options
+from ..records.record import Record
 from .bootstrap import f1_interval, gain_interval
 from .breakdown import Breakdown
 from .mistakes import Mistakes

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from xml.etree.ElementTree import Element
 
-from .options import Options, Unit
-from .record import Annotation, Record, RecordError
-from .sources import Source
+from ..records.options import Options, Unit
+from ..records.record import Annotation, Record, RecordError
+from ..records.sources import Source
 
 _TAG = re.compile(r"<[^>]+>")
 _HEADER = re.compile(r"<(DOCID|DOCNO|DOCTYPE|DATE_?TIME|END_?TIME)\b[^>]*>([^<]*)")

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..errors import import_extra
-from .options import Options, Unit
-from .record import Annotation, Record
-from .sources import Source
+from ..records.options import Options, Unit
+from ..records.record import Annotation, Record
+from ..records.sources import Source
 
 
 def read_bioc(source: Source, options: Options) -> Iterator[Record]:

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from ..attributes import Value, read_value
-from ..mentions import Range, trim
-from .options import Options, Unit
-from .output import Output
-from .record import Annotation, Record
-from .sources import Source, without_mark
+from ..annotations.attributes import Value, read_value
+from ..annotations.mentions import Range, trim
+from ..records.options import Options, Unit
+from ..records.output import Output
+from ..records.record import Annotation, Record
+from ..records.sources import Source, without_mark
 
 # Other programs write tabs where brat writes spaces.
 _ENTITY = re.compile(r"(T\S*)\t([^\t]+?)[ \t](\d+[ \t]\d+(?:; ?\d+ \d+)*)(?:\t(.*))?", re.DOTALL)

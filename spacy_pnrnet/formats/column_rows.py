@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from .sources import Source
+from ..records.sources import Source
 from .tags import OUTSIDE, TAGS
 
 _QUOTED = re.compile(r'"((?:[^"]|"")+)"')

@@ -6,12 +6,12 @@ from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
+from ..records.item import find_key
+from ..records.options import Options
+from ..records.record import Record
+from ..records.sources import Source
 from .column_rows import Block, Row, read_blocks
-from .item import find_key
-from .options import Options
-from .record import Record
 from .sentences import Sentence, join_sentences
-from .sources import Source
 from .tags import OUTSIDE, TAGS, as_bio, decode_tags, without_iob1_repairs
 
 TOKEN_NAMES = ("token", "tokens", "word", "words", "form")

@@ -7,10 +7,10 @@ from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
-from .options import Options
-from .record import Annotation, Record, RecordError
+from ..records.options import Options
+from ..records.record import Annotation, Record, RecordError
+from ..records.sources import Source
 from .sentences import Sentence, make_record
-from .sources import Source
 from .tags import decode_tags
 
 # "(id-type-...)" is a whole mention, "(id-type-..." opens one, and "id)" closes it.

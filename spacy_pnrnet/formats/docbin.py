@@ -9,12 +9,17 @@ from typing import Any
 from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
 
-from ..coverage import get_coverage
-from ..mentions import dropped_mentions, ents_as_mentions, is_gold, mentions
-from .options import Options
-from .output import Output
-from .record import WHOLE_FILE, Annotation, Record, RecordError
-from .sources import Source
+from ..annotations.span_groups import (
+    dropped_mentions,
+    ents_as_mentions,
+    get_coverage,
+    is_gold,
+    mentions,
+)
+from ..records.options import Options
+from ..records.output import Output
+from ..records.record import WHOLE_FILE, Annotation, Record, RecordError
+from ..records.sources import Source
 
 _ENTS = "ents"
 # In `user_data`, beside the record's fields: the file and record that a Doc was read from.

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from .item import Item
-from .json_files import write_json_lines
+from ..records.item import Item
+from ..records.json_files import write_json_lines
+from ..records.offsets import to_utf16
+from ..records.options import Options, Unit
+from ..records.output import Output, set_aside
+from ..records.record import Annotation, Record
 from .jsonl import choose_layer, holds_spans, list_layers, other_fields
-from .offsets import to_utf16
-from .options import Options, Unit
-from .output import Output, set_aside
-from .record import Annotation, Record
 
 
 def is_doccano(item: Item) -> bool:

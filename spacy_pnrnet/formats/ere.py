@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from xml.etree.ElementTree import Element
 
+from ..records.options import Options, Unit
+from ..records.record import Annotation, Record, RecordError
+from ..records.sources import Source
 from .ace import blank_unless_annotated, with_ampersands
-from .options import Options, Unit
-from .record import Annotation, Record, RecordError
-from .sources import Source
 
 _TAG = re.compile(r"<[^>]+>")
 _QUOTE = re.compile(r"<(/?)quote\b[^>]*>")

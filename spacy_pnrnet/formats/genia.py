@@ -11,10 +11,10 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from ..errors import InputError
-from .options import Options
-from .record import Annotation, Record
+from ..records.options import Options
+from ..records.record import Annotation, Record
+from ..records.sources import Source
 from .sentences import Sentence, make_record
-from .sources import Source
 
 _LABEL = re.compile(r"G#(DNA|RNA|protein|cell_line|cell_type)")
 _TEST_SENTENCES = 1854

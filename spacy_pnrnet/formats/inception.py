@@ -10,12 +10,12 @@ from keyword import iskeyword
 from pathlib import Path
 from typing import Any
 
-from ..attributes import read_value
+from ..annotations.attributes import read_value
 from ..errors import import_extra
-from .options import Options
-from .output import Output
-from .record import Annotation, Record
-from .sources import Source
+from ..records.options import Options
+from ..records.output import Output
+from ..records.record import Annotation, Record
+from ..records.sources import Source
 
 NAMED_ENTITY = "de.tudarmstadt.ukp.dkpro.core.api.ner.type.NamedEntity"
 OWN_LAYERS = ("custom.", "webanno.custom.")

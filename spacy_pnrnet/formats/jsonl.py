@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from ..coverage import Coverage
-from ..mentions import find_parents
-from .item import SPAN_KEYS, START_KEYS, Item, find_key
-from .json_files import write_json_lines
-from .options import Options, Unit
-from .output import Output, set_aside
-from .record import REJECTED, Record
+from ..annotations.coverage import Coverage
+from ..annotations.nesting import find_parents
+from ..records.item import SPAN_KEYS, START_KEYS, Item, find_key
+from ..records.json_files import write_json_lines
+from ..records.options import Options, Unit
+from ..records.output import Output, set_aside
+from ..records.record import REJECTED, Record
 
 SIMPLEST_SHAPE = '{"text": "Ana left.", "spans": [{"start": 0, "end": 3, "label": "PER"}]}'
 _COVERAGE = "gold_coverage"

@@ -8,13 +8,13 @@ from statistics import mean
 from typing import Any
 from xml.sax.saxutils import quoteattr
 
-from ..attributes import Value, read_value
-from .item import Item
-from .json_files import to_json
+from ..annotations.attributes import Value, read_value
+from ..records.item import Item
+from ..records.json_files import to_json
+from ..records.options import Options, Unit
+from ..records.output import Output
+from ..records.record import Annotation, Record
 from .jsonl import other_fields
-from .options import Options, Unit
-from .output import Output
-from .record import Annotation, Record
 
 _ADDRESS = re.compile(r"(\w+://|/data/)\S+")
 # What JSON-MIN adds beside the task's own data.

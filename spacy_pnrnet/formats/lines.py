@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from .options import Options
-from .record import Annotation, Record
+from ..records.options import Options
+from ..records.record import Annotation, Record
+from ..records.sources import Source
 from .sentences import Sentence, make_record
-from .sources import Source
 
 # "0,2 DNA"; in fragments, "0,1+3,4 DNA"; or with a head, "0,2,1,2 PER".
 _ENTITY = r"\d+,\d+(,\d+,\d+|(\+\d+,\d+)*) [^|\s]+"

@@ -7,11 +7,11 @@ from typing import Any
 from spacy.util import minibatch
 
 from ..errors import InputError, import_extra
-from .item import Item
+from ..records.item import Item
+from ..records.output import Output, set_aside
+from ..records.record import Record
+from ..records.sources import Source, list_sources
 from .jsonl import describe_spans
-from .output import Output, set_aside
-from .record import Record
-from .sources import Source, list_sources
 
 _ROWS_IN_GROUP = 4096
 

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from ..coverage import Coverage
-from ..mentions import split_tokens
-from .item import Item
-from .json_files import write_json_lines
+from ..annotations.coverage import Coverage
+from ..annotations.mentions import split_tokens
+from ..records.item import Item
+from ..records.json_files import write_json_lines
+from ..records.options import Options, Unit
+from ..records.output import Output, set_aside
+from ..records.record import REJECTED, Annotation, Record
 from .jsonl import other_fields
-from .options import Options, Unit
-from .output import Output, set_aside
-from .record import REJECTED, Annotation, Record
 
 # In these a person judges one suggestion, and says nothing of the rest of the text.
 _BINARY_VIEWS = ("ner", "spans", "classification")

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from .options import Options, Unit
-from .record import Annotation, Record
-from .sources import Source
+from ..records.options import Options, Unit
+from ..records.record import Annotation, Record
+from ..records.sources import Source
 
 # The `bioc` package's parser takes a mention with no identifier for a relation, and names no lines.
 PASSAGE_LINE = re.compile(r"([^|\t]+)\|([ta])\|(.*)")

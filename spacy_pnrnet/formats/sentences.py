@@ -6,7 +6,7 @@ from itertools import accumulate, groupby, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .record import Annotation, Record, RecordError
+from ..records.record import Annotation, Record, RecordError
 
 # More than this under one name is a corpus, and the name no document's.
 _MAX_DOCUMENT_WORDS = 10_000

@@ -9,13 +9,13 @@ from itertools import islice
 from tempfile import TemporaryFile
 from typing import Any
 
-from .item import END_KEYS, LABEL_KEYS, SPAN_KEYS, START_KEYS, TEXT_KEYS, Item, find_key
-from .json_files import to_json
+from ..records.item import END_KEYS, LABEL_KEYS, SPAN_KEYS, START_KEYS, TEXT_KEYS, Item, find_key
+from ..records.json_files import to_json
+from ..records.options import Options
+from ..records.output import Output, set_aside
+from ..records.record import Record
+from ..records.sources import Source, without_mark
 from .jsonl import describe_spans, other_fields
-from .options import Options
-from .output import Output, set_aside
-from .record import Record
-from .sources import Source, without_mark
 
 _OUR_COLUMNS = ("record", "start", "end", "label", "mention", "score", "parent", "parent_mention")
 _DETAILS = ("fragments", "attributes")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from .record import Annotation
+from ..records.record import Annotation
 from .sentences import Sentence
 
 _TAG = r"(O|[BIELSUM][-_][^|]+)"

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from .options import Options
-from .record import Record
-from .sources import Source
+from ..records.options import Options
+from ..records.record import Record
+from ..records.sources import Source
 
 TEXT_SUFFIXES = (".txt", ".text", ".md", "")
 # spaCy's limit of a million characters is under this in any encoding.

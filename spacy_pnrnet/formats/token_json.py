@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from .item import Item
-from .options import Options
-from .record import Annotation, Record, RecordError, bad_record
+from ..records.item import Item
+from ..records.options import Options
+from ..records.record import Annotation, Record, RecordError, bad_record
 from .sentences import Sentence, join_sentences, make_record
 from .tags import OUTSIDE, TAGS, as_bio, decode_tags, without_iob1_repairs
 

@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ..records.offsets import from_utf16
+from ..records.options import Options, Unit
+from ..records.record import Annotation, Record
+from ..records.sources import Source
 from .inception import NAMED_ENTITY, OWN_LAYERS, labelled, layer_of, layered_record
-from .offsets import from_utf16
-from .options import Options, Unit
-from .record import Annotation, Record
-from .sources import Source
 
 _ROW = re.compile(r"\d+-\d+(\.\d+)?\t(\d+)-(\d+)\t([^\t]*)\t?(.*)")
 # A value, and the number that ties together the rows of one span.

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from .attributes import AttributeHead
+from .attribute_head import AttributeHead
 from .fragments import FragmentHead
 from .proposer import add_classes
 from .types import MASKED_LOGIT, Proposals, SetPrediction, WindowBatch

@@ -5,7 +5,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
-from .attributes import AttributeHead
+from .attribute_head import AttributeHead
 from .encoder import TokenEncoder
 from .forms import FORMS
 from .fragments import FragmentHead

@@ -12,15 +12,15 @@ from spacy.scorer import PRFScore
 from spacy.tokens import Doc
 from wasabi import table
 
-from ..attributes import AttributeUse, keep_attributes
+from ..annotations.attributes import AttributeUse, keep_attributes
+from ..annotations.span_groups import gold_mentions
 from ..corpus.docs import make_doc
 from ..corpus.records import load_first
 from ..encoders.onnx import mean_cosine
 from ..errors import InputError
 from ..evaluation.threshold import list_facts
-from ..formats.options import Misaligned, Options
-from ..mentions import gold_mentions
 from ..pipeline.loading import list_pnrnets
+from ..records.options import Misaligned, Options
 from ..windows import group_in_order
 
 _MOST_CHARACTERS = 300_000

@@ -10,8 +10,8 @@ from spacy.util import registry
 from ..encoders.bfloat16 import use_float32
 from ..encoders.piecewise import Encoder, find_transformer
 from ..errors import InputError
+from ..model.thinc_model import get_shim
 from ..pipeline.loading import list_pnrnets, load_pipeline
-from ..pipeline.model import get_shim
 from ..pipeline.saving import new_version
 from .distillation import distill, record_lessons
 from .onnx_export import export_encoder

@@ -9,10 +9,10 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.util import get_package_path, is_package
 
+from ..annotations.span_groups import mentions
 from ..encoders.piecewise import find_transformer
 from ..errors import InputError
 from ..files import locked, replacing, require_apart
-from ..mentions import mentions
 from ..pipeline.loading import list_pnrnets, load_pipeline
 from ..pipeline.saving import strip_vocab
 from .comparison import Comparison, compare, read_sample

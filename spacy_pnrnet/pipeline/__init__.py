@@ -1,1 +1,1 @@
-"""The glue between the network and spaCy."""
+"""The spaCy components, a file each, and their factories."""

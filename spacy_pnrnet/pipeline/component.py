@@ -17,25 +17,25 @@ from spacy.util import logger
 from spacy.vocab import Vocab
 from thinc.api import Optimizer, set_dropout_rate
 
-from ..attributes import AttributeUse
-from ..coverage import get_coverage
+from ..annotations.attributes import AttributeUse
+from ..annotations.span_groups import describe_annotations, get_coverage, has_gaps, set_mentions
 from ..digests import doc_digest
 from ..encoders.transformer import describe_encoder
 from ..errors import InputError
-from ..mentions import describe_annotations, has_gaps, set_mentions
+from ..model.attribute_schema import AttributeSchema
+from ..model.gold import GoldReport, WindowGold, align_gold, gold_tensors
+from ..model.layout import Layout
+from ..model.line_breaks import LineBreakEvidence
+from ..model.listeners import listens
+from ..model.predictions import ScoredSpan, add_flat_view, place_spans
+from ..model.seen import Digests
+from ..model.thinc_model import Gradients, PnRNetModel, Scores, get_shim
 from ..network.decode import Mentions, decode
 from ..network.loss import LOSS_NAMES, training_losses
 from ..tokenizer import LinearTokenizer, has_fine_rules
 from ..windows import group_in_order
-from .attributes import AttributeSchema
-from .gold import GoldReport, WindowGold, align_gold, gold_tensors
-from .layout import Layout
-from .line_breaks import LineBreakEvidence
-from .model import Gradients, PnRNetModel, Scores, get_shim
-from .predictions import ScoredSpan, add_flat_view, place_spans
 from .saving import strip_vocab_in_training
-from .seen import Digests
-from .setup_checks import check_dev_corpus, check_score_weights, follow_corpus_tokenizer, listens
+from .setup_checks import check_dev_corpus, check_score_weights, follow_corpus_tokenizer
 from .splitting import Cuts, find_cuts, split_tokens
 
 # Docs are tagged together up to about this many tokens, whatever `batch_size` is.

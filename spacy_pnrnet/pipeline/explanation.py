@@ -9,14 +9,14 @@ import torch
 from spacy.tokens import Doc, Token
 from torch import Tensor
 
-from ..mentions import Mention
+from ..annotations.mentions import Mention
+from ..model.layout import Layout
+from ..model.predictions import word_runs
+from ..model.thinc_model import encode_tokens, get_shim
 from ..network.decode import decode, read_queries
 from ..network.pnrnet import PnRNet
 from ..network.types import NetworkOutput, WindowBatch
 from .component import NestedEntityRecognizer
-from .layout import Layout
-from .model import encode_tokens, get_shim
-from .predictions import word_runs
 
 # A query that is not kept is shown if some stage gives it this score.
 _LEAST_SHOWN_SCORE = 0.05

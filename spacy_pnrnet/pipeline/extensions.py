@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from spacy.tokens import Doc, Span
 
-from ..attributes import Value
+from ..annotations.attributes import Value
+from ..annotations.mentions import Mention
+from ..annotations.span_groups import mentions
 from ..errors import InputError
-from ..mentions import Mention, mentions
 from .component import NestedEntityRecognizer
 
 

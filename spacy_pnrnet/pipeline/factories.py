@@ -6,10 +6,10 @@ from spacy.language import Language
 from thinc.api import Config, Model
 
 from ..tokenizer import make_linear
-from .abbreviations import FACTORY, AbbreviationFollower
+from .abbreviation_tagger import FACTORY, AbbreviationFollower
 from .component import NestedEntityRecognizer
 from .extensions import ExtensionSetter
-from .terms import TermAdder
+from .term_tagger import TermAdder
 
 _DEFAULT_MODEL = """
 [model]

@@ -10,14 +10,14 @@ from spacy.tokens import Doc
 from spacy.training import Corpus, Example
 from spacy.util import registry
 
-from ..coverage import get_coverage, store_coverage
+from ..annotations.mentions import Mention
+from ..annotations.span_groups import get_coverage, mentions, set_mentions
 from ..digests import WHOLE_DIGEST, doc_digest
 from ..errors import InputError, require_at_least
-from ..mentions import Mention, mentions, set_mentions
+from ..model.layout import cut_doc
+from ..model.thinc_model import get_shim
 from ..windows import cut_pieces, cut_sentences, find_words
-from .layout import cut_doc
 from .loading import list_pnrnets
-from .model import get_shim
 
 
 @registry.readers("spacy_pnrnet.PieceCorpus.v1")
@@ -84,8 +84,8 @@ def _cut_with_gold(doc: Doc, cuts: list[int]) -> list[Doc]:
             shares[place].append(mention.shifted(-origins[place]))
         coverage = get_coverage(doc, key)
         for piece, share, origin in zip(pieces, shares, origins, strict=True):
-            set_mentions(piece, share, key)
-            store_coverage(piece, coverage.within(origin, origin + len(piece.text)), key)
+            within = coverage.within(origin, origin + len(piece.text))
+            set_mentions(piece, share, key, coverage=within)
     digest = doc_digest(doc)
     for piece in pieces:
         piece.user_data[WHOLE_DIGEST] = digest

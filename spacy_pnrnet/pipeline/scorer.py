@@ -10,9 +10,9 @@ from spacy.scorer import PRFScore
 from spacy.training import Example
 from spacy.util import logger, registry
 
-from ..attributes import AttributeUse, keep_attributes
-from ..coverage import get_coverage
-from ..mentions import Mention, describe_annotations, gold_mentions, mentions
+from ..annotations.attributes import AttributeUse, keep_attributes
+from ..annotations.mentions import Mention
+from ..annotations.span_groups import describe_annotations, get_coverage, gold_mentions, mentions
 
 
 @registry.scorers("spacy_pnrnet.scorer.v1")

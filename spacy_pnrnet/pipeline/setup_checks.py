@@ -1,19 +1,15 @@
 """Faults of configuration that would otherwise train or tag quietly, and wrongly."""
 
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from spacy.language import Language
 from spacy.tokenizer import Tokenizer
-from spacy.tokens import Doc
 from spacy.util import logger, resolve_dot_names
-from thinc.api import Model
 
+from ..annotations.span_groups import describe_annotations
 from ..errors import InputError
-from ..formats.options import TokenizerKind
-from ..formats.report import recorded_options
-from ..mentions import describe_annotations
+from ..records.conversion_report import recorded_options
+from ..records.options import TokenizerKind
 from ..tokenizer import refine_tokenizer
 
 
@@ -49,32 +45,3 @@ def check_dev_corpus(nlp: Language, name: str, spans_key: str) -> None:
         raise InputError(
             f"{path}: {name} found no gold to score against in doc.spans[{spans_key!r}]. {found}"
         )
-
-
-def check_can_read_twice(tok2vec: Model) -> None:
-    if listens(tok2vec):
-        raise InputError(
-            "pnrnet has `consistency_weight` above 0, which runs its encoder twice, but it listens "
-            "to a shared one. Give it an encoder of its own, or set `consistency_weight = 0`."
-        )
-
-
-def check_listener_heard(tok2vec: Model, docs: Sequence[Doc], arrays: Sequence[Any]) -> None:
-    """A listener returns zeros when the component that it listens to has not run."""
-    if not listens(tok2vec):
-        return
-    for doc, rows in zip(docs, arrays, strict=True):
-        has_run = doc.tensor.size or (doc.has_extension("trf_data") and doc._.trf_data is not None)
-        if not has_run and doc.text.strip() and not rows.any():
-            raise InputError(
-                "pnrnet listens to an encoder that has not run. Keep the `transformer` or "
-                "`tok2vec` component enabled and before pnrnet. If it is frozen in training, list "
-                "it in `training.annotating_components` too."
-            )
-
-
-def listens(tok2vec: Model) -> bool:
-    # Asked at every call. A piecewise encoder reads Docs of its own making, so it cannot listen.
-    if tok2vec.name == "piecewise_encoder":
-        return False
-    return hasattr(tok2vec, "upstream_name") or any(map(listens, tok2vec.layers))

@@ -11,12 +11,12 @@ from spacy.scorer import PRFScore
 from spacy.training import Example
 from wasabi import msg
 
+from ..annotations.span_groups import mentions
 from ..files import replacing
-from ..mentions import mentions
-from ..pipeline.abbreviations import FACTORY
+from ..lexicon.abbreviations import find_definitions, follow_definitions
+from ..pipeline.abbreviation_tagger import FACTORY
 from ..pipeline.loading import load_pipeline
 from ..pipeline.saving import strip_vocab
-from ..terms.abbreviations import find_definitions, follow_definitions
 from .guesses import coverage_of
 from .selection import Judge, find_tagger
 

@@ -14,7 +14,7 @@ from thinc.api import Optimizer, get_current_ops, get_torch_default_device
 from wasabi import msg
 
 from ..files import replacing
-from ..pipeline.optimizer import FusedAdam
+from ..model.optimizer import FusedAdam
 from ..pipeline.saving import strip_vocab
 
 _STAMP = "inputs.sha256"

@@ -16,7 +16,7 @@ from wasabi import msg
 
 from ..datasets.published import Published
 from ..errors import InputError
-from ..formats.options import Options
+from ..records.options import Options
 from .device import Device
 from .vectors import vectors_pipeline
 

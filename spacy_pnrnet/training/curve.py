@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import srsly
 
-from ..corpus.convert import prepare
+from ..corpus.preparing import prepare
 from ..corpus.records import Data
 from ..corpus.splits import split_data
 from ..errors import InputError, import_extra
@@ -40,7 +40,9 @@ def learning_curve(
     figures = import_extra("matplotlib.figure", "plot")
     require_outside(folder, data, dev)
     options = reading_options(data, choices, reading)
-    split, options = prepare(split_data(data, options, group, dev, hold_out=True), options)
+    split, options = prepare(
+        split_data(data, options, group, dev, hold_out=True), options, choices.uses_plain_text
+    )
     if len(split) == 1:
         raise InputError("A curve needs complete gold to score on. Name some with --dev.")
     choices = replace(choices, reading=options)

@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from spacy.tokens import Doc
 
-from ..coverage import Coverage, get_coverage, store_coverage
-from ..mentions import Mention, dropped_mentions, mentions, reading_order, set_mentions
-from ..terms.abbreviations import follow_definitions
+from ..annotations.coverage import Coverage
+from ..annotations.mentions import Mention, reading_order
+from ..annotations.span_groups import dropped_mentions, get_coverage, mentions, set_mentions
+from ..lexicon.abbreviations import follow_definitions
 
 LOWEST_SCORE = 0.05
 UNANNOTATED = Coverage(labels=frozenset())
@@ -62,8 +63,7 @@ def add_guesses(
         and all(_holds(m, guess) or _holds(guess, m) for m in given if m.overlaps(guess))
     ]
     everything = sorted([*given, *added], key=reading_order)
-    set_mentions(doc, everything, key, dropped=dropped_mentions(doc, key))
-    store_coverage(doc, coverage, key)
+    set_mentions(doc, everything, key, dropped=dropped_mentions(doc, key), coverage=coverage)
 
 
 def pool(text: str, guesses: Sequence[Mention]) -> list[Mention]:

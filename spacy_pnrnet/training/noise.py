@@ -14,10 +14,9 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 from torch import Tensor, nn
 
-from ..coverage import get_coverage, store_coverage
+from ..annotations.span_groups import get_coverage, mentions, set_mentions
 from ..digests import WHOLE_DIGEST, doc_digest
 from ..encoders.piecewise import find_transformer
-from ..mentions import mentions, set_mentions
 from .checkpoints import trained_pipes
 from .selection import find_tagger
 
@@ -102,9 +101,11 @@ def _swap(
     moved = (reference[places[span.start] : places[span.end]] for span in spans)
     pairs = zip(found, moved, strict=True)
     set_mentions(
-        reference, (replace(m, fragments=((s.start_char, s.end_char),)) for m, s in pairs), key
+        reference,
+        (replace(m, fragments=((s.start_char, s.end_char),)) for m, s in pairs),
+        key,
+        coverage=coverage,
     )
-    store_coverage(reference, coverage, key)
     reference.user_data[WHOLE_DIGEST] = doc_digest(doc)
     return Example(predicted, reference)
 

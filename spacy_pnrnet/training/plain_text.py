@@ -12,8 +12,8 @@ from spacy.vocab import Vocab
 from ..bulk.inputs import Collection
 from ..digests import text_digest
 from ..errors import InputError
-from ..formats.options import Options
-from ..formats.sources import Slice
+from ..records.options import Options
+from ..records.sources import Slice
 
 Texts = str | Path | Iterable[str | Doc]
 

@@ -7,8 +7,8 @@ from spacy.language import Language
 from wasabi import msg
 
 from ..files import replacing
+from ..model.thinc_model import get_shim
 from ..pipeline.loading import load_pipeline
-from ..pipeline.model import get_shim
 from ..pipeline.saving import strip_vocab
 from .selection import Judge, find_tagger
 

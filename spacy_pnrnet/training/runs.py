@@ -24,10 +24,10 @@ from ..digests import files_digest
 from ..encoders.transformer import split_encoder_name
 from ..errors import InputError
 from ..files import locked, replacing, require_apart, write_text
-from ..formats.options import Options, TokenizerKind
-from ..formats.report import recorded_options
 from ..pipeline.loading import select_device
 from ..pipeline.saving import new_version
+from ..records.conversion_report import recorded_options
+from ..records.options import Options, TokenizerKind
 from ..tokenizer import blank
 from .checkpoints import Checkpoints, trained_pipes
 from .configs import Choices, configure, import_code, read_config
@@ -44,9 +44,10 @@ _CODE = (
     "network",
     "encoders",
     "pipeline",
-    "terms",
+    "model",
+    "lexicon",
     "training",
-    "attributes.py",
+    "annotations",
     "tokenizer.py",
     "windows.py",
 )

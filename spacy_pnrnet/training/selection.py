@@ -8,10 +8,10 @@ from spacy.language import Language
 from spacy.scorer import PRFScore
 from spacy.training import Example
 
-from ..attributes import keep_attributes
-from ..coverage import get_coverage
+from ..annotations.attributes import keep_attributes
+from ..annotations.mentions import Mention
+from ..annotations.span_groups import ents_as_mentions, get_coverage, gold_mentions, mentions
 from ..evaluation.threshold import THRESHOLDS, lowered_threshold, sweep_thresholds, threshold_holder
-from ..mentions import Mention, ents_as_mentions, gold_mentions, mentions
 from ..pipeline.loading import find_pnrnet
 
 THRESHOLD_WITHOUT_DEV = 0.3

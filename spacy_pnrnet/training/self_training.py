@@ -14,8 +14,7 @@ from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 from wasabi import msg
 
-from ..coverage import get_coverage
-from ..mentions import mentions
+from ..annotations.span_groups import get_coverage, mentions
 from ..pipeline.reader import cut_for_training
 from ..windows import token_texts
 from .checkpoints import Checkpoints
@@ -45,8 +44,8 @@ class SelfTraining:
     def __post_init__(self) -> None:
         _, self.pipe, self.key = find_tagger(self.nlp)
         covered = [(eg, get_coverage(eg.reference, self.key)) for eg in self.train]
-        self.gold = [eg for eg, c in covered if c.is_by_people and not c.has_gaps]
-        self.gappy = [eg.reference for eg, c in covered if c.is_by_people and c.has_gaps]
+        self.gold = [eg for eg, c in covered if c.is_by_people and not c.is_partly_marked]
+        self.gappy = [eg.reference for eg, c in covered if c.is_by_people and c.is_partly_marked]
         self.characters = sum(len(doc.text) for doc in self.gappy)
         self.characters += self.plain.characters if self.plain else 0
         self.chance = Random(self.nlp.config.interpolate()["training"]["seed"])

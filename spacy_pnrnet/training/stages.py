@@ -8,7 +8,7 @@ from wasabi import msg
 
 from ..datasets.named import NamedCorpus
 from ..errors import InputError
-from ..pipeline.abbreviations import FACTORY
+from ..pipeline.abbreviation_tagger import FACTORY
 from ..pipeline.loading import find_pnrnet
 from . import proposals
 from .abbreviations import add_follower, suit_the_data
@@ -58,7 +58,7 @@ def teach(
         pipe.add_labels_from(lambda: train)
 
     covered = [coverage_of(eg.reference, key) for eg in train if key in eg.reference.spans]
-    is_weak = 2 * sum(c.has_gaps or not c.is_by_people for c in covered) > len(covered)
+    is_weak = 2 * sum(c.is_partly_marked or not c.is_by_people for c in covered) > len(covered)
     batches = sum(1 for _ in next(draw_epochs(nlp, train)))
     epochs = choices.epochs or choose_epochs(nlp.config, batches, corpus.epochs, is_weak)
     schedule(nlp.config, epochs * batches)

@@ -15,19 +15,26 @@ from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 from wasabi import msg
 
-from ..attributes import AttributeUse
+from ..annotations.attributes import AttributeUse
+from ..annotations.mentions import Mention
+from ..annotations.nesting import find_parents
+from ..annotations.span_groups import (
+    dropped_mentions,
+    ents_as_mentions,
+    get_coverage,
+    mentions,
+    set_mentions,
+)
 from ..corpus.labels import rename_label
-from ..coverage import get_coverage, store_coverage
 from ..errors import InputError
 from ..evaluation.scoring import name_model, open_model
 from ..evaluation.threshold import lowered_threshold, threshold_holder
 from ..files import replacing, write_text
-from ..mentions import Mention, ents_as_mentions, find_parents, mentions
+from ..lexicon.matching import Term, TermMatcher, term_key
+from ..lexicon.term_lists import read_terms
+from ..lexicon.usage import TermUsage
 from ..pipeline.loading import find_pnrnet, load_pipeline
 from ..pipeline.saving import strip_vocab
-from ..terms.matching import Term, TermMatcher, term_key
-from ..terms.reading import read_terms
-from ..terms.usage import TermUsage
 from ..windows import group_in_order
 from .configs import Choices
 from .guesses import LOWEST_SCORE, add_guesses, add_matches, coverage_of
@@ -75,7 +82,7 @@ class Teachers:
         self._teacher_labels: set[str] = set()  # those that it has given so far
         if choices.terms:
             terms = read_terms(Path(choices.terms), choices.reading.encoding)
-            renamed = ((self._rename(label), pattern) for label, pattern in terms)
+            renamed = ((self._rename(label), pattern) for label, pattern, *_ in terms)
             self.terms = TermMatcher([Term(label, pattern) for label, pattern in renamed if label])
             msg.info(f"{len(self.terms.terms):,} terms, of {', '.join(sorted(self.terms.labels))}")
         if choices.teacher:
@@ -146,7 +153,7 @@ class Teachers:
                 coverage = replace(
                     coverage, attributes=frozenset({*names, *AttributeUse(own).counts})
                 )
-            store_coverage(doc, coverage, key)
+            set_mentions(doc, own, key, dropped=dropped_mentions(doc, key), coverage=coverage)
         if self.terms:
             self._learn_from_gold(docs, key)
         if base is not None:
@@ -183,7 +190,7 @@ class Teachers:
     def phrases(self) -> dict[str, list[str]]:
         """The list's terms by label, without those that the gold contradicts."""
         by_label, wrong = defaultdict(list), set(self.usage.contradicted)
-        for label, term in self.terms.terms if self.terms else ():
+        for label, term, *_ in self.terms.terms if self.terms else ():
             if isinstance(term, str) and term.strip() and (label, term_key(term)) not in wrong:
                 by_label[label].append(term)
         return dict(by_label)

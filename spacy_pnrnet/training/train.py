@@ -11,17 +11,18 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from wasabi import msg
 
+from ..corpus.convert import convert_split
 from ..corpus.records import Data, name_of
-from ..corpus.splits import NO_SCORE, Split, convert_split, split_data
+from ..corpus.splits import NO_SCORE, Split, split_data
 from ..errors import InputError, require_at_least
+from ..evaluation.score_tables import format_scores
 from ..evaluation.scoring import evaluate, input_paths
-from ..evaluation.tables import format_scores
 from ..files import locked, require_apart
-from ..formats.options import Options
-from ..formats.report import recorded_options
 from ..pipeline.loading import load_pipeline
-from .check import check, format_problems
+from ..records.conversion_report import recorded_options
+from ..records.options import Options
 from .configs import Choices, find_config
+from .data_check import check, format_problems
 from .device import Device, choose_device
 from .fine_tuning import options_of_base
 from .runs import Run, fit, require_replaceable
@@ -103,7 +104,9 @@ def train(
         require_outside(model, data, dev, terms, unlabelled)
         stack.enter_context(locked(model))
         options = reading_options(data, choices, reading)
-        split = split_data(data, options, group, dev, hold_out=hold_out)
+        split = split_data(
+            data, options, group, dev, hold_out=hold_out, has_labeller=choices.uses_plain_text
+        )
         scores = train_on(split, model, options, replace(choices, reading=options), device, data)
         print(format_scores(scores) if scores else NO_SCORE)
         if output and scores:
@@ -133,7 +136,7 @@ def reading_options(data: Data, choices: Choices, given: Mapping[str, Any]) -> O
         known = recorded_options(Path(data))
     given = {name: value for name, value in given.items() if value is not None}
     of_base = options_of_base(choices.base, given) if choices.base else {}
-    return replace(Options.of(**known | given | of_base), uses_plain_text=choices.uses_plain_text)
+    return Options.of(**known | given | of_base)
 
 
 def train_on(
@@ -143,7 +146,10 @@ def train_on(
     work = work_folder(model)
     config = None if choices.base and not choices.config else find_config(choices.config, device)
     files = {part: work / "corpus" / f"{part}.spacy" for part in split}
-    print(*convert_split(split, work / "corpus", options, name_of(data)), sep="\n")
+    print(
+        *convert_split(split, work / "corpus", options, name_of(data), (), choices.uses_plain_text),
+        sep="\n",
+    )
     _, problems = check([*files.values()], config=config, uses_plain_text=choices.uses_plain_text)
     print(format_problems(problems))
     device.announce(config)

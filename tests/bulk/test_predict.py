@@ -9,7 +9,7 @@ from spacy.tokens import DocBin
 
 from spacy_pnrnet.bulk.inputs import Collection
 from spacy_pnrnet.bulk.tagger import Format, Tagger, Task
-from spacy_pnrnet.formats.record import Record
+from spacy_pnrnet.records.record import Record
 
 from ..helpers import GOLD, ROOT, TEXTS, found, write_corpus
 from .conftest import read_lines, write_records

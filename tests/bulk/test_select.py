@@ -5,13 +5,14 @@ import spacy
 import srsly
 from spacy.language import Language
 
+from spacy_pnrnet.annotations.mentions import Mention
+from spacy_pnrnet.annotations.span_groups import set_mentions
 from spacy_pnrnet.bulk import select as selecting
 from spacy_pnrnet.bulk.inputs import Collection
+from spacy_pnrnet.bulk.slices import Tally
 from spacy_pnrnet.bulk.tagger import Tagger, Task
-from spacy_pnrnet.bulk.writing import Tally
-from spacy_pnrnet.formats.options import Format
-from spacy_pnrnet.formats.record import Record
-from spacy_pnrnet.mentions import Mention, set_mentions
+from spacy_pnrnet.records.options import Format
+from spacy_pnrnet.records.record import Record
 
 from ..helpers import TEXTS, found
 from .conftest import read_lines, write_records

@@ -4,7 +4,7 @@ import pytest
 
 from spacy_pnrnet.corpus.splits import split_data
 from spacy_pnrnet.errors import InputError
-from spacy_pnrnet.formats.options import Options
+from spacy_pnrnet.records.options import Options
 
 from ..helpers import write_files
 

@@ -7,8 +7,8 @@ from spacy.training import Corpus
 from spacy_pnrnet.corpus.convert import convert
 from spacy_pnrnet.corpus.records import load_records
 from spacy_pnrnet.datasets.named import CORPORA, PARTS
-from spacy_pnrnet.formats.options import Options
-from spacy_pnrnet.formats.report import recorded_options
+from spacy_pnrnet.records.conversion_report import recorded_options
+from spacy_pnrnet.records.options import Options
 from spacy_pnrnet.tokenizer import blank
 
 from ..helpers import ROOT

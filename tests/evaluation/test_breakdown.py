@@ -4,8 +4,9 @@ import srsly
 from hypothesis import given
 from hypothesis import strategies as st
 
+from spacy_pnrnet.annotations.mentions import Mention
+from spacy_pnrnet.annotations.nesting import find_roles
 from spacy_pnrnet.evaluation.breakdown import Breakdown
-from spacy_pnrnet.mentions import Mention, find_roles
 
 from ..helpers import parse, write_corpus
 

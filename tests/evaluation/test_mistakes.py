@@ -4,8 +4,8 @@ import spacy
 from hypothesis import given
 from hypothesis import strategies as st
 
+from spacy_pnrnet.annotations.mentions import Mention
 from spacy_pnrnet.evaluation.mistakes import Mistakes, judge
-from spacy_pnrnet.mentions import Mention
 
 TEXT = "One two three four. Five six seven eight.  Nine ten eleven twelve."
 mentions = st.lists(

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import spacy_pnrnet as pnr
 from spacy_pnrnet import Mention
-from spacy_pnrnet.mentions import set_mentions
+from spacy_pnrnet.annotations.span_groups import set_mentions
 
 from ..helpers import GOLD, TEXTS
 

@@ -7,7 +7,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_pnrnet.network.attributes import AttributeHead
+from spacy_pnrnet.model.predictions import word_runs
+from spacy_pnrnet.network.attribute_head import AttributeHead
 from spacy_pnrnet.network.fragments import (
     GAP_REACH,
     FragmentHead,
@@ -17,7 +18,6 @@ from spacy_pnrnet.network.fragments import (
 )
 from spacy_pnrnet.network.matcher import match
 from spacy_pnrnet.network.types import Gold, SetPrediction
-from spacy_pnrnet.pipeline.predictions import word_runs
 
 CPU = torch.device("cpu")
 # A first word, and whether each word between it and the last is in a gap.

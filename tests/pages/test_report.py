@@ -6,10 +6,10 @@ import spacy
 from spacy.tokens import DocBin
 
 from spacy_pnrnet import evaluate
+from spacy_pnrnet.annotations.mentions import Mention
 from spacy_pnrnet.evaluation.breakdown import Breakdown
 from spacy_pnrnet.evaluation.mistakes import Mistakes
 from spacy_pnrnet.evaluation.pages import render_report
-from spacy_pnrnet.mentions import Mention
 
 from ..helpers import MARKED, NOTES, gold_doc, make_example, parse
 

@@ -14,7 +14,7 @@ import spacy
 import srsly
 
 from spacy_pnrnet import mentions
-from spacy_pnrnet.pipeline.shim import FORMAT_VERSION
+from spacy_pnrnet.model.shim import FORMAT_VERSION
 
 from ..helpers import TEXTS, scored
 

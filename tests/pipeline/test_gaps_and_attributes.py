@@ -7,7 +7,7 @@ from spacy.tokens import Span
 from spacy.training import Example
 
 import spacy_pnrnet as pnr
-from spacy_pnrnet.pipeline.model import get_shim
+from spacy_pnrnet.model.thinc_model import get_shim
 
 from ..helpers import (
     NOTES,

@@ -6,7 +6,7 @@ import spacy
 
 import spacy_pnrnet as pnr
 from spacy_pnrnet.evaluation.threshold import lowered_threshold
-from spacy_pnrnet.pipeline.line_breaks import is_hard_wrapped
+from spacy_pnrnet.model.line_breaks import is_hard_wrapped
 
 from ..helpers import fit_notes, mention_in
 

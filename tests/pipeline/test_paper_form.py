@@ -3,7 +3,7 @@
 import pytest
 import srsly
 
-from spacy_pnrnet.pipeline.model import get_shim
+from spacy_pnrnet.model.thinc_model import get_shim
 
 from ..helpers import initialized
 

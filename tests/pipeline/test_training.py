@@ -8,7 +8,7 @@ from spacy.util import registry
 from thinc.api import Adam
 
 from spacy_pnrnet.errors import InputError
-from spacy_pnrnet.pipeline.optimizer import FusedAdam
+from spacy_pnrnet.model.optimizer import FusedAdam
 
 from ..helpers import (
     GOLD,

@@ -13,8 +13,8 @@ import spacy
 import srsly
 from spacy.training import Corpus
 
+from spacy_pnrnet.annotations.span_groups import gold_mentions
 from spacy_pnrnet.encoders.onnx import FORMAT_VERSION as ONNX_VERSION
-from spacy_pnrnet.mentions import gold_mentions
 
 from ..helpers import GOLD, TEXTS
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import spacy
 
 import spacy_pnrnet as pnr
-from spacy_pnrnet.pipeline.model import get_shim
+from spacy_pnrnet.model.thinc_model import get_shim
 from spacy_pnrnet.training.selection import Judge
 
 from ..helpers import NOTES, SMALL, facts, gold_doc, note_examples

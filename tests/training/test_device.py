@@ -9,7 +9,7 @@ from thinc import compat
 
 from scripts import environment
 from spacy_pnrnet.training import device
-from spacy_pnrnet.training.job import Job
+from spacy_pnrnet.workflow.job import Job
 
 from ..helpers import ROOT
 

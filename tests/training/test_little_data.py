@@ -5,8 +5,8 @@ import spacy
 import srsly
 
 import spacy_pnrnet as pnr
-from spacy_pnrnet.coverage import get_coverage
-from spacy_pnrnet.pipeline.model import get_shim
+from spacy_pnrnet.annotations.span_groups import get_coverage
+from spacy_pnrnet.model.thinc_model import get_shim
 from spacy_pnrnet.training.self_training import SelfTraining
 
 from ..helpers import SMALL, found, parse, write_export, write_files

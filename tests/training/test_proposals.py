@@ -2,7 +2,7 @@ import pytest
 import spacy
 
 import spacy_pnrnet as pnr
-from spacy_pnrnet.pipeline.model import get_shim
+from spacy_pnrnet.model.thinc_model import get_shim
 from spacy_pnrnet.training import proposals
 from spacy_pnrnet.training.selection import Judge
 

@@ -5,7 +5,7 @@ import spacy
 import srsly
 
 import spacy_pnrnet as pnr
-from spacy_pnrnet.training.tables import TABLES
+from spacy_pnrnet.workflow.paper_tables import TABLES
 
 from ..helpers import SMALL_OVERRIDES, run_python
 

@@ -1,0 +1,74 @@
+"""What a Doc's gold covers, and so what an unmarked span in it may be."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Self
+
+from .attributes import keep_attributes
+from .mentions import Mention
+
+# The share of mentions that partial gold, and a term list, are taken to leave unmarked.
+_MISSED_BY_PEOPLE, _MISSED_BY_LIST = 0.5, 0.25
+
+
+@dataclass(frozen=True, kw_only=True)
+class Coverage:
+    """By default, people marked every mention of every label."""
+
+    labels: frozenset[str] | None = None  # those that people annotated, or None for all
+    partial: bool = False  # whether they marked only some of those labels' mentions
+    taught: frozenset[str] = frozenset()  # those whose other mentions a pipeline has marked
+    listed: frozenset[str] = frozenset()  # those of which a term list has marked some
+    rejected: tuple[Mention, ...] = ()  # known to be wrong
+    attributes: frozenset[str] | None = None  # those that people annotated, or None for all
+
+    def is_annotated(self, label: str) -> bool:
+        return self.labels is None or label in self.labels
+
+    def has_attribute(self, name: str) -> bool:
+        """Whether a person's mention without it is known to lack it."""
+        return self.attributes is None or name in self.attributes
+
+    def is_marked(self, label: str) -> bool:
+        return self.is_annotated(label) or label in self.by_machine
+
+    def is_complete(self, label: str) -> bool:
+        """Whether an unmarked span is known not to have it."""
+        return label in self.taught or (self.is_annotated(label) and not self.partial)
+
+    def missing_share(self, label: str) -> float:
+        if self.is_complete(label):
+            return 0.0
+        if label in self.listed:
+            return _MISSED_BY_LIST
+        return _MISSED_BY_PEOPLE if self.is_annotated(label) else 1.0
+
+    @property
+    def by_machine(self) -> frozenset[str]:
+        return self.taught | self.listed
+
+    @property
+    def is_partly_marked(self) -> bool:
+        return self.partial or bool(self.listed)
+
+    @property
+    def is_by_people(self) -> bool:
+        return self.labels != frozenset()
+
+    @property
+    def can_score(self) -> bool:
+        """Unmarked mentions would make right predictions count as wrong."""
+        return self.is_by_people and not self.partial
+
+    def annotated(self, found: Iterable[Mention]) -> list[Mention]:
+        """Those that a score counts, with the attributes that it counts."""
+        counted = (mention for mention in found if self.is_annotated(mention.label))
+        return keep_attributes(counted, self.has_attribute)
+
+    def within(self, start: int, end: int) -> Self:
+        """For these characters, as a text of their own."""
+        inside = (m for m in self.rejected if start <= m.start and m.end <= end)
+        return replace(self, rejected=tuple(mention.shifted(-start) for mention in inside))
+
+
+COMPLETE = Coverage()

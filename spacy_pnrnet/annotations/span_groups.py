@@ -1,0 +1,215 @@
+"""The one way onto a Doc and off, for mentions, the gold that has no Span, and coverage.
+
+What a Span cannot hold is in its group's attrs, which every DocBin keeps and a prediction replaces.
+A component that filters a group makes a new one, so `user_data` has a copy.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy
+from spacy.tokens import Doc, Span, SpanGroup
+
+from ..errors import InputError
+from .coverage import COMPLETE, Coverage
+from .mentions import Mention, Range, trim
+
+
+def set_mentions(
+    doc: Doc,
+    found: Iterable[Mention],
+    spans_key: str = "sc",
+    *,
+    dropped: Iterable[Mention] | None = None,
+    coverage: Coverage = COMPLETE,
+) -> None:
+    """Write each mention as a Span over the tokens that its extent touches.
+
+    `dropped` is given for gold: those that get no Span, and that scores still count.
+    """
+    found = list(found)
+    spans = [_covering_span(doc, mention) for mention in found]
+    scores = [numpy.nan if mention.score is None else mention.score for mention in found]
+    attrs: dict[str, Any] = {
+        "scores": numpy.array(scores, dtype=numpy.float32),
+        "attributes": [dict(mention.attributes) for mention in found],
+        "fragments": [_lists(mention.fragments) for mention in found],
+        # By these, each finds its Span again after another component has changed the group.
+        "spans": [[span.start_char, span.end_char, span.label_] for span in spans],
+    }
+    if any(mention.kb_name or mention.kb_score for mention in found):
+        attrs["links"] = [[m.kb_id, m.kb_name, m.kb_score] for m in found]
+    if dropped is not None:
+        dropped = list(dropped)
+        attrs["dropped"] = [[_lists(m.fragments), m.label, dict(m.attributes)] for m in dropped]
+        attrs["dropped_ids"] = [mention.kb_id for mention in dropped]
+    doc.spans[spans_key] = SpanGroup(doc, name=spans_key, spans=spans)
+    _store(doc, spans_key, attrs, coverage)
+
+
+def set_coverage(
+    doc: Doc,
+    labels: Iterable[str] | None = None,
+    *,
+    partial: bool = False,
+    rejected: Iterable[Mention] = (),
+    attributes: Iterable[str] | None = None,
+    spans_key: str = "sc",
+) -> None:
+    """Record what a Doc's gold covers, for training and for scores.
+
+    doc: With its gold already in `doc.spans[spans_key]`.
+    labels: Those that were annotated in it. An unmarked span may have any other. By default, all.
+    partial: Even these labels have unmarked mentions. Such a Doc trains, and is never scored.
+    rejected: Mentions that are known to be wrong.
+    attributes: The names of those that were annotated in it. By default, all.
+    spans_key: Where the gold is.
+    """
+    if spans_key not in doc.spans:
+        raise InputError(f"The Doc has no gold in doc.spans[{spans_key!r}]. Put it there first.")
+    for name, given in (("labels", labels), ("attributes", attributes)):
+        if isinstance(given, str):
+            raise InputError(f"`{name}` takes a list, such as [{given!r}].")
+    found = mentions(doc, spans_key)
+    used = {name for mention in found for name in mention.attributes}
+    coverage = Coverage(
+        labels=None if labels is None else frozenset(labels) | {m.label for m in found},
+        partial=partial,
+        rejected=tuple(rejected),
+        attributes=None if attributes is None else frozenset(attributes) | used,
+    )
+    _store(doc, spans_key, _attrs(doc, spans_key), coverage)
+
+
+def _store(doc: Doc, spans_key: str, attrs: Mapping[str, Any], coverage: Coverage) -> None:
+    attrs = {name: value for name, value in attrs.items() if name != "coverage"}
+    if coverage != COMPLETE:
+        attrs["coverage"] = {
+            "labels": None if coverage.labels is None else sorted(coverage.labels),
+            "taught": sorted(coverage.taught),
+            "listed": sorted(coverage.listed),
+            "partial": coverage.partial,
+            "rejected": [[m.start, m.end, m.label] for m in coverage.rejected],
+            "attributes": None if coverage.attributes is None else sorted(coverage.attributes),
+        }
+    doc.spans[spans_key].attrs.pop("coverage", None)
+    doc.spans[spans_key].attrs.update(attrs)
+    doc.user_data[_backup_key(spans_key)] = attrs
+
+
+def _covering_span(doc: Doc, mention: Mention) -> Span:
+    label, kb_id = mention.label, mention.kb_id or 0
+    span = doc.char_span(mention.start, mention.end, label, kb_id, alignment_mode="expand")
+    return Span(doc, 0, 0, label) if span is None else span
+
+
+def mentions(doc: Doc, spans_key: str = "sc") -> list[Mention]:
+    """The mentions in a Doc.
+
+    doc: Tagged by pnrnet, read as gold, or with a plain span group.
+    spans_key: Where in `doc.spans` they are.
+    RETURNS: One for each Span, in the group's order, and none if the Doc lacks the key. A Span
+        that another component has added has no score. Whitespace at an edge is left out.
+    """
+    if spans_key not in doc.spans:
+        return []
+    group, attrs, text = doc.spans[spans_key], _attrs(doc, spans_key), doc.text
+    written = defaultdict(list)
+    for place, identity in enumerate(attrs.get("spans", ())):
+        written[tuple(identity)].append(place)
+    # spancat's scores, which say nothing of whose they are.
+    in_order = "spans" not in attrs and len(attrs.get("scores", ())) == len(group)
+    found = []
+    for place, span in enumerate(group):
+        fragments: tuple[Range, ...] = (trim(text, span.start_char, span.end_char),)
+        attributes, score = {}, attrs["scores"][place] if in_order else numpy.nan
+        link: dict[str, Any] = {"kb_id": span.kb_id_ or None}
+        if places := written[span.start_char, span.end_char, span.label_]:
+            own = places.pop(0)
+            fragments, score = _ranges(attrs["fragments"][own]), attrs["scores"][own]
+            attributes = dict(attrs["attributes"][own])
+            if "links" in attrs and attrs["links"][own][0] == link["kb_id"]:
+                _, link["kb_name"], link["kb_score"] = attrs["links"][own]
+        covered = " ".join(text[start:end] for start, end in fragments)
+        known = None if numpy.isnan(score) else float(score)
+        found.append(Mention(fragments, span.label_, attributes, known, covered, **link))
+    return found
+
+
+def dropped_mentions(doc: Doc, spans_key: str = "sc") -> list[Mention]:
+    """The gold that conversion could give no Span."""
+    attrs = _attrs(doc, spans_key)
+    lost = [Mention(_ranges(fragments), *rest) for fragments, *rest in attrs.get("dropped", ())]
+    ids = attrs.get("dropped_ids") or [None] * len(lost)
+    return [replace(mention, kb_id=kb_id) for mention, kb_id in zip(lost, ids, strict=True)]
+
+
+def gold_mentions(doc: Doc, spans_key: str = "sc") -> list[Mention]:
+    """All that was annotated, on its own characters, each once."""
+    everything = [*mentions(doc, spans_key), *dropped_mentions(doc, spans_key)]
+    return list({mention.key: mention for mention in everything}.values())
+
+
+def get_coverage(doc: Doc, spans_key: str = "sc") -> Coverage:
+    if not (saved := _attrs(doc, spans_key).get("coverage")):
+        return COMPLETE
+    return Coverage(
+        labels=None if saved["labels"] is None else frozenset(saved["labels"]),
+        taught=frozenset(saved["taught"]),
+        listed=frozenset(saved["listed"]),
+        partial=saved["partial"],
+        rejected=tuple(Mention.at(*mention) for mention in saved["rejected"]),
+        attributes=None if saved.get("attributes") is None else frozenset(saved["attributes"]),
+    )
+
+
+def has_gaps(doc: Doc, spans_key: str) -> bool:
+    return any(len(fragments) > 1 for fragments in _attrs(doc, spans_key).get("fragments", ()))
+
+
+def is_gold(doc: Doc, spans_key: str) -> bool:
+    """Whether no pipeline wrote the group."""
+    attrs = _attrs(doc, spans_key)
+    return "dropped" in attrs or "scores" not in attrs
+
+
+def ents_as_mentions(doc: Doc) -> list[Mention]:
+    return [
+        Mention.at(e.start_char, e.end_char, e.label_, text=e.text, kb_id=e.kb_id_ or None)
+        for e in doc.ents
+    ]
+
+
+def describe_annotations(docs: Iterable[Doc]) -> str:
+    """A sentence on where the Docs do have spans, for errors about where they have none."""
+    counts: Counter[str] = Counter()
+    for doc in docs:
+        counts.update({f"doc.spans[{key!r}]": len(spans) for key, spans in doc.spans.items()})
+        if doc.ents:
+            counts["doc.ents"] += len(doc.ents)
+    if not counts:
+        return "The data has no span keys and no doc.ents."
+    return f"The data has: {', '.join(f'{place} ({n} spans)' for place, n in counts.items())}."
+
+
+def _attrs(doc: Doc, spans_key: str) -> Mapping[str, Any]:
+    if spans_key not in doc.spans:
+        return {}
+    own = doc.spans[spans_key].attrs
+    if "scores" in own or "coverage" in own:
+        return own
+    return doc.user_data.get(_backup_key(spans_key), {})
+
+
+def _backup_key(spans_key: str) -> Any:
+    return "pnrnet.mentions", spans_key
+
+
+def _lists(fragments: Iterable[Range]) -> list[list[int]]:
+    return [list(part) for part in fragments]
+
+
+def _ranges(pairs: Iterable[Sequence[int]]) -> tuple[Range, ...]:
+    return tuple((start, end) for start, end in pairs)

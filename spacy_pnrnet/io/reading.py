@@ -1,0 +1,198 @@
+"""From files, folders and archives to records. Every command reads through this."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate, chain, islice, pairwise
+from pathlib import Path
+
+from ..errors import InputError
+from ..formats.ace import read_ace
+from ..formats.bioc import read_bioc
+from ..formats.brat import read_brat
+from ..formats.columns import read_columns
+from ..formats.conllu import read_conllu
+from ..formats.docbin import read_docbin
+from ..formats.doccano import is_doccano, read_doccano
+from ..formats.ere import read_ere
+from ..formats.genia import read_genia
+from ..formats.inception import read_inception
+from ..formats.jsonl import SIMPLEST_SHAPE, list_layers, read_plain
+from ..formats.label_studio import is_label_studio, read_label_studio
+from ..formats.lines import read_line_format
+from ..formats.parquet import read_parquet_items
+from ..formats.prodigy import is_prodigy, read_prodigy
+from ..formats.pubtator import read_pubtator
+from ..formats.tables import read_table_items
+from ..formats.text import read_text
+from ..formats.token_json import is_token_json, read_token_json, words_of
+from ..formats.webanno import read_webanno
+from ..records.item import TEXT_KEYS, Item, find_key, read_each
+from ..records.json_files import read_json_items
+from ..records.options import Options
+from ..records.record import Record, RecordError, bad_record
+from ..records.sources import Source, list_sources, require_small
+from .detect import detect_kind
+
+UNREAD = "a file in no format that was read"
+_ITEMS_TO_FIND_TEXT = 10
+
+# JSON, tables and Parquet hold items, which may have any of the shapes.
+_ITEM_READERS: dict[str, Callable[[Source, Options], Iterator[Item]]] = {
+    "json": lambda source, _: read_json_items(source),
+    "table": read_table_items,
+    "parquet": lambda source, _: read_parquet_items(source),
+}
+# In the order that they are tried.
+_SHAPES: dict[str, Callable[[Item], object]] = {
+    "prodigy": is_prodigy,
+    "label-studio": is_label_studio,
+    "token-json": lambda item: "spans" not in item.data and is_token_json(item),
+    "doccano": is_doccano,
+    "jsonl": lambda item: "spans" in item.data or list_layers(item),
+}
+_SHAPE_READERS = {
+    "prodigy": read_prodigy,
+    "label-studio": read_label_studio,
+    "doccano": read_doccano,
+    "jsonl": read_plain,
+}
+_READERS: dict[str, Callable[[Source, Options], Iterable[Record]]] = {
+    "brat": read_brat,
+    "inception": read_inception,
+    "webanno": read_webanno,
+    "docbin": read_docbin,
+    "columns": read_columns,
+    "conllu": read_conllu,
+    "lines": read_line_format,
+    "pubtator": read_pubtator,
+    "bioc": read_bioc,
+    "ace": read_ace,
+    "ere": read_ere,
+    "genia": read_genia,
+    "text": read_text,
+}
+_KIND_OF_FORMAT = {
+    **dict.fromkeys(_SHAPES, "json"),
+    **{kind: kind for kind in (*_READERS, "parquet")},
+    "csv": "table",
+    "genia-tokens": "genia",
+}
+FORMATS = list(_KIND_OF_FORMAT)
+
+
+def read(paths: Sequence[Path], options: Options) -> Iterator[Record]:
+    """Every record in these files, folders and archives. An unread file yields a skipped one."""
+    sources = list_sources(paths, options.encoding)
+    kinds = choose_kinds(sources, options)
+    if not kinds:
+        raise InputError(describe_unknown(paths[0], sources))
+    if options.part and set(kinds.values()) != {"genia"}:
+        raise InputError(f"{paths[0]}: only GENIA has parts to choose with --part.")
+    yield from read_sources(sources, kinds, options)
+
+
+def choose_kinds(sources: list[Source], options: Options) -> dict[Source, str]:
+    """A format that the user names is forced on a lone file, and picks among several."""
+    if options.format not in (None, *FORMATS):
+        raise InputError(f"Unknown format {options.format!r}. Choose one of {', '.join(FORMATS)}.")
+    wanted = _KIND_OF_FORMAT.get(options.format or "")
+    kinds = {}
+    for source in sources:
+        try:
+            kind = detect_kind(source, options)
+        except RecordError:
+            kind = "text"  # whose reader meets the same fault, and reports it
+        fits = wanted in (None, kind) or (wanted == "json" and kind in _ITEM_READERS)
+        if kind and fits:
+            kinds[source] = kind
+        elif wanted and (source.collection.roots == [source.path] or (wanted == "text" and kind)):
+            kinds[source] = wanted
+    return kinds
+
+
+def describe_unknown(path: Path, sources: list[Source]) -> str:
+    if len(sources) == 1:
+        sources[0].read()  # A wrong encoding is the likelier fault.
+        found = f"It begins {sources[0].head()[:80]!r}"
+    else:
+        found = f"It holds {', '.join(s.path.name for s in sources[:5]) or 'no files'}"
+    return (
+        f"{path}: unknown format, or no annotations. {found}. The simplest that is read has a "
+        f"line for each text: {SIMPLEST_SHAPE}. --format names one of {', '.join(FORMATS)}. "
+        "Plain text trains only with --terms or --teacher."
+    )
+
+
+def read_sources(
+    sources: list[Source], kinds: dict[Source, str], options: Options
+) -> Iterator[Record]:
+    first_kinds: dict[int, str] = {}
+    last_text = None
+    for source, kind in kinds.items():
+        for record in _read_source(source, kind, options):
+            if options.texts_only:
+                # Each annotator of a project has a copy of the text.
+                if not record.skipped and (not record.annotator or record.text != last_text):
+                    yield record
+                last_text = record.text
+                continue
+            text = hash("".join(record.text.split()))
+            if record.annotations and first_kinds.setdefault(text, kind) != kind:
+                record = replace(record, skipped="the same text in a second format")
+            yield record
+    unread = (source for source in sources if source not in kinds and not source.is_companion)
+    yield from (Record(path=source.path, skipped=UNREAD) for source in unread)
+
+
+def _read_source(source: Source, kind: str, options: Options) -> Iterator[Record]:
+    try:
+        if kind in _READERS:
+            yield from _READERS[kind](source, options)
+        elif options.texts_only:
+            items = _ITEM_READERS[kind](source, options)
+            first = list(islice(items, _ITEMS_TO_FIND_TEXT))
+            yield from read_each(chain(first, items), _read_text_of, _with_text_key(first, options))
+        else:
+            require_small(source)
+            yield from _read_gold(source, list(_ITEM_READERS[kind](source, options)), options)
+    except RecordError as error:
+        yield bad_record(error)
+
+
+def _read_gold(source: Source, items: list[Item], options: Options) -> Iterable[Record]:
+    """One shape holds for a whole file, since a record with no spans may show none."""
+    if not items:
+        return [Record(path=source.path, skipped="an empty file")]
+    shape = options.format if options.format in _SHAPES else _find_shape(items)
+    if shape == "token-json":
+        return read_token_json(items, options)
+    whole = [item for item in items if not item.fault]
+    if shape is None and whole and not (options.layer and options.layer in whole[0].data):
+        raise whole[0].error(
+            f"no known format has the keys {', '.join(map(str, whole[0].data))}. The simplest is "
+            f"{SIMPLEST_SHAPE}. --layer names another key for the spans."
+        )
+    options = options if shape == "label-studio" else _with_text_key(items, options)
+    return read_each(items, _SHAPE_READERS[shape or "jsonl"], options)
+
+
+def _with_text_key(items: list[Item], options: Options) -> Options:
+    """One for the whole file, so that a record with no text is not read from another field."""
+    keys = {item.text_key(options) for item in items[:_ITEMS_TO_FIND_TEXT]}
+    return replace(options, text_field=options.text_field or find_key(keys, TEXT_KEYS))
+
+
+def _find_shape(items: list[Item]) -> str | None:
+    return next((name for name, has_shape in _SHAPES.items() if any(map(has_shape, items))), None)
+
+
+def _read_text_of(item: Item, options: Options) -> Iterator[Record]:
+    """Whatever its shape. Its other keys are passed on as they are."""
+    if item.text_key(options) is None and isinstance(item.data.get("data"), dict):
+        (task,) = read_label_studio(item, options)
+        yield replace(task, fields={**item.record("data").fields, **task.fields})
+    elif item.text_key(options) is None and (words := words_of(item)):
+        edges = pairwise(accumulate((len(word) + 1 for word in words), initial=0))
+        yield item.record(text=" ".join(words), tokens=[(a, b - 1) for a, b in edges if a < b - 1])
+    else:
+        yield item.text_record(options)

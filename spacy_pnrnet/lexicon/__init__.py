@@ -1,0 +1,1 @@
+"""Names: term lists and ontologies, matching, abbreviations, and the index for linking."""

@@ -1,0 +1,1 @@
+"""What every reader and writer stands on: opened files, records, offsets and options."""

@@ -1,0 +1,73 @@
+"""Check gold against a config's limits."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..corpus.check import find_problems, format_tables
+from ..corpus.docs import make_example
+from ..corpus.preparing import prepare
+from ..corpus.records import load_data
+from ..corpus.statistics import Limits, Statistics
+from ..datasets.published import PUBLISHED
+from ..errors import InputError
+from ..model.architectures import network_settings
+from ..records.conversion_report import recorded_options
+from ..records.options import Misaligned, Options, TokenizerKind
+from ..tokenizer import blank
+from .configs import read_config
+
+
+def check(
+    paths: Sequence[Path],
+    *,
+    config: Path | None = None,
+    corpus: str | None = None,
+    uses_plain_text: bool = False,
+    **reading: Any,
+) -> tuple[str, list[str]]:
+    """The tables and the warnings. What trains is the file named train, or else the first."""
+    if corpus is not None and corpus not in PUBLISHED:
+        raise InputError(f"--corpus {corpus}: the paper describes {', '.join(PUBLISHED)}.")
+    limits = _read_limits(config)
+    paths = sorted(paths, key=lambda path: "train" not in path.stem)
+    given = {name: value for name, value in reading.items() if value is not None}
+    options = Options.of(**recorded_options(paths[0]) | given)
+    # Conversion refuses gold that fits no tokenizer, and this is how to see why.
+    options = replace(options, misaligned=Misaligned.SPLIT)
+    loaded, options = prepare({path: load_data(path, options) for path in paths}, options)
+    nlp = blank(options.lang, options.tokenizer is TokenizerKind.FINE)
+    stems_differ = len({path.stem for path in paths}) == len(paths)
+    parts = {}
+    for path, records in loaded.items():
+        if uses_plain_text and not (records := [r for r in records if r.annotations is not None]):
+            return "", []
+        examples = (make_example(r, nlp, options) for r in records if not r.skipped)
+        part = Statistics.of(examples, options.spans_key, limits)
+        if not part.entities:
+            raise InputError(f"{path}: it has no gold.")
+        parts[path.stem if stems_differ else str(path)] = part
+    published = PUBLISHED[corpus].table if corpus else {}
+    return format_tables(parts, limits, published), list(find_problems(parts, limits))
+
+
+def format_problems(problems: Sequence[str]) -> str:
+    return "\n".join(f"Warning: {problem}" for problem in problems) or "No problems found."
+
+
+def _read_limits(config: Path | None) -> Limits:
+    """Those of the config's first pnrnet, or the defaults."""
+    model: Mapping[str, Any] = {}
+    if config is not None:
+        components = read_config(config).interpolate().get("components", {}).values()
+        ours = (c for c in components if c.get("factory") in ("pnrnet", "nested_ner"))
+        model = next((component["model"] for component in ours if "model" in component), {})
+    settings = network_settings(model)
+    return Limits(
+        settings.pyramid_depth,
+        settings.longest_mention,
+        settings.max_window_length,
+        settings.query_count,
+        settings.learns_fragments,
+    )

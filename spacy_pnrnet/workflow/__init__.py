@@ -1,0 +1,1 @@
+"""What only project.yml needs: its jobs, the paper's tables, and packaging."""

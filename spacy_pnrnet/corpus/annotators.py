@@ -17,7 +17,7 @@ UNION, MAJORITY = "union", "majority"
 
 def merge_annotators(records: Sequence[Record], choice: str | None) -> Iterator[Record]:
     """`choice` is UNION, MAJORITY or a name. Without one, a disagreement is an error."""
-    records = _without_parts_as_annotators(records, choice)
+    records = _without_parts_as_annotators(_join_layers(records, choice), choice)
     groups: defaultdict[str | int, list[Record]] = defaultdict(list)
     for place, record in enumerate(records):
         recurs = record.annotator is not None and not record.skipped
@@ -44,6 +44,27 @@ def merge_annotators(records: Sequence[Record], choice: str | None) -> Iterator[
             )
         else:
             yield _merge(group, choice or UNION)
+
+
+def _join_layers(records: Sequence[Record], choice: str | None) -> Sequence[Record]:
+    """Folders that share no label cannot disagree: they are layers, which add up."""
+    labels: defaultdict[str | None, set[str]] = defaultdict(set)
+    for record in records:
+        if record.annotator_may_be_layer:
+            labels[record.annotator].update(span.label for span in record.annotations or ())
+    is_shared = sum(map(len, labels.values())) > len(set().union(*labels.values()))
+    if is_shared or len(labels) < 2 or choice in labels:
+        return records
+    joined: dict[object, Record] = {}
+    for place, record in enumerate(records):
+        if not record.annotator_may_be_layer or record.skipped:
+            joined[place] = record
+        elif first := joined.get(key := (record.fields["file"], record.text)):
+            spans = [*(first.annotations or ()), *(record.annotations or ())]
+            joined[key] = first.changed(record.changes, annotations=spans)
+        else:
+            joined[key] = replace(record, annotator="")
+    return list(joined.values())
 
 
 def _without_parts_as_annotators(records: Sequence[Record], choice: str | None) -> list[Record]:

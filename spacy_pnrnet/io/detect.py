@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ..formats.column_rows import find_separator, split_cells
 from ..formats.columns import TOKEN_NAMES
+from ..formats.knowtator import KNOWTATOR_ENDING
 from ..formats.lines import ENTITY_LINE
 from ..formats.pubtator import PASSAGE_LINE
 from ..formats.tables import find_header
@@ -20,6 +21,7 @@ _KIND_OF_ENDING = {
     ".spacy": "docbin",
     ".parquet": "parquet",
     ".ann": "brat",
+    KNOWTATOR_ENDING: "knowtator",
     ".apf.xml": "ace",
     ".rich_ere.xml": "ere",
     ".xmi": "inception",
@@ -29,7 +31,13 @@ _KIND_OF_ENDING = {
 _JSON_ENDINGS = (".json", ".jsonl", ".jsonlines", ".ndjson")
 # A file so named that is not understood is an error, where any other is skipped.
 _COLUMN_ENDINGS = (".tsv", ".conll", ".iob", ".iob2", ".bio", ".bilou")
-_XML_MARKS = {"<xmi:XMI": "inception", "<deft_ere": "ere", "<cons": "genia", "<passage": "bioc"}
+_XML_MARKS = {
+    "<xmi:XMI": "inception",
+    "<annotations textSource": "knowtator",
+    "<deft_ere": "ere",
+    "<cons": "genia",
+    "<passage": "bioc",
+}
 
 
 def detect_kind(source: Source, options: Options) -> str | None:
@@ -42,7 +50,13 @@ def detect_kind(source: Source, options: Options) -> str | None:
     stem = Path(source.path.name.removesuffix(".gz")).stem
     if source.name.endswith(".txt") and source.beside(f"{stem}.ann"):
         return "text" if options.texts_only else "brat" if _is_alone(source) else None
-    if options.texts_only and source.name.endswith(".ann") and not _is_alone(source):
+    if source.path.name + KNOWTATOR_ENDING in source.collection.by_name:
+        return "text" if options.texts_only else None
+    if (
+        options.texts_only
+        and source.name.endswith((".ann", KNOWTATOR_ENDING))
+        and not _is_alone(source)
+    ):
         return None
     for ending, kind in _KIND_OF_ENDING.items():
         if source.name.endswith(ending):

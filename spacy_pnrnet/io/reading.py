@@ -17,6 +17,7 @@ from ..formats.ere import read_ere
 from ..formats.genia import read_genia
 from ..formats.inception import read_inception
 from ..formats.jsonl import SIMPLEST_SHAPE, list_layers, read_plain
+from ..formats.knowtator import read_knowtator
 from ..formats.label_studio import is_label_studio, read_label_studio
 from ..formats.lines import read_line_format
 from ..formats.parquet import read_parquet_items
@@ -66,6 +67,7 @@ _READERS: dict[str, Callable[[Source, Options], Iterable[Record]]] = {
     "lines": read_line_format,
     "pubtator": read_pubtator,
     "bioc": read_bioc,
+    "knowtator": read_knowtator,
     "ace": read_ace,
     "ere": read_ere,
     "genia": read_genia,

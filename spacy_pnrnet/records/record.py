@@ -33,6 +33,15 @@ class Annotation(Mention):
         return f"the span {self.start}-{self.end} {self.label!r}"
 
 
+def read_kb_id(given: object) -> str | None:
+    """Several ids are those of one composite mention. Corpora write "-1" or "-" for none."""
+    parts = given if isinstance(given, list) else [] if given is None else [given]
+    # pandas makes floats of a column of numbers that has an empty cell.
+    texts = (str(int(p) if isinstance(p, float) and p % 1 == 0 else p).strip() for p in parts)
+    text = "|".join(texts)
+    return None if text in ("", "-", "-1", "NIL", "nan") else text
+
+
 class Change(NamedTuple):
     """A repair or a drop. One of a whole record has no offsets or label."""
 
@@ -83,6 +92,7 @@ class Record:
 
     annotator: str | None = None  # given by formats in which a text can recur
     annotator_is_file: bool = False  # and so may be only a part of the corpus
+    annotator_may_be_layer: bool = False  # a folder that may hold only some of the labels
     empty_is_untouched: bool = False  # whether the tool lists texts that they never opened
 
     tokens: Sequence[tuple[int, int]] | None = None  # the corpus's own, a space apart

@@ -119,8 +119,9 @@ class Source:
         except (ElementTree.ParseError, DefusedXmlException, LookupError, ValueError) as error:
             raise self.error(f"cannot be read as XML: {error}") from None
 
-    def beside(self, name: str) -> "Source | None":
-        for path in (self.path.parent / name, self.path.parent / f"{name}.gz"):
+    def beside(self, name: str, folder: Path | None = None) -> "Source | None":
+        folder = folder or self.path.parent
+        for path in (folder / name, folder / f"{name}.gz"):
             found = self.collection.sources.get(path)
             if found is None and path.is_file():
                 found = Source(path, partial(_open, path), self.collection)

@@ -125,7 +125,7 @@ _DRAWN = {"few", "few_and_text", "few_list_and_text", "spancat"}
 def match_alone(terms: Path) -> Language:
     nlp = blank("en", fine=True)
     adder: Any = nlp.add_pipe("pnrnet_terms")
-    adder.matcher = TermMatcher(read_terms(terms))
+    adder.matcher = TermMatcher(read_terms([terms]))
     return nlp
 
 

@@ -1,26 +1,22 @@
 """Finding a list's terms in a Doc."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self, TypeVar
 
-import regex
-from spacy.attrs import LOWER  # type: ignore[import-not-found]
-from spacy.matcher import Matcher, PhraseMatcher
+import srsly
+from spacy.matcher import Matcher
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
-from ..annotations.mentions import Mention, reading_order
+from ..annotations.mentions import Key, Mention, reading_order
 from ..errors import InputError
-from ..tokenizer import compose
 from .abbreviations import follow_definitions
+from .folding import Atoms, Folding
+from .phrases import Hit, PhraseIndex
 
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
-# A tokenizer cuts a term differently from place to place, and lists space their hyphens freely.
-_ATOM = regex.compile(rf"(?V1)[\w--{_UNSPACED}]+|\S")
-_BLANK_LINE = regex.compile(r"\n\s*\n")
+Found = TypeVar("Found", Hit, Mention)
 
 
 class Term(NamedTuple):
@@ -31,86 +27,139 @@ class Term(NamedTuple):
 
 
 def term_key(text: str) -> str:
-    """The same for every way of writing a term that matches it."""
-    return " ".join(_ATOM.findall(compose(text))).lower()
-
-
-def _needs_its_case(phrase: str) -> bool:
-    """As for "NO", "AIDS" and "Ca", which in lower case are other words."""
-    if not any(map(str.isupper, phrase)):
-        return False
-    return len(phrase) <= 3 or (len(phrase) <= 5 and not phrase.istitle())
+    """The same for every casing and spacing of a term. `TermMatcher.key` folds more."""
+    return Folding(None).key(text)
 
 
 class TermMatcher:
-    def __init__(self, terms: Sequence[Term]):
-        self.terms = terms
-        self.labels = frozenset(term.label for term in terms)
+    """With `lang` None, inflection, quotes and hyphens must be as the list has them."""
+
+    def __init__(self, terms: Iterable[Term], lang: str | None = "en"):
+        self.terms: list[Term] = []
+        self.labels: frozenset[str] = frozenset()
         self.excluded: set[tuple[str, str]] = set()  # each a label and a term's key
+        self.nested_labels: Collection[str] = frozenset()  # those that may nest in themselves
         self.nests = True
-        self._vocab = Vocab(lex_attr_getters={LOWER: str.lower})
-        self._phrases = {
-            exact: PhraseMatcher(self._vocab, "ORTH" if exact else "LOWER")
-            for exact in (False, True)
-        }
-        for label, pattern, *_ in terms:
-            if isinstance(pattern, str):
-                atoms = Doc(self._vocab, words=_ATOM.findall(compose(pattern)))
-                self._phrases[_needs_its_case(pattern)].add(label, [atoms])
-        self._token_patterns = [term for term in terms if not isinstance(term.pattern, str)]
-        self._tokens: Any = None
+        self.folding = Folding(lang)
+        self._phrases = PhraseIndex(self.folding)
+        self.add(terms)
+
+    def add(self, terms: Iterable[Term]) -> None:
+        terms = list(terms)
+        self._set_terms([*self.terms, *terms])
+        self._phrases.add(_phrases_of(terms))
+
+    def _set_terms(self, terms: list[Term]) -> None:
+        # Strings that were added to a Doc's vocab would be freed with its memory zone.
+        tokens = Matcher(Vocab())
+        for number, term in enumerate(terms):
+            if not isinstance(term.pattern, str):
+                tokens.add(str(number), [term.pattern])
+        self.terms, self._tokens = terms, tokens
+        self.labels = frozenset(term.label for term in terms)
+
+    def key(self, text: str) -> str:
+        """The same for every way of writing a term that matches it."""
+        return self.folding.key(text)
 
     def __call__(self, doc: Doc) -> list[Mention]:
         """On whole tokens. A term with several labels shares a score of 1 between them."""
-        text = doc.text
-        found = {*self._find_phrases(text), *self._find_token_patterns(doc)}
-        allowed = [
-            mention
-            for mention in sorted(found, key=reading_order)
-            if (mention.label, term_key(mention.text_in(text))) not in self.excluded
-        ]
-        spread = set(follow_definitions(text, _on_tokens(doc, allowed)))
-        kept = list(_untangle(_on_tokens(doc, spread), self.nests))
+        atoms = self.folding.cut(doc.text)
+        found = self.candidates(doc, atoms)
+        kept = self._untangle(on_tokens(doc, follow_definitions(atoms.text, found)))
         labels = Counter(mention.fragments for mention in kept)
         return [replace(mention, score=1 / labels[mention.fragments]) for mention in kept]
 
-    def _find_phrases(self, text: str) -> Iterator[Mention]:
-        atoms = list(_ATOM.finditer(text))
-        doc = Doc(self._vocab, words=[compose(atom[0]) for atom in atoms])
-        for matcher in filter(len, self._phrases.values()):
-            for label, first, stop in matcher(doc):
-                start, end = atoms[first].start(), atoms[stop - 1].end()
-                if not _BLANK_LINE.search(text, start, end):
-                    yield Mention.at(start, end, self._vocab.strings[label])
+    def _untangle(self, found: Iterable[Mention]) -> list[Mention]:
+        return keep_longest(found, self.nested_labels, self.nests)
 
-    def _find_token_patterns(self, doc: Doc) -> Iterator[Mention]:
-        if not self._token_patterns:
-            return
-        if self._tokens is None or self._tokens.vocab is not doc.vocab:
-            self._tokens = Matcher(doc.vocab)
-            for label, pattern, *_ in self._token_patterns:
-                self._tokens.add(label, [pattern])
+    def candidates(self, doc: Doc, atoms: Atoms) -> list[Mention]:
+        """One for each extent and label that is not excluded, with the id of its closest term."""
+        best: dict[Key, Mention] = {}
+        for hit in sorted(self.hits(doc, atoms), key=self._distance):
+            term = self.terms[hit.number]
+            mention = Mention.at(
+                hit.start, hit.end, term.label, kb_id=term.kb_id, kb_name=term.name
+            )
+            best.setdefault(mention.key, mention)
+        return [
+            mention
+            for mention in sorted(best.values(), key=reading_order)
+            if not self.excluded
+            or (mention.label, self.key(mention.text_in(atoms.text))) not in self.excluded
+        ]
+
+    def _distance(self, hit: Hit) -> tuple[bool, bool, int]:
+        """The very word before an inflection of it, and a name before a synonym."""
+        term = self.terms[hit.number]
+        return hit.is_inflected, term.pattern != term.name, hit.number
+
+    def hits(self, doc: Doc, atoms: Atoms) -> Iterator[Hit]:
+        """Every match on whole tokens, with its place in `terms`."""
+        yield from on_tokens(doc, self._phrases.find(atoms))
         try:
-            spans = self._tokens(doc, as_spans=True)
+            matches: Any = self._tokens(doc) if len(self._tokens) else ()
         except ValueError as error:
             raise InputError(
                 f"A term's pattern may use only what the tokenizer gives, such as LOWER. {error}"
             ) from None
-        yield from (Mention.at(span.start_char, span.end_char, span.label_) for span in spans)
+        for key, first, stop in matches:
+            span = doc[first:stop]
+            yield Hit(span.start_char, span.end_char, int(self._tokens.vocab.strings[key]))
+
+    def to_bytes(self) -> bytes:
+        return srsly.msgpack_dumps(
+            {
+                "lang": self.folding.lang,
+                "terms": [[term[i] for term in self.terms] for i in range(len(Term._fields))],
+                "keys": self._phrases.save(),
+                "excluded": sorted(self.excluded),
+                "nested_labels": sorted(self.nested_labels),
+                "nests": self.nests,
+            }
+        )
+
+    def from_bytes(self, data: bytes) -> Self:
+        saved = srsly.msgpack_loads(data)
+        self.folding = Folding(saved["lang"])
+        self._set_terms(list(map(Term, *saved["terms"])))
+        self._phrases = PhraseIndex(self.folding)
+        self._phrases.load(_phrases_of(self.terms), saved["keys"])
+        self.excluded = set(map(tuple, saved["excluded"]))
+        self.nested_labels, self.nests = frozenset(saved["nested_labels"]), saved["nests"]
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), ([],), self.to_bytes()
+
+    def __setstate__(self, data: bytes) -> None:
+        self.from_bytes(data)
 
 
-def _on_tokens(doc: Doc, found: Iterable[Mention]) -> list[Mention]:
-    return [mention for mention in found if doc.char_span(mention.start, mention.end) is not None]
+def _phrases_of(terms: Sequence[Term]) -> list[str]:
+    """A token pattern keeps its place with an empty phrase, which matches nothing."""
+    return [term.pattern if isinstance(term.pattern, str) else "" for term in terms]
 
 
-def _untangle(found: Iterable[Mention], nests: bool) -> Iterator[Mention]:
-    """Of two that cross, the first stays. Inside "lung cancer", "lung" does and "cancer" not."""
-    around: defaultdict[int, set[str]] = defaultdict(set)  # the labels of those that end here
-    for (start, end), group in groupby(sorted(found, key=reading_order), lambda m: m.fragments[0]):
-        for edge in [edge for edge in around if edge <= start]:
-            del around[edge]
-        if any(edge < end or not nests for edge in around):
-            continue
-        if kept := [mention for mention in group if mention.label not in around.get(end, ())]:
-            around[end].update(mention.label for mention in kept)
-            yield from kept
+def on_tokens(doc: Doc, found: Iterable[Found]) -> list[Found]:
+    return [each for each in found if doc.char_span(each.start, each.end) is not None]
+
+
+def keep_longest(
+    found: Iterable[Mention], nested_labels: Collection[str] = (), nests: bool = True
+) -> list[Mention]:
+    """Of two that cross, or nest under one label, the longer stays, or else the first."""
+    kept: list[Mention] = []
+    over: defaultdict[int, list[Mention]] = defaultdict(list)  # those kept, by character
+    for mention in sorted(found, key=lambda m: (m.start - m.end, reading_order(m))):
+        start, end = mention.start, mention.end
+        longer = [m for m in (*over[start], *over[end - 1]) if (m.start, m.end) != (start, end)]
+        may_repeat = mention.label in nested_labels
+        if all(
+            nests and m.start <= start and end <= m.end and (may_repeat or m.label != mention.label)
+            for m in longer
+        ):
+            kept.append(mention)
+            for place in range(start, end):
+                over[place].append(mention)
+    return sorted(kept, key=reading_order)

@@ -1,9 +1,9 @@
-"""A term list from CSV, TSV or spaCy's pattern JSONL, or from a folder or archive of those."""
+"""Term lists and ontologies, from files, folders and archives."""
 
-import csv
-import io
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from spacy.schemas import validate_token_pattern
 
@@ -12,94 +12,118 @@ from ..records.item import Item, find_key
 from ..records.json_files import read_json_items
 from ..records.sources import Source, list_sources
 from .matching import Term
+from .obo import is_obo, read_obo
+from .term_columns import ID_KEYS, LABEL_KEYS, SYNONYM_KEY, TERM_KEYS, GivenColumns
+from .term_tables import read_table, read_workbook
 
-_TERM_KEYS = ("pattern", "term", "synonym", "phrase", "text", "name", "string", "entity")
-_LABEL_KEYS = ("label", "type", "entity_type", "semantic_type", "category", "class", "tag")
-_LONGEST_TERM = 1000
-_HEADER = 'Give it the header "term,label".'
-_QUOTES = "Look for a quotation mark that is not closed or doubled."
+# What lies beside the lists in a folder. GATE's index of them is lists.def.
+_NO_LIST = re.compile(
+    r"(read_?me|licen[cs]e|copying|notice|changelog|citation)(\.\w+)?|~\$.*"
+    r"|.*\.(md|rst|pdf|html?|docx?|png|jpg|py|sh|def)"
+)
+_OTHER_FORMATS = (".owl", ".rdf", ".ttl", ".xml", ".xls", ".ods")
+_NEED_A_MODEL = {
+    "LEMMA",
+    "POS",
+    "TAG",
+    "DEP",
+    "MORPH",
+    "ENT_TYPE",
+    "ENT_IOB",
+    "ENT_ID",
+    "ENT_KB_ID",
+}
 
-Row = tuple[str, list[str]]  # its place, and its cells
 
+def read_terms(
+    lists: Sequence[str | Path],
+    *,
+    encoding: str = "utf-8",
+    columns: str | None = None,
+    needs_label: bool = True,
+) -> list[Term]:
+    """A Term for each name and each synonym.
 
-def read_terms(path: Path, encoding: str = "utf-8") -> list[Term]:
-    terms = [term for source in list_sources([path], encoding) for term in _read_list(source)]
-    if not terms:
-        raise InputError(f"{path}: it has no terms.")
+    lists: Each is FILE or LABEL=FILE. A file that gives no labels has its own name for one.
+    columns: --term-columns, for the tables whose header does not say.
+    needs_label: If not, a term that has none gets "".
+    """
+    given = GivenColumns.parse(columns) if columns else None
+    terms: list[Term] = []
+    for label, path in map(_split_entry, lists):
+        before = len(terms)
+        for source in list_sources([path], encoding):
+            if source.path == path or not _NO_LIST.fullmatch(source.name):
+                own = Path(source.path.name.removesuffix(".gz")).stem if needs_label else ""
+                found = _read_list(source, given, needs_label and not label)
+                terms += (Term(label or term.label or own, *term[1:]) for term in found)
+        if len(terms) == before:
+            raise InputError(f"{path}: it has no terms.")
     return terms
 
 
-def _read_list(source: Source) -> Iterator[Term]:
+def list_paths(lists: Sequence[str | Path]) -> list[Path]:
+    return [path for _, path in map(_split_entry, lists)]
+
+
+def named_labels(lists: Sequence[str | Path]) -> set[str]:
+    """Those given as LABEL=FILE."""
+    return {label for label, _ in map(_split_entry, lists) if label}
+
+
+def _split_entry(entry: str | Path) -> tuple[str, Path]:
+    label, sign, file = str(entry).partition("=")
+    if label and sign and file and not Path(entry).exists():
+        return label, Path(file).expanduser()
+    return "", Path(entry)
+
+
+def _read_list(source: Source, given: GivenColumns | None, needs_label: bool) -> Iterator[Term]:
+    if source.name.endswith(_OTHER_FORMATS):
+        raise source.error("a term list may be text, CSV, TSV, .xlsx, JSON or OBO. Export it so.")
+    if source.name.endswith(".xlsx"):
+        return read_workbook(source, given, needs_label)
+    if is_obo(source):
+        return read_obo(source)
     if source.name.endswith((".json", ".jsonl")) or source.head().startswith('{"'):
-        return map(_read_pattern, read_json_items(source))
-    return _read_table(source)
+        items = read_json_items(source)
+        return (term for item in items for term in _read_object(item, needs_label))
+    return read_table(source, given, needs_label)
 
 
-def _read_pattern(item: Item) -> Term:
-    label, pattern = (
-        item.data.get(find_key(item.data, k) or "") for k in (_LABEL_KEYS, _TERM_KEYS)
+def _read_object(item: Item, needs_label: bool) -> Iterator[Term]:
+    """One of spaCy's patterns, a concept with its synonyms, or lists of terms by label."""
+    data = item.data
+    label, pattern, kb_id = (
+        data.get(find_key(data, keys) or "") for keys in (LABEL_KEYS, TERM_KEYS, ID_KEYS)
     )
-    if item.fault or not (label and isinstance(label, str) and pattern):
-        raise item.error(item.fault or 'expected {"label": "DRUG", "pattern": "aspirin"}.')
-    if not isinstance(pattern, str) and (faults := validate_token_pattern(pattern)):
-        raise item.error(f"not a pattern for spaCy's Matcher: {faults[0]}")
-    return Term(label, pattern)
-
-
-def _read_table(source: Source) -> Iterator[Term]:
-    rows = list(_read_rows(source))
-    if not rows:
+    if data and all(map(_is_strings, data.values())):
+        yield from (Term(key, text) for key, texts in data.items() for text in texts if text)
         return
-    term, label, rows = _find_columns(source, rows)
-    width = max(term, label or 0) + 1
-    for name, cells in rows:
-        if len(cells) < width or not cells[term]:
-            raise source.error(f"expected a term and its label, and found {cells!r:.80}.", name)
-        if len(cells[term]) > _LONGEST_TERM:
-            raise source.error(f"a term may have {_LONGEST_TERM:,} characters at most.", name)
-        named = Path(source.path.name.removesuffix(".gz")).stem if label is None else cells[label]
-        if not named:
-            raise source.error(f"the term {cells[term]!r:.80} has no label.", name)
-        yield Term(named, cells[term])
+    if not pattern or not isinstance(label, str | None) or (needs_label and not (label or kb_id)):
+        raise item.error(item.fault or 'expected {"label": "DRUG", "pattern": "aspirin"}.')
+    if not isinstance(pattern, str):
+        _check_token_pattern(item, pattern)
+    kb_id = None if kb_id in (None, "") else str(kb_id)
+    name = pattern if kb_id and isinstance(pattern, str) else None
+    yield Term(label or "", pattern, kb_id, name)
+    for key in filter(SYNONYM_KEY.fullmatch, data):
+        synonyms = data[key].split("|") if isinstance(data[key], str) else data[key] or []
+        if not _is_strings(synonyms):
+            raise item.error(f'"{key}" must be a list of strings.')
+        yield from (Term(label or "", text, kb_id, name) for text in synonyms if text)
 
 
-def _read_rows(source: Source) -> Iterator[Row]:
-    text, first = source.text(), source.head().partition("\n")[0]
-    # Chemical names have commas, so only a file that says that it is CSV is cut at them.
-    is_csv = source.name.endswith(".csv") and "\t" not in first
-    delimiter = max(",;", key=first.count) if is_csv else "\t"
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=is_csv)
-    line, width = 1, None
-    try:
-        for row in reader:
-            name, line = f"line {line}", reader.line_num + 1
-            if not any(cells := [cell.strip() for cell in row]):
-                continue
-            width = width or len(cells)
-            if any(cells[width:]):
-                cause = f"it has {len(cells)} cells, and the first row {width}. Quote the term."
-                raise source.error(cause, name)
-            if any("\n" in cell for cell in cells):
-                raise source.error(f"a cell runs over several lines. {_QUOTES}", name)
-            yield name, cells
-    except csv.Error as error:
-        raise source.error(f"not a table ({error}). {_QUOTES}", f"line {line}") from None
+def _is_strings(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(each, str) for each in value)
 
 
-def _find_columns(source: Source, rows: list[Row]) -> tuple[int, int | None, list[Row]]:
-    """Those of the term and the label, and the rows under any header."""
-    first = rows[0][1]
-    term, label = (find_key(first, keys) for keys in (_TERM_KEYS, _LABEL_KEYS))
-    if term and label:
-        return first.index(term), first.index(label), rows[1:]
-    filled = [i for i in range(len(first)) if any(any(cells[i : i + 1]) for _, cells in rows)]
-    if len(filled) == 1:
-        return filled[0], None, rows[1:] if term else rows
-    if len(filled) > 2 or term or label:
-        raise source.error(f"cannot tell the columns of {first!r:.80} apart. {_HEADER}")
-    # Labels repeat, and are often in capitals.
-    columns = ({cell for _, cells in rows for cell in cells[i : i + 1]} for i in filled)
-    left, right = ((len(values), not all(map(str.isupper, values))) for values in columns)
-    if left == right:
-        raise source.error(f"either column could hold the labels. {_HEADER}")
-    return (filled[0], filled[1], rows) if right < left else (filled[1], filled[0], rows)
+def _check_token_pattern(item: Item, pattern: Any) -> None:
+    if faults := validate_token_pattern(pattern):
+        raise item.error(f"not a pattern for spaCy's Matcher: {faults[0]}")
+    used = {key.upper() for token in pattern for key in token}
+    if lacking := sorted(used & {*_NEED_A_MODEL, "_"}):
+        raise item.error(
+            f"a pattern may use only what the tokenizer gives, such as LOWER, and not {lacking[0]}."
+            ' A plain phrase, such as "pattern": "headache", matches its inflections.'
+        )

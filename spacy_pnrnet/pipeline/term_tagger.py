@@ -1,24 +1,48 @@
-"""The component that `--keep-terms` adds: a term list's matches, where pnrnet found nothing."""
+"""`pnrnet_terms`, which saved pipelines may hold: a list's matches, where pnrnet found nothing."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Self
 
 import srsly
 from spacy.tokens import Doc
 
-from ..annotations.mentions import reading_order
+from ..annotations.mentions import Mention, reading_order
 from ..annotations.span_groups import mentions, set_mentions
 from ..lexicon.matching import Term, TermMatcher
 
 _FILE = "terms.msgpack"
 
 
+class ExactMatcher(TermMatcher):
+    """Matches as those pipelines did when they were saved, with no stemming."""
+
+    def __init__(self, terms: Iterable[Term]):
+        super().__init__(terms, lang=None)
+
+    def _untangle(self, found: Iterable[Mention]) -> list[Mention]:
+        """Of two that cross, the first stays. In "lung cancer", "lung" does and "cancer" not."""
+        kept = []
+        around: defaultdict[int, set[str]] = defaultdict(set)  # the labels of those that end here
+        in_order = sorted(found, key=reading_order)
+        for (start, end), group in groupby(in_order, lambda mention: mention.fragments[0]):
+            for edge in [edge for edge in around if edge <= start]:
+                del around[edge]
+            if any(edge < end or not self.nests for edge in around):
+                continue
+            if new := [mention for mention in group if mention.label not in around.get(end, ())]:
+                around[end].update(mention.label for mention in new)
+                kept += new
+        return kept
+
+
 class TermAdder:
     def __init__(self, spans_key: str):
         self.spans_key = spans_key
-        self.matcher = TermMatcher([])
+        self.matcher: TermMatcher = ExactMatcher([])
 
     def __call__(self, doc: Doc) -> Doc:
         found = mentions(doc, self.spans_key)
@@ -34,7 +58,7 @@ class TermAdder:
 
     def from_bytes(self, data: bytes, *, exclude: Iterable[str] = ()) -> Self:
         terms, excluded, nests = srsly.msgpack_loads(data)
-        self.matcher = TermMatcher([Term(*term) for term in terms])
+        self.matcher = ExactMatcher([Term(*term) for term in terms])
         self.matcher.excluded, self.matcher.nests = set(map(tuple, excluded)), nests
         return self
 

@@ -81,7 +81,7 @@ class Teachers:
         self.terms = self.teacher = None
         self._teacher_labels: set[str] = set()  # those that it has given so far
         if choices.terms:
-            terms = read_terms(Path(choices.terms), choices.reading.encoding)
+            terms = read_terms([choices.terms], encoding=choices.reading.encoding)
             renamed = ((self._rename(label), pattern) for label, pattern, *_ in terms)
             self.terms = TermMatcher([Term(label, pattern) for label, pattern in renamed if label])
             msg.info(f"{len(self.terms.terms):,} terms, of {', '.join(sorted(self.terms.labels))}")

@@ -45,13 +45,13 @@ def match(nlp, terms, text):
 def test_every_way_of_saving_a_list_reads_alike(files, tmp_path):
     write_files(tmp_path, files)
     path = tmp_path / next(iter(files)) if len(files) == 1 else tmp_path
-    assert sorted(read_terms(path)) == sorted(LIST)
+    assert sorted(term[:2] for term in read_terms([path])) == sorted(LIST)
 
 
 def test_a_comma_inside_a_term_is_kept(tmp_path):
     files = {"a.csv": 'term,label\n"2,4-D",Drug\n', "Drug.txt": "2,4-D\naspirin\n"}
     write_files(tmp_path, files)
-    assert all(("Drug", "2,4-D") in read_terms(tmp_path / name) for name in files)
+    assert all(Term("Drug", "2,4-D") in read_terms([tmp_path / name]) for name in files)
 
 
 @pytest.mark.parametrize(
@@ -67,7 +67,7 @@ def test_a_comma_inside_a_term_is_kept(tmp_path):
 )
 def test_a_bad_list_is_named_with_its_line(name, content, message, tmp_path):
     with pytest.raises(InputError, match=message):
-        read_terms(write_files(tmp_path, {name: content}) / name)
+        read_terms([write_files(tmp_path, {name: content}) / name])
 
 
 def test_case_matters_only_in_short_terms_with_capitals(nlp):

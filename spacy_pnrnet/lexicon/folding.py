@@ -1,0 +1,68 @@
+"""The form that all ways of writing a name share."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import regex
+
+from ..tokenizer import compose
+
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
+_LETTERS = rf"[\w--{_UNSPACED}]+"
+_HYPHENS = "-\u2010\u2011\u2012\u2013\u2212"
+_QUOTES = "'\"`\u00b4\u2018\u2019\u201a\u201c\u201d\u201e\u2032"
+_PLAIN = str.maketrans(dict.fromkeys(_HYPHENS, "-") | dict.fromkeys(_QUOTES, "'"))
+# A tokenizer cuts a term differently from place to place, so names are cut into atoms of their own.
+_ATOM = regex.compile(rf"(?V1){_LETTERS}|\S")
+# A hyphen between words is as good as a space. The one in "CD4- cells" is not.
+_ATOM_BUT_JOINS = regex.compile(
+    rf"(?V1){_LETTERS}|(?!(?<=\w)[{_HYPHENS}]\w|(?<=\w )[{_HYPHENS}] \w)\S"
+)
+
+
+class Atoms(NamedTuple):
+    text: str
+    ranges: list[tuple[int, int]]
+    keys: list[str]
+
+
+class Folding:
+    """Of case, quotes, hyphens, and inflection in `lang`. With no `lang`, of case alone."""
+
+    def __init__(self, lang: str | None):
+        self.lang = lang
+        self._atom = _ATOM_BUT_JOINS if lang else _ATOM
+
+    @property
+    def version(self) -> str:
+        """Keys that were saved under another one must be made again."""
+        import Stemmer
+
+        return f"1 {Stemmer.version()}"
+
+    def spelling(self, text: str) -> str:
+        """With its case and inflection."""
+        return " ".join(map(self._spell, self._atom.findall(text)))
+
+    def key(self, text: str) -> str:
+        return " ".join(self._fold(self._atom.findall(text)))
+
+    def cut(self, text: str) -> Atoms:
+        atoms = list(self._atom.finditer(text))
+        return Atoms(text, [atom.span() for atom in atoms], self._fold(atom[0] for atom in atoms))
+
+    def _spell(self, atom: str) -> str:
+        if atom.isascii() and atom.isalnum():
+            return atom
+        return compose(atom).translate(_PLAIN) if self.lang else compose(atom)
+
+    def _fold(self, atoms: Iterable[str]) -> list[str]:
+        import Stemmer
+
+        words = [self._spell(atom).lower() for atom in atoms]
+        try:
+            # A stemmer of its own, with no cache, so that threads share nothing.
+            stemmer = Stemmer.Stemmer(self.lang or "", 0)
+        except KeyError:
+            return words
+        return stemmer.stemWords(words)

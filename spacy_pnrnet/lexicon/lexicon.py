@@ -1,0 +1,155 @@
+"""All the names that a pipeline knows: a term list's, and the gold's own strings."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple, Self
+
+import srsly
+from spacy.tokens import Doc
+
+from ..annotations.mentions import Mention, Range
+from ..annotations.span_groups import gold_mentions
+from ..digests import doc_digest
+from .abbreviations import follow_definitions
+from .folding import Atoms, Folding
+from .matching import Term, TermMatcher, keep_longest, on_tokens
+from .phrases import Hit, PhraseIndex
+
+
+class Match(NamedTuple):
+    start_char: int
+    end_char: int
+    label: str
+    is_gold: bool  # a string of the gold, and not a term. What is both gives two matches
+    is_inner: bool  # whether a longer match, of any label, holds it
+
+
+class GoldString(NamedTuple):
+    text: str
+    label: str
+    kb_id: str | None
+    counts: dict[bytes, int]  # by the digest of the document
+
+
+class Lexicon:
+    def __init__(self, matcher: TermMatcher | None = None, lang: str = "en"):
+        self.matcher = matcher
+        self.lang = lang
+        self.gold: list[GoldString] = []
+        self._strings = PhraseIndex(Folding(lang))
+
+    @property
+    def labels(self) -> frozenset[str]:
+        listed = self.matcher.labels if self.matcher else frozenset()
+        return listed | {string.label for string in self.gold}
+
+    @property
+    def has_gold(self) -> bool:
+        return bool(self.gold)
+
+    def add_terms(self, terms: Iterable[Term]) -> None:
+        self.matcher = self.matcher or TermMatcher([], self.lang)
+        self.matcher.add(terms)
+
+    def add_gold(self, docs: Iterable[Doc], spans_key: str = "sc") -> None:
+        """Keep the strings of the Docs' mentions. They are the user's text, and may be private."""
+        known = {string[:3]: string for string in self.gold}
+        for doc in docs:
+            text, digest = doc.text, doc_digest(doc)
+            for mention in gold_mentions(doc, spans_key):
+                entry = " ".join(mention.text_in(text).split()), mention.label, mention.kb_id
+                counts = known.setdefault(entry, GoldString(*entry, {})).counts
+                counts[digest] = counts.get(digest, 0) + 1
+        added = list(known.values())[len(self.gold) :]
+        self.gold = [*self.gold, *added]
+        self._strings.add([string.text for string in added])
+
+    def find(self, doc: Doc, *, leave_out_own: bool = False) -> list[Match]:
+        """Every match on whole tokens, in reading order.
+
+        leave_out_own: Without the gold's strings that only this document gave.
+        """
+        gold_atoms, atoms = self._cut(doc)
+        gold = self._find_gold(doc, gold_atoms, leave_out_own)
+        found = {(hit.start, hit.end, string.label, True) for hit, string, _ in gold}
+        if self.matcher:
+            hits, terms = self.matcher.hits(doc, atoms), self.matcher.terms
+            found.update((hit.start, hit.end, terms[hit.number].label, False) for hit in hits)
+        matches, widest = [], (0, 0)
+        for start, end, label, is_gold in sorted(found, key=lambda m: (m[0], -m[1], *m[2:])):
+            if end > widest[1]:
+                widest = start, end
+            matches.append(Match(start, end, label, is_gold, (start, end) != widest))
+        return matches
+
+    def look_up(self, doc: Doc, *, leave_out_own: bool = False) -> list[Mention]:
+        """What the names alone would tag. A string has the gold's commonest label and id."""
+        gold_atoms, atoms = self._cut(doc)
+        listed: defaultdict[Range, list[Mention]] = defaultdict(list)
+        for mention in self.matcher.candidates(doc, atoms) if self.matcher else ():
+            listed[mention.start, mention.end].append(mention)
+        votes: defaultdict[Range, Counter[tuple[str, str | None]]] = defaultdict(Counter)
+        for hit, string, count in self._find_gold(doc, gold_atoms, leave_out_own):
+            votes[hit.start, hit.end][string.label, string.kb_id] += count
+        found = [_elect(extent, own, listed.pop(extent, [])) for extent, own in votes.items()]
+        found += [mention for own in listed.values() for mention in own]
+        followed = on_tokens(doc, follow_definitions(atoms.text, found))
+        if self.matcher:
+            return keep_longest(followed, self.matcher.nested_labels, self.matcher.nests)
+        return keep_longest(followed)
+
+    def _cut(self, doc: Doc) -> tuple[Atoms, Atoms]:
+        """For the gold's strings and for the list, which may be folded for another language."""
+        atoms = self._strings.folding.cut(doc.text)
+        if self.matcher and self.matcher.folding.lang != self.lang:
+            return atoms, self.matcher.folding.cut(atoms.text)
+        return atoms, atoms
+
+    def _find_gold(
+        self, doc: Doc, atoms: Atoms, leave_out_own: bool
+    ) -> Iterator[tuple[Hit, GoldString, int]]:
+        own = doc_digest(doc) if leave_out_own and self.gold else b""
+        for hit in on_tokens(doc, self._strings.find(atoms)):
+            string = self.gold[hit.number]
+            if count := sum(string.counts.values()) - string.counts.get(own, 0):
+                yield hit, string, count
+
+    def to_bytes(self) -> bytes:
+        return srsly.msgpack_dumps(
+            {
+                "lang": self.lang,
+                "matcher": self.matcher.to_bytes() if self.matcher else None,
+                "gold": [[*string[:3], list(string.counts.items())] for string in self.gold],
+                "keys": self._strings.save(),
+            }
+        )
+
+    def from_bytes(self, data: bytes) -> Self:
+        """As in spaCy: `Lexicon().from_bytes(data)`."""
+        saved = srsly.msgpack_loads(data)
+        self.lang = saved["lang"]
+        self.matcher = TermMatcher([]).from_bytes(saved["matcher"]) if saved["matcher"] else None
+        self.gold = [
+            GoldString(text, label, kb_id, dict(counts))
+            for text, label, kb_id, counts in saved["gold"]
+        ]
+        self._strings = PhraseIndex(Folding(self.lang))
+        self._strings.load([string.text for string in self.gold], saved["keys"])
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Lexicon, (), self.to_bytes()
+
+    def __setstate__(self, data: bytes) -> None:
+        self.from_bytes(data)
+
+
+def _elect(extent: Range, votes: Counter[tuple[str, str | None]], listed: list[Mention]) -> Mention:
+    """Where the gold gives no id, the list may."""
+    labels: Counter[str] = Counter()
+    for (label, _), count in votes.items():
+        labels[label] += count
+    label = labels.most_common(1)[0][0]
+    ids = [kb_id for (its, kb_id), _ in votes.most_common() if its == label and kb_id]
+    same = (m for m in listed if m.label == label and (not ids or m.kb_id == ids[0]))
+    return next(same, Mention.at(*extent, label, kb_id=ids[0] if ids else None))

@@ -43,7 +43,7 @@ def make_tokenizer_refiner() -> Callable[[Language], Language]:
 
 @registry.callbacks("spacy_pnrnet.count_steps.v1")
 def make_step_counter(start: int = 0) -> Callable[[Language, dict[str, Any]], None]:
-    """For `before_update`. A checkpoint's meta then says how far training had come."""
+    """For `before_update`. Saved configs from 0.1.0 name it, and fine-tuning resolves them."""
 
     def count_steps(nlp: Language, progress: dict[str, Any]) -> None:
         nlp.meta["training"] = {"steps": start + progress["step"]}

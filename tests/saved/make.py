@@ -12,6 +12,7 @@ import string
 import sys
 from contextlib import chdir
 from pathlib import Path
+from random import Random
 from tempfile import TemporaryDirectory
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -21,11 +22,29 @@ import torch
 from spacy.tokens import DocBin
 from transformers import BertConfig, BertModel, BertTokenizer
 
+import spacy_pnrnet as pnr
 from tests import helpers
 
 # Its scores are far from 1, so they show a small change. The fine tokenizer cuts it differently.
 UNSEEN = "Ana toured the mill(s) of Lima and the Bank of Peru B."
 NETWORK = {"width": 16, "feed_forward_width": 16, "decoder_depth": 1}
+CNN = {"width": 16, "depth": 1, "embed_size": 100}
+SAVED = ("transformer", "optimized", "notes", "terms", "corpus")
+# The same words in other lines.
+LISTS = ["acute renal\nsore\nchest heart", "acute\nrenal sore chest\nheart"]
+# A defined abbreviation, two phrases of the list, and its token pattern.
+LISTED = [
+    "World Health Organization (WHO) replied. Nothing much WHO happened.",
+    "Nothing much Port Moresby happened.",
+    "Nothing much oslo happened.",
+    "Nothing much gate 12 happened.",
+]
+TERMS = [
+    {"label": "GPE", "pattern": "Port Moresby"},
+    {"label": "GPE", "pattern": "Oslo"},
+    {"label": "GPE", "pattern": "Lima"},
+    {"label": "FAC", "pattern": [{"LOWER": "gate"}, {"IS_DIGIT": True}]},
+]
 
 
 def write_bert(folder):
@@ -54,6 +73,54 @@ def write_transformer(folder):
     nlp.initialize(lambda: helpers.make_examples(nlp))
     helpers.fit(nlp, steps=200)
     assert [helpers.found(doc) for doc in nlp.pipe(helpers.TEXTS)] == helpers.GOLD
+    save(nlp, folder)
+
+
+def write_notes(folder):
+    """With gaps, attributes and line breaks."""
+    chance, notes = Random(0), dict(helpers.NOTES)
+    for _ in range(14):
+        words = ["renal", "sore", "acute", "chest", "heart"]
+        items = [" ".join(chance.sample(words, chance.randint(1, 3))) for _ in range(5)]
+        starts = [len("\n".join([*items[:place], ""])) for place in range(5)]
+        pairs = zip(starts, items, strict=True)
+        notes["\n".join(items)] = [pnr.Mention.at(a, a + len(item), "Item") for a, item in pairs]
+    encoder = helpers.piecewise(helpers.SMALL_CNN | CNN)
+    nlp = helpers.fit_notes(notes, {"tok2vec": encoder, **NETWORK}, steps=300)
+    for text, gold in helpers.NOTES.items():
+        assert helpers.facts(pnr.mentions(nlp(text))) == helpers.facts(gold)
+    for text in LISTS:
+        assert [mention.text for mention in pnr.mentions(nlp(text))] == text.splitlines()
+    save(nlp, folder)
+
+
+def write_terms(folder):
+    """By `train`, so that its config is one that users have."""
+    srsly.write_jsonl("terms.jsonl", TERMS)
+    marked = [*helpers.MARKED, "[ORG World Health Organization] (1948) replied."]
+    marked += [f"Nothing much {words} happened." for words in ("NOW", "Else Really", "in 7", "so")]
+    helpers.write_export("export.jsonl", range(4 * len(marked)), marked)
+    settings = NETWORK | {f"tok2vec.encoder.{name}": value for name, value in CNN.items()}
+    overrides = {f"components.pnrnet.model.{name}": value for name, value in settings.items()}
+    nlp = pnr.train(
+        "export.jsonl",
+        "trained",
+        config="cnn",
+        epochs=100,
+        terms="terms.jsonl",
+        keep_terms=True,
+        empty="gold",
+        version="1.0.0",
+        overrides=helpers.SMALL["overrides"] | overrides,
+    )
+    nlp.add_pipe("pnrnet_abbreviations", after="pnrnet")
+    save(nlp, folder)
+
+
+def save(nlp, folder):
+    # Most of a tokenizer's size, and of its time to load, is in contractions and emoticons.
+    rules = nlp.tokenizer.rules
+    nlp.tokenizer.rules = {text: rule for text, rule in rules.items() if text[-1] == "."}
     spacy.registry.callbacks.get("spacy_pnrnet.forget_text.v1")()(nlp).to_disk(folder)
 
 
@@ -67,6 +134,28 @@ def write_corpus(path):
     run("convert", "gold.jsonl", path, "--tokenizer", "fine")
 
 
+def write_partial_corpus(path):
+    """Returns its lines, which are what it must give back."""
+    coverages = [
+        {},
+        {"labels": ["Condition", "Drug"], "attributes": ["Past"]},
+        {"partial": True, "rejected": [[0, 7, "Condition"]]},
+        {"labels": ["Condition"], "partial": True},
+    ]
+    lines = [
+        {"text": text, "spans": list(map(as_json, gold)), "gold_coverage": coverage}
+        for (text, gold), coverage in zip(helpers.NOTES.items(), coverages, strict=True)
+    ]
+    srsly.write_jsonl("partial.jsonl", lines)
+    run("convert", "partial.jsonl", path)
+    return lines
+
+
+def as_json(mention):
+    extent = {"start": mention.start, "end": mention.end, "fragments": mention.fragments}
+    return extent | {"label": mention.label, "attributes": dict(mention.attributes)}
+
+
 def run(*arguments):
     helpers.run_python("-m", "spacy", "pnrnet", *arguments)
 
@@ -78,12 +167,15 @@ def describe(doc):
         "words": [token.text for token in doc],
         "spans": [[span.start_char, span.end_char, span.label_] for span in spans],
         "scores": [round(float(score), 6) for score in spans.attrs.get("scores", [])],
+        "mentions": list(map(as_json, pnr.mentions(doc))),
     }
 
 
 def make(output):
     output.mkdir()
     write_transformer("transformer")
+    write_notes("notes")
+    write_terms("terms")
     write_corpus("corpus/gold.spacy")
     run("optimize", "transformer", "optimized", "--data", "corpus/gold.spacy", "--min-speedup", 0)
     run("evaluate", "transformer", "corpus/gold.spacy", "--output", "scores.json")
@@ -91,12 +183,14 @@ def make(output):
     expected = {
         "corpus": list(map(describe, gold)),
         "evaluate": srsly.read_json("scores.json")["overall"],
+        "partial": write_partial_corpus("corpus/partial.spacy"),
     }
-    for name in ("transformer", "optimized"):
-        expected[name] = list(map(describe, spacy.load(name).pipe([*helpers.TEXTS, UNSEEN])))
+    texts = dict.fromkeys(("transformer", "optimized"), (*helpers.TEXTS, UNSEEN))
+    for name, each in (texts | {"notes": [*helpers.NOTES, *LISTS], "terms": LISTED}).items():
+        expected[name] = list(map(describe, spacy.load(name).pipe(each)))
     (output / "expected.json").write_text(json.dumps(expected) + "\n")
     with ZipFile(output / "files.zip", "w", ZIP_DEFLATED, compresslevel=9) as archive:
-        for name in ("transformer", "optimized", "corpus"):
+        for name in SAVED:
             for path in sorted(Path(name).rglob("*")):
                 archive.write(path)
 

@@ -11,26 +11,44 @@ from zipfile import ZipFile
 import pytest
 import spacy
 import srsly
+from spacy.lang.en import English
 from spacy.training import Corpus
 
-from spacy_pnrnet.annotations.span_groups import gold_mentions
+from spacy_pnrnet import Mention, mentions
+from spacy_pnrnet.annotations.span_groups import get_coverage, gold_mentions
 from spacy_pnrnet.encoders.onnx import FORMAT_VERSION as ONNX_VERSION
 
-from ..helpers import GOLD, TEXTS
+from ..helpers import GOLD, TEXTS, facts
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/files.zip"))
 # CPUs round int8's sums differently.
-TOLERANCES = {"transformer": 1e-4, "optimized": 0.02}
+TOLERANCES = {"transformer": 1e-4, "optimized": 0.02, "notes": 1e-4, "terms": 1e-4}
+RECORDED = {release: srsly.read_json(release / "expected.json") for release in RELEASES}
 
 
-@pytest.fixture(params=RELEASES, ids=lambda path: path.name)
-def expected(request, tmp_path, monkeypatch):
-    """What the release gave. Its files are in the current folder, and the network is cut off."""
+def having(name):
+    return [release for release in RELEASES if name in RECORDED[release]]
+
+
+@pytest.fixture(scope="module", params=RELEASES, ids=lambda path: path.name)
+def release(request, tmp_path_factory):
     with ZipFile(request.param / "files.zip") as archive:
-        archive.extractall(tmp_path)
-    monkeypatch.chdir(tmp_path)
+        archive.extractall(folder := tmp_path_factory.mktemp("release"))
+    return folder, RECORDED[request.param]
+
+
+@pytest.fixture
+def expected(release, monkeypatch):
+    """What the release gave. Its files are in the current folder, and the network is cut off."""
+    monkeypatch.chdir(release[0])
     monkeypatch.setattr(socket, "getaddrinfo", lambda *a, **k: pytest.fail(f"It looked up {a}."))
-    return srsly.read_json(request.param / "expected.json")
+    # They are slow to build, and a saved tokenizer brings its own.
+    monkeypatch.setattr(English.Defaults, "tokenizer_exceptions", {})
+    return release[1]
+
+
+def as_mentions(spans):
+    return [Mention(tuple(map(tuple, s["fragments"])), s["label"], s["attributes"]) for s in spans]
 
 
 def describe(doc):
@@ -38,14 +56,33 @@ def describe(doc):
     return [token.text for token in doc], spans
 
 
-@pytest.mark.parametrize("name", TOLERANCES)
+@pytest.mark.parametrize(
+    ("release", "name"),
+    [pytest.param(r, name, id=f"{r.name}-{name}") for name in TOLERANCES for r in having(name)],
+    indirect=["release"],
+)
 def test_a_pipeline_gives_the_same_tokens_spans_and_scores(name, expected):
     docs = spacy.load(name).pipe(each["text"] for each in expected[name])
     for doc, each in zip(docs, expected[name], strict=True):
         assert describe(doc) == (each["words"], each["spans"])
         scores = list(doc.spans["sc"].attrs["scores"])
-        assert scores == pytest.approx(each["scores"], abs=TOLERANCES[name])
-    assert [set(map(tuple, each["spans"])) for each in expected[name][: len(TEXTS)]] == GOLD
+        assert scores == pytest.approx(each["scores"], abs=TOLERANCES[name], nan_ok=True)
+        if "mentions" in each:
+            assert facts(mentions(doc)) == facts(as_mentions(each["mentions"]))
+    if name in ("transformer", "optimized"):
+        assert [set(map(tuple, each["spans"])) for each in expected[name][: len(TEXTS)]] == GOLD
+
+
+@pytest.mark.parametrize("release", having("partial"), indirect=True, ids=lambda path: path.name)
+def test_a_corpus_keeps_its_coverage_attributes_and_gaps(expected):
+    docs = [example.reference for example in Corpus("corpus/partial.spacy")(spacy.blank("en"))]
+    for doc, line in zip(docs, expected["partial"], strict=True):
+        assert facts(gold_mentions(doc, "sc")) == facts(as_mentions(line["spans"]))
+        coverage, given = get_coverage(doc), line["gold_coverage"]
+        assert coverage.partial == given.get("partial", False)
+        assert [[m.start, m.end, m.label] for m in coverage.rejected] == given.get("rejected", [])
+        for name in ("labels", "attributes"):
+            assert getattr(coverage, name) == (set(given[name]) if name in given else None)
 
 
 def test_a_corpus_gives_the_same_gold(expected):

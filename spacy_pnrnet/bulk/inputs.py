@@ -5,20 +5,21 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..errors import InputError
-from ..io.reading import choose_kinds, describe_unknown, read_sources
+from ..io.reading import describe_unknown
+from ..io.texts import choose_text_kinds, read_source_texts
 from ..records.options import Options
 from ..records.record import Record
 from ..records.sources import ARCHIVE_SUFFIXES, Slice, Source, list_sources
 
 ARCHIVE = "archive"
 # What other files' readers ask for, and tools' settings.
-_COMPANION_ENDINGS = (".ann", ".sgm", ".conf", "typesystem.xml", ".report.json")
+_COMPANION_ENDINGS = (".ann", ".knowtator.xml", ".sgm", ".conf", "typesystem.xml", ".report.json")
 
 
 @dataclass(frozen=True)
 class Collection:
     path: Path  # a file or a folder
-    options: Options = field(default_factory=lambda: Options(texts_only=True))
+    options: Options = field(default_factory=Options)
 
     def require_texts(self) -> None:
         if not self.path.exists():
@@ -38,15 +39,14 @@ class Collection:
     def kind_of(self, file: Path) -> str | None:
         if file.name.lower().endswith(ARCHIVE_SUFFIXES):
             return ARCHIVE
-        return next(iter(choose_kinds(self.sources(Slice(file)), self.options).values()), None)
+        return next(iter(choose_text_kinds(self.sources(Slice(file)), self.options).values()), None)
 
     def sources(self, part: Slice) -> list[Source]:
         return list_sources([part.file], self.options.encoding, self.path, part)
 
     def read(self, part: Slice) -> Iterator[Record]:
         """A member of an archive that is in no format gives a skipped record."""
-        sources = self.sources(part)
-        return read_sources(sources, choose_kinds(sources, self.options), self.options)
+        return read_source_texts(self.sources(part), self.options)
 
     def name_of(self, file: Path) -> str:
         return file.relative_to(self.path).as_posix() if file != self.path else file.name

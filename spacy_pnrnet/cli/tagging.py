@@ -22,7 +22,7 @@ def _make_task(source: Path, reading: dict[str, Any], **settings: Any) -> "Task"
     from ..bulk.inputs import Collection
     from ..bulk.tagger import Task
 
-    options = replace(Options.of(**reading), texts_only=True)
+    options = Options.of(**reading)
     collection = Collection(source, options)
     collection.require_texts()
     return Task(collection=collection, form=Format.JSONL, skip_bad=options.skip_bad, **settings)

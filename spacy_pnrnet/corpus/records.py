@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
 from spacy.tokens import Doc
 from tqdm import tqdm
@@ -13,6 +14,7 @@ from tqdm import tqdm
 from ..errors import InputError
 from ..formats.docbin import read_docs
 from ..io.reading import read
+from ..io.texts import read_texts
 from ..records.offsets import resolve_offsets
 from ..records.options import Empty, Options
 from ..records.record import Change, Record, RecordError
@@ -20,8 +22,8 @@ from .annotators import merge_annotators
 from .repair import repair
 from .source_coverage import name_sources
 
-# A file, folder or archive, or Docs.
-Data = str | Path | Iterable[Doc]
+# A file, folder or archive, or Docs, or plain texts.
+Data = str | Path | Iterable[Doc] | Iterable[str]
 DOCS = Path("<docs>")
 
 _MOST_FAULTS_SHOWN = 200
@@ -32,29 +34,51 @@ _MANY_EMPTY_SHARE, _MANY_EMPTY_AT_END = 0.25, 10
 def load_data(data: Data, options: Options) -> list[Record]:
     if isinstance(data, str | Path):
         return load_records([Path(data)], options)
-    return _prepare(read_docs(DOCS, list(data), options), options)
+    docs: list[Any] = list(data)
+    for number, doc in enumerate(docs, start=1):
+        if not isinstance(doc, Doc):
+            advice = " Plain text trains only with `terms` or `teacher`." * isinstance(doc, str)
+            raise InputError(
+                f"Gold is a path or Docs, and item {number} is of type {type(doc).__name__}: "
+                f"{doc!r:.40}. `read` makes Docs of a file.{advice}"
+            )
+    return _prepare(read_docs(DOCS, docs, options), options)
 
 
 def load_gold_or_texts(data: Data, options: Options) -> list[Record]:
     """For a run that a term list or a teacher can teach. Data with no span at all is plain text."""
-    if isinstance(data, str | Path) and _is_plain_text(Path(data), options):
-        options = replace(options, texts_only=True, empty=Empty.UNANNOTATED)
+    if isinstance(data, str | Path):
+        texts = _read_if_plain(Path(data), options)
+    else:
+        given: list[Any] = list(data)
+        data, texts = given, None
+        if given and all(isinstance(text, str) for text in given):
+            texts = [Record(path=DOCS, name=f"text {n}", text=t) for n, t in enumerate(given, 1)]
+    if texts is not None:
+        return name_sources(_settle_texts(texts, options))
     records = load_data(data, options)
     if any(record.annotations for record in records):
         return records
     return [replace(record, annotations=None) for record in records]
 
 
-def _is_plain_text(path: Path, options: Options) -> bool:
-    """Whether it has no gold, and nothing that could be gold in a form that is not read."""
+def _read_if_plain(path: Path, options: Options) -> list[Record] | None:
+    """Its texts, unless it has gold, or what could be gold in a form that is not read."""
     with suppress(InputError):
         if any(record.annotations for record in read([path], options)):
-            return False
-    for record in read([path], replace(options, texts_only=True)):
+            return None
+    texts = []
+    for record in read_texts(path, options):
         lists = (value for value in record.fields.values() if isinstance(value, list))
         if record.annotations or any(isinstance(v, list | dict) for each in lists for v in each):
-            return False
-    return True
+            return None
+        texts.append(record)
+    return texts
+
+
+def _settle_texts(texts: Iterable[Record], options: Options) -> list[Record]:
+    bare = (replace(record, annotations=None) for record in texts)
+    return settle_faults([_resolve(record, options) for record in bare], options)
 
 
 def name_of(data: Data) -> Path:
@@ -69,16 +93,16 @@ def load_records(paths: Sequence[Path], options: Options) -> list[Record]:
 def load_first(path: Path, options: Options, characters: int) -> list[Record]:
     """The first records that hold this much text, with their gold if the data has any."""
 
-    def take(chosen: Options) -> Iterator[Record]:
+    def take(records: Iterable[Record]) -> Iterator[Record]:
         left = characters
-        for record in read([path], chosen):
+        for record in records:
             yield record
             if (left := left - len(record.text)) <= 0:
                 return
 
-    texts = settle_faults(list(take(replace(options, texts_only=True))), options)
+    texts = _settle_texts(take(read_texts(path, options)), options)
     with suppress(InputError):  # Texts are enough.
-        gold = _prepare(take(options), options)
+        gold = _prepare(take(read([path], options)), options)
         texts = gold if any(record.annotations for record in gold) else texts
     return [record for record in texts if not record.skipped]
 
@@ -108,7 +132,10 @@ def _resolve(record: Record, options: Options) -> Record:
 def settle_faults(records: list[Record], options: Options) -> list[Record]:
     """Raise one error that names every bad record, or with `skip_bad`, list each as skipped."""
     faults = [fault for record in records for fault in record.faults]
-    if faults and not (options.skip_bad and any(r.annotations and not r.faults for r in records)):
+    sound = [record for record in records if not record.faults]
+    has_gold = any(record.annotations for record in records)
+    is_anything_left = any(r.annotations if has_gold else r.text.strip() for r in sound)
+    if faults and not (options.skip_bad and is_anything_left):
         raise InputError(_describe_faults(faults, options))
     return [_as_skipped(record) if record.faults else record for record in records]
 

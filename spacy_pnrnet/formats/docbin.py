@@ -35,9 +35,11 @@ def load_docs(source: Source, vocab: Vocab) -> Iterator[Doc]:
 
 
 def read_docbin(source: Source, options: Options) -> Iterator[Record]:
+    return read_docs(source.path, list(load_docs(source, Vocab())), options)
+
+
+def read_docbin_texts(source: Source, options: Options) -> Iterator[Record]:
     docs = load_docs(source, Vocab())
-    if not options.texts_only:
-        return read_docs(source.path, list(docs), options)
     return (_to_tag(source.path, number, doc) for number, doc in enumerate(docs, start=1))
 
 

@@ -62,8 +62,8 @@ def layered_record(source: Source, layers: Layers, options: Options, **values: A
     elif not chosen:
         raise source.error(f"pass --layer to choose one of {', '.join(layers)}.")
     chosen = _narrow_to_label(chosen)
-    if len(chosen) > 1 and not options.texts_only:
-        raise source.error(f"pass --layer to choose one of {', '.join(chosen)}.")
+    if len(chosen) > 1:  # Its text can still be tagged.
+        values["faults"] = [source.error(f"pass --layer to choose one of {', '.join(chosen)}.")]
     own = [name for name in layers if chosen and layer_of(name) == layer_of(chosen[0])]
     spans = layers[chosen[0]] if chosen else []
     for name in own:

@@ -35,16 +35,20 @@ def is_label_studio(item: Item) -> bool:
     return has_task or "annotation_id" in item.data or bool(_flat_results(item))
 
 
-def read_label_studio(item: Item, options: Options) -> Iterator[Record]:
+def read_task_text(item: Item, options: Options) -> Record:
     data, passes = _read_task(item)
     results = [result for each in passes for result in item.list_in(each, "result")]
     key = _find_text_key(item, data, results, options.text_field)
     own = {"id": item.data["id"]} if "id" in item.data else {}
     fields = own | {name: value for name, value in data.items() if name not in (key, "spans")}
-    task = item.record(text=data[key], fields=fields)
-    if not passes or options.texts_only:
+    return item.record(text=data[key], fields=fields)
+
+
+def read_label_studio(item: Item, options: Options) -> Iterator[Record]:
+    task, (_, passes) = read_task_text(item, options), _read_task(item)
+    if not passes:
         yield task
-    for each in () if options.texts_only else passes:
+    for each in passes:
         if each.get("was_cancelled") or each.get("skipped"):
             yield item.record(skipped="cancelled")
             continue

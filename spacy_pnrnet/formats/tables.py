@@ -44,18 +44,24 @@ def find_header(source: Source, options: Options) -> tuple[str, int, list[str]] 
     return None
 
 
-def read_table_items(source: Source, options: Options) -> Iterator[Item]:
+def _open_table(source: Source, options: Options) -> tuple[list[str], Iterator[Item]]:
     if (header := find_header(source, options)) is None:
         wanted, first = options.text_field or "text", source.head().partition("\n")[0].strip()
         raise source.error(
             f'it has no column "{wanted}". --text-field names another. It begins {first[:80]!r}.'
         )
-    rows = _read_rows(source, header[0], header[2])
-    if options.texts_only:
-        rows = islice(rows, source.part.first, source.part.stop)
-        has_text = options.text_field or find_key(header[2], TEXT_KEYS)
-        return rows if has_text else map(_with_lists, rows)
-    if all(find_key(header[2], keys) for keys in (START_KEYS, END_KEYS, LABEL_KEYS)):
+    return header[2], _read_rows(source, header[0], header[2])
+
+
+def read_table_texts(source: Source, options: Options) -> Iterator[Item]:
+    names, rows = _open_table(source, options)
+    rows = islice(rows, source.part.first, source.part.stop)
+    return rows if options.text_field or find_key(names, TEXT_KEYS) else map(_with_lists, rows)
+
+
+def read_table_items(source: Source, options: Options) -> Iterator[Item]:
+    names, rows = _open_table(source, options)
+    if all(find_key(names, keys) for keys in (START_KEYS, END_KEYS, LABEL_KEYS)):
         return _gather_mentions(rows, options)
     return map(_with_lists, rows)
 

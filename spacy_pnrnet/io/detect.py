@@ -40,30 +40,48 @@ _XML_MARKS = {
 }
 
 
-def detect_kind(source: Source, options: Options) -> str | None:
+def detect_gold_kind(source: Source, options: Options) -> str | None:
     """None for a file that holds nothing to read, such as a licence or an .ann's text."""
-    for project in source.collection.projects & set(source.path.parents):
-        # INCEpTION's, which also holds settings and the texts as uploaded.
-        if source.path.relative_to(project).parts[0] not in ("annotation", "curation"):
-            return None
-    is_text = Path(source.name).suffix in TEXT_SUFFIXES
-    stem = Path(source.path.name.removesuffix(".gz")).stem
-    if source.name.endswith(".txt") and source.beside(f"{stem}.ann"):
-        return "text" if options.texts_only else "brat" if _is_alone(source) else None
-    if source.path.name + KNOWTATOR_ENDING in source.collection.by_name:
-        return "text" if options.texts_only else None
-    if (
-        options.texts_only
-        and source.name.endswith((".ann", KNOWTATOR_ENDING))
-        and not _is_alone(source)
-    ):
+    if _is_project_setting(source) or _has_knowtator(source):
         return None
+    if _has_ann(source):
+        return "brat" if _is_alone(source) else None
+    return _detect_any(source, options, is_prose=False)
+
+
+def detect_text_kind(source: Source, options: Options) -> str | None:
+    """For tagging, where a text is read in place of the annotations that stand beside it."""
+    is_standoff = source.name.endswith((".ann", KNOWTATOR_ENDING))
+    if _is_project_setting(source) or (is_standoff and not _is_alone(source)):
+        return None
+    if _has_ann(source) or _has_knowtator(source):
+        return "text"
+    # Prose can look like a few tagged tokens, and must not lose a word for it.
+    return _detect_any(source, options, is_prose=Path(source.name).suffix in TEXT_SUFFIXES)
+
+
+def _detect_any(source: Source, options: Options, is_prose: bool) -> str | None:
     for ending, kind in _KIND_OF_ENDING.items():
         if source.name.endswith(ending):
             return kind
-    # Prose can look like a few tagged tokens, and must not lose a word for it.
-    is_prose = is_text and options.texts_only
     return _detect_content(source, options, is_prose) or ("text" if is_prose else None)
+
+
+def _is_project_setting(source: Source) -> bool:
+    """An INCEpTION project also holds settings, and the texts as uploaded."""
+    return any(
+        source.path.relative_to(project).parts[0] not in ("annotation", "curation")
+        for project in source.collection.projects & set(source.path.parents)
+    )
+
+
+def _has_ann(source: Source) -> bool:
+    stem = Path(source.path.name.removesuffix(".gz")).stem
+    return source.name.endswith(".txt") and source.beside(f"{stem}.ann") is not None
+
+
+def _has_knowtator(source: Source) -> bool:
+    return source.path.name + KNOWTATOR_ENDING in source.collection.by_name
 
 
 def _is_alone(source: Source) -> bool:

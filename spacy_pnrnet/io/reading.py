@@ -1,8 +1,7 @@
-"""From files, folders and archives to records. Every command reads through this."""
+"""From files, folders and archives to records with their gold."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate, chain, islice, pairwise
 from pathlib import Path
 
 from ..errors import InputError
@@ -25,20 +24,20 @@ from ..formats.prodigy import is_prodigy, read_prodigy
 from ..formats.pubtator import read_pubtator
 from ..formats.tables import read_table_items
 from ..formats.text import read_text
-from ..formats.token_json import is_token_json, read_token_json, words_of
+from ..formats.token_json import is_token_json, read_token_json
 from ..formats.webanno import read_webanno
 from ..records.item import TEXT_KEYS, Item, find_key, read_each
 from ..records.json_files import read_json_items
 from ..records.options import Options
 from ..records.record import Record, RecordError, bad_record
 from ..records.sources import Source, list_sources, require_small
-from .detect import detect_kind
+from .detect import detect_gold_kind
 
 UNREAD = "a file in no format that was read"
-_ITEMS_TO_FIND_TEXT = 10
+ITEMS_TO_FIND_TEXT = 10
 
 # JSON, tables and Parquet hold items, which may have any of the shapes.
-_ITEM_READERS: dict[str, Callable[[Source, Options], Iterator[Item]]] = {
+ITEM_READERS: dict[str, Callable[[Source, Options], Iterator[Item]]] = {
     "json": lambda source, _: read_json_items(source),
     "table": read_table_items,
     "parquet": lambda source, _: read_parquet_items(source),
@@ -57,7 +56,7 @@ _SHAPE_READERS = {
     "doccano": read_doccano,
     "jsonl": read_plain,
 }
-_READERS: dict[str, Callable[[Source, Options], Iterable[Record]]] = {
+READERS: dict[str, Callable[[Source, Options], Iterable[Record]]] = {
     "brat": read_brat,
     "inception": read_inception,
     "webanno": read_webanno,
@@ -75,7 +74,7 @@ _READERS: dict[str, Callable[[Source, Options], Iterable[Record]]] = {
 }
 _KIND_OF_FORMAT = {
     **dict.fromkeys(_SHAPES, "json"),
-    **{kind: kind for kind in (*_READERS, "parquet")},
+    **{kind: kind for kind in (*READERS, "parquet")},
     "csv": "table",
     "genia-tokens": "genia",
 }
@@ -85,15 +84,17 @@ FORMATS = list(_KIND_OF_FORMAT)
 def read(paths: Sequence[Path], options: Options) -> Iterator[Record]:
     """Every record in these files, folders and archives. An unread file yields a skipped one."""
     sources = list_sources(paths, options.encoding)
-    kinds = choose_kinds(sources, options)
+    kinds = choose_kinds(sources, options, detect_gold_kind)
     if not kinds:
         raise InputError(describe_unknown(paths[0], sources))
     if options.part and set(kinds.values()) != {"genia"}:
         raise InputError(f"{paths[0]}: only GENIA has parts to choose with --part.")
-    yield from read_sources(sources, kinds, options)
+    yield from _read_sources(sources, kinds, options)
 
 
-def choose_kinds(sources: list[Source], options: Options) -> dict[Source, str]:
+def choose_kinds(
+    sources: list[Source], options: Options, detect: Callable[[Source, Options], str | None]
+) -> dict[Source, str]:
     """A format that the user names is forced on a lone file, and picks among several."""
     if options.format not in (None, *FORMATS):
         raise InputError(f"Unknown format {options.format!r}. Choose one of {', '.join(FORMATS)}.")
@@ -101,10 +102,10 @@ def choose_kinds(sources: list[Source], options: Options) -> dict[Source, str]:
     kinds = {}
     for source in sources:
         try:
-            kind = detect_kind(source, options)
+            kind = detect(source, options)
         except RecordError:
             kind = "text"  # whose reader meets the same fault, and reports it
-        fits = wanted in (None, kind) or (wanted == "json" and kind in _ITEM_READERS)
+        fits = wanted in (None, kind) or (wanted == "json" and kind in ITEM_READERS)
         if kind and fits:
             kinds[source] = kind
         elif wanted and (source.collection.roots == [source.path] or (wanted == "text" and kind)):
@@ -125,38 +126,31 @@ def describe_unknown(path: Path, sources: list[Source]) -> str:
     )
 
 
-def read_sources(
+def _read_sources(
     sources: list[Source], kinds: dict[Source, str], options: Options
 ) -> Iterator[Record]:
     first_kinds: dict[int, str] = {}
-    last_text = None
     for source, kind in kinds.items():
         for record in _read_source(source, kind, options):
-            if options.texts_only:
-                # Each annotator of a project has a copy of the text.
-                if not record.skipped and (not record.annotator or record.text != last_text):
-                    yield record
-                last_text = record.text
-                continue
             text = hash("".join(record.text.split()))
             if record.annotations and first_kinds.setdefault(text, kind) != kind:
                 record = replace(record, skipped="the same text in a second format")
             yield record
+    yield from list_unread(sources, kinds)
+
+
+def list_unread(sources: list[Source], kinds: dict[Source, str]) -> Iterator[Record]:
     unread = (source for source in sources if source not in kinds and not source.is_companion)
-    yield from (Record(path=source.path, skipped=UNREAD) for source in unread)
+    return (Record(path=source.path, skipped=UNREAD) for source in unread)
 
 
 def _read_source(source: Source, kind: str, options: Options) -> Iterator[Record]:
     try:
-        if kind in _READERS:
-            yield from _READERS[kind](source, options)
-        elif options.texts_only:
-            items = _ITEM_READERS[kind](source, options)
-            first = list(islice(items, _ITEMS_TO_FIND_TEXT))
-            yield from read_each(chain(first, items), _read_text_of, _with_text_key(first, options))
+        if kind in READERS:
+            yield from READERS[kind](source, options)
         else:
             require_small(source)
-            yield from _read_gold(source, list(_ITEM_READERS[kind](source, options)), options)
+            yield from _read_gold(source, list(ITEM_READERS[kind](source, options)), options)
     except RecordError as error:
         yield bad_record(error)
 
@@ -174,27 +168,15 @@ def _read_gold(source: Source, items: list[Item], options: Options) -> Iterable[
             f"no known format has the keys {', '.join(map(str, whole[0].data))}. The simplest is "
             f"{SIMPLEST_SHAPE}. --layer names another key for the spans."
         )
-    options = options if shape == "label-studio" else _with_text_key(items, options)
+    options = options if shape == "label-studio" else with_text_key(items, options)
     return read_each(items, _SHAPE_READERS[shape or "jsonl"], options)
 
 
-def _with_text_key(items: list[Item], options: Options) -> Options:
+def with_text_key(items: list[Item], options: Options) -> Options:
     """One for the whole file, so that a record with no text is not read from another field."""
-    keys = {item.text_key(options) for item in items[:_ITEMS_TO_FIND_TEXT]}
+    keys = {item.text_key(options) for item in items[:ITEMS_TO_FIND_TEXT]}
     return replace(options, text_field=options.text_field or find_key(keys, TEXT_KEYS))
 
 
 def _find_shape(items: list[Item]) -> str | None:
     return next((name for name, has_shape in _SHAPES.items() if any(map(has_shape, items))), None)
-
-
-def _read_text_of(item: Item, options: Options) -> Iterator[Record]:
-    """Whatever its shape. Its other keys are passed on as they are."""
-    if item.text_key(options) is None and isinstance(item.data.get("data"), dict):
-        (task,) = read_label_studio(item, options)
-        yield replace(task, fields={**item.record("data").fields, **task.fields})
-    elif item.text_key(options) is None and (words := words_of(item)):
-        edges = pairwise(accumulate((len(word) + 1 for word in words), initial=0))
-        yield item.record(text=" ".join(words), tokens=[(a, b - 1) for a, b in edges if a < b - 1])
-    else:
-        yield item.text_record(options)

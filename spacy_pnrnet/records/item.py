@@ -106,9 +106,7 @@ class Item:
                 f'expected a string under "{wanted}". --text-field names another key. '
                 f"It has {', '.join(map(str, self.data)) or 'none'}."
             )
-        return self.record(None if options.texts_only else key, *used, **values).changed(
-            [], text=self.data[key], text_key=key
-        )
+        return self.record(key, *used, **values).changed([], text=self.data[key], text_key=key)
 
 
 def _edges_and_label(span: dict[str, Any]) -> list[Any]:

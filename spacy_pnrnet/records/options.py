@@ -69,18 +69,16 @@ class Options:
     partial: bool = False
     skip_bad: bool = False
     spans_key: str = "sc"
-    texts_only: bool = False  # for tagging: annotations are passed on unread, and none is needed
 
     @classmethod
     def of(cls, **given: Any) -> Self:
         """From keywords as a user writes them, where None leaves the default."""
-        names = [field.name for field in fields(cls) if field.name not in _INTERNAL]
+        names = [field.name for field in fields(cls)]
         if unknown := given.keys() - names:
             raise TypeError(f"Unknown option {min(unknown)!r}. The options: {', '.join(names)}.")
         return cls(**{name: _parse(name, v) for name, v in given.items() if v is not None})
 
 
-_INTERNAL = ("texts_only",)
 _CHOICES: dict[str, type[StrEnum]] = {
     "tokenizer": TokenizerKind,
     "offsets": Unit,

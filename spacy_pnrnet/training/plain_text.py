@@ -47,9 +47,7 @@ class PlainText:
         self._collection = None
         self.bad_records: set[str] = set()
         if isinstance(pile, str | Path):
-            self._collection = Collection(
-                Path(pile), replace(options, format=None, texts_only=True)
-            )
+            self._collection = Collection(Path(pile), replace(options, format=None))
             self._collection.require_texts()
         elif pile is not None:
             self._texts += _first((t if isinstance(t, str) else t.text for t in pile), self._most)

@@ -166,7 +166,7 @@ def describe(doc):
         "text": doc.text,
         "words": [token.text for token in doc],
         "spans": [[span.start_char, span.end_char, span.label_] for span in spans],
-        "scores": [round(float(score), 6) for score in spans.attrs.get("scores", [])],
+        "scores": [None if m.score is None else round(m.score, 6) for m in pnr.mentions(doc)],
         "mentions": list(map(as_json, pnr.mentions(doc))),
     }
 

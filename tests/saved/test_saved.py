@@ -65,8 +65,8 @@ def test_a_pipeline_gives_the_same_tokens_spans_and_scores(name, expected):
     docs = spacy.load(name).pipe(each["text"] for each in expected[name])
     for doc, each in zip(docs, expected[name], strict=True):
         assert describe(doc) == (each["words"], each["spans"])
-        scores = list(doc.spans["sc"].attrs["scores"])
-        assert scores == pytest.approx(each["scores"], abs=TOLERANCES[name], nan_ok=True)
+        scores = [mention.score for mention in mentions(doc)]
+        assert scores == pytest.approx(each["scores"], abs=TOLERANCES[name])
         if "mentions" in each:
             assert facts(mentions(doc)) == facts(as_mentions(each["mentions"]))
     if name in ("transformer", "optimized"):
@@ -96,7 +96,8 @@ def test_a_corpus_gives_the_same_gold(expected):
 def test_a_corpus_is_checked_with_its_recorded_tokenizer(expected, spacy_cli):
     printed = spacy_cli("pnrnet", "check", "corpus/gold.spacy")
     assert re.search(r"With an edge inside a token +0\n", printed)
-    assert re.search(rf"Entities +{expected['evaluate']['gold']}\b", printed)
+    count = sum(len(each["spans"]) for each in expected["corpus"])
+    assert re.search(rf"Entities +{count}\b", printed)
 
 
 def test_a_corpus_scores_the_same(expected, spacy_cli):

@@ -1,14 +1,17 @@
 """No command loses a file."""
 
+import itertools
+import os
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
 from filelock import FileLock
 
-from spacy_pnrnet.files import write_text
+from spacy_pnrnet.files import locked, replacing, staging, write_text
 
-from .helpers import write_corpus
+from .helpers import write_corpus, write_files
 
 
 @pytest.fixture
@@ -61,3 +64,70 @@ def test_two_runs_never_share_an_output(folder, spacy_cli, trained_path, output)
     with FileLock(f".{output}.lock"):
         printed = spacy_cli("pnrnet", "predict", trained_path, "gold.spacy", output, fails=True)
     assert "another run is writing it" in printed and not Path(output).exists()
+
+
+HIDDEN = {".git/HEAD": "main", ".gitattributes": "lfs", "vocab/.keep": ""}
+
+
+def contents(folder):
+    files = (file for file in folder.rglob("*") if file.is_file())
+    return {file.relative_to(folder).as_posix(): file.read_text() for file in files}
+
+
+def retrain(model):
+    with replacing(model) as partial:
+        write_files(partial, {"vocab/strings": "new"})
+
+
+def test_a_replaced_folder_keeps_its_hidden_entries_wherever_the_run_is_killed(
+    tmp_path, monkeypatch
+):
+    """The disk is copied before each change to it, which is what a kill there would leave."""
+    old = {**HIDDEN, "vocab/strings": "old", "stale": ""}
+    new = {**HIDDEN, "vocab/strings": "new"}
+    disk = write_files(tmp_path / "disk/model", old).parent
+    numbers = itertools.count()
+
+    def after_a_copy(change):
+        def run(*arguments, **options):
+            shutil.copytree(disk, tmp_path / f"killed-{next(numbers)}")
+            return change(*arguments, **options)
+
+        return run
+
+    with monkeypatch.context() as patch:
+        for name in ("rename", "replace", "unlink", "rmdir"):
+            patch.setattr(os, name, after_a_copy(getattr(os, name)))
+        retrain(disk / "model")
+    assert contents(disk / "model") == new
+    states = list(tmp_path.glob("killed-*"))
+    assert any(not (state / "model").exists() for state in states)
+    for state in states:
+        with locked(state / "model"):
+            assert contents(state / "model") in (old, new)
+        assert [entry.name for entry in state.iterdir()] == ["model"]
+
+
+def test_a_repository_made_after_a_kill_does_not_displace_the_first(tmp_path):
+    left = ".partial-model.abcdefgh/model.replaced"
+    write_files(tmp_path, {f"{left}/.git/HEAD": "first", "model/.git/HEAD": "second"})
+    retrain(tmp_path / "model")
+    kept = {".git/HEAD": "second", ".git.abcdefgh/HEAD": "first"}
+    assert contents(tmp_path / "model") == {**kept, "vocab/strings": "new"}
+
+
+def test_on_windows_nothing_is_staged_in_a_private_folder(tmp_path, monkeypatch):
+    """There, Python gives a folder of mode 700 a list of rights that its files take with them."""
+    (tmp_path / "plain").mkdir()
+    monkeypatch.setattr(sys, "platform", "win32")
+    with staging(tmp_path / "out") as folder:
+        assert folder.stat().st_mode == (tmp_path / "plain").stat().st_mode
+
+
+def test_a_saved_pipeline_has_the_modes_of_plain_files(trained, tuned_bert, tmp_path):
+    plain = write_files(tmp_path / "plain", {"file": ""})
+    for nlp in (trained, tuned_bert):
+        with replacing(tmp_path / "model") as partial:
+            nlp.to_disk(partial)
+        modes = {path.stat().st_mode for path in tmp_path.rglob("*")}
+        assert modes == {plain.stat().st_mode, (plain / "file").stat().st_mode}

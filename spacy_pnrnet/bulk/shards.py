@@ -19,7 +19,7 @@ from ..formats.parquet import open_parquet
 from ..io.writing import WRITERS
 from ..records.json_files import has_json_lines
 from ..records.options import Format
-from ..records.sources import Slice, Source
+from ..records.sources import Slice, Source, list_files
 from .inputs import ARCHIVE, Collection
 from .receipts import Receipt, receipt_path
 from .tagger import Task
@@ -155,5 +155,5 @@ def _file_digest(file: Path) -> str:
 
 def _model_digest(model: str) -> str:
     folder = get_package_path(model) if is_package(model) else Path(model)
-    files = (f for f in sorted(folder.rglob("*")) if f.is_file() and f.suffix != ".pyc")
+    files = (file for file in list_files(folder) if file.suffix != ".pyc")
     return hashlib.sha256("".join(map(_file_digest, files)).encode()).hexdigest()

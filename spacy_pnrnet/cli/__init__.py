@@ -3,6 +3,7 @@
 import typer
 from spacy.cli import app
 
+from ..printing import printing_any_text
 from .data import check_command, convert_command
 from .scoring import doubt_command, evaluate_command, explain_command
 from .tagging import optimize_command, predict_command, select_command
@@ -10,6 +11,12 @@ from .training import curve_command, train_command
 
 pnrnet_cli = typer.Typer(name="pnrnet", help="Nested named entities.", no_args_is_help=True)
 app.add_typer(pnrnet_cli)
+
+
+@pnrnet_cli.callback()
+def _before_any_command(context: typer.Context) -> None:
+    context.with_resource(printing_any_text())
+
 
 pnrnet_cli.command("train")(train_command)
 pnrnet_cli.command("predict")(predict_command)

@@ -13,7 +13,7 @@ from ..records.sources import Slice
 from .inputs import Collection
 from .on_ray import tag_on_ray
 from .shards import ShardFolder
-from .slices import Tally, tag_to_file
+from .slices import Tally, count_records, tag_to_file
 from .tagger import Task
 from .workers import start_workers
 
@@ -57,13 +57,14 @@ def predict(
     if ray and not task.is_sharded:
         raise InputError(f"{output}: Ray writes shards. Name a folder, and a format for them.")
     tally = Tally(task.form)
-    with locked(output), tally.bar:
+    with locked(output):
         if task.is_sharded:
             _predict_shards(task, output, workers, shard_size, ray, force, tally)
         else:
             require_free(output, task.form, force)
             slices = map(Slice, task.collection.files(tally.add_other_file))
-            with start_workers(task, workers) as tag_chunks:
+            total = count_records(task, map(Slice, task.collection.files()))
+            with start_workers(task, workers) as tag_chunks, tally.counting("Tagging", total):
                 tally.lost += tag_to_file(task, slices, output, tag_chunks, tally.add)
     return tally
 
@@ -76,11 +77,13 @@ def _predict_shards(
         collection = replace(task.collection, path=task.collection.path.absolute())
         task, output = replace(task, model=model, collection=collection), output.absolute()
     folder = ShardFolder(output, task, size, force)
-    shards = folder.unfinished(tally.add_other_file)
+    shards = list(folder.unfinished(tally.add_other_file))
+    total = count_records(task, (part for shard in shards for part in shard.slices))
     if ray:
-        tag_on_ray(task, list(shards), ray, workers, tally.add)
+        with tally.counting("Tagging", total):
+            tag_on_ray(task, shards, ray, workers, tally.add)
     else:
-        with start_workers(task, workers) as tag_chunks:
+        with start_workers(task, workers) as tag_chunks, tally.counting("Tagging", total):
             for shard in shards:
                 tag_to_file(task, shard.slices, shard.path, tag_chunks, tally.add)
     folder.tidy()

@@ -3,9 +3,8 @@
 import heapq
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,8 +17,9 @@ from ..records.options import Format
 from ..records.record import Record
 from ..records.sources import Slice
 from .inputs import Collection
+from .passages import MAX_CHARS, Annotated
 from .predict import check_output
-from .slices import Tally
+from .slices import Tally, count_all
 from .tagger import Tagger, Task, cut_chunks
 
 _LOWEST_SCORE = 0.05
@@ -42,24 +42,29 @@ class Candidate(NamedTuple):
 
 
 def select(
-    task: Task, output: Path, *, count: int, exclude: Iterable[Path] = (), force: bool = False
+    task: Task,
+    output: Path,
+    *,
+    count: int,
+    exclude: Iterable[Path] = (),
+    max_chars: int = MAX_CHARS,
+    force: bool = False,
 ) -> Tally:
     """Write the texts, best first and tagged. The tally's records are those that were compared."""
     exclude = list(exclude)
     check_output(task, output, *exclude)
     tally = Tally(task.form)
-    with locked(output), tally.bar:
-        require_free(output, task.form, force)
+    with locked(output):
+        _require_no_picks(output, task.form, force)
         tagger = Tagger(task)
         if tagger.pipe is None:
             raise InputError(f"{task.model}: it has no pnrnet component, whose scores this needs.")
-        known = set(tagger.pipe.trained_on)
+        annotated = Annotated(tagger.pipe.trained_on, max_chars)
         for path in exclude:
-            known.update(map(text_digest, _read_texts(replace(task.collection, path=path))))
-        files = task.collection.files(tally.add_other_file)
-        pool = chain.from_iterable(task.collection.read(Slice(file)) for file in files)
-        unknown = (r for r in pool if r.faults or r.skipped or text_digest(r.text) not in known)
-        chosen = choose(tagger, unknown, count, tally)
+            for text in _read_texts(replace(task.collection, path=path)):
+                annotated.add(text)
+        with tally.counting("Scoring", count_all(_read_pool(task, annotated))):
+            chosen = choose(tagger, _read_pool(task, annotated, tally.add_other_file), count, tally)
         if not chosen:
             raise InputError(f"{task.collection.path}: it has no text that is not yet annotated.")
         with writing(output, like=chosen[0].path) as target:
@@ -72,6 +77,30 @@ def select(
     tally.lost += target.lost
     tally.selected = len(chosen)
     return tally
+
+
+def _require_no_picks(output: Path, form: Format, force: bool) -> None:
+    require_free(output, form, force=True)
+    try:
+        require_free(output, form, force)
+    except InputError:
+        raise InputError(
+            f"{output}: it exists already. If its texts wait in a tool, name another output and "
+            f"add --exclude {output}. To pick afresh, pass --force."
+        ) from None
+
+
+def _read_pool(
+    task: Task, annotated: Annotated, on_other: Callable[[Path], None] = lambda file: None
+) -> Iterator[Record]:
+    for file in task.collection.files(on_other):
+        for record in task.collection.read(Slice(file)):
+            if task.form is Format.PARQUET and annotated.is_long(record.text):
+                raise record.error(
+                    "it is long, and Parquet has no column for a passage's place. Write another "
+                    "format, or keep texts whole with --max-chars 0."
+                )
+            yield from annotated.leave_out(record)
 
 
 def _read_texts(collection: Collection) -> Iterator[str]:

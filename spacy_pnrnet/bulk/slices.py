@@ -4,6 +4,7 @@ import json
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -13,6 +14,7 @@ from tqdm import tqdm
 from ..digests import files_digest
 from ..files import write_text
 from ..io.writing import WRITERS, describe_losses, writing
+from ..progress import progress_bar, track
 from ..records.options import Format
 from ..records.output import Output
 from ..records.record import Record
@@ -36,12 +38,17 @@ class Tally:
     other_files: int = 0
     finished_shards: int = 0
     selected: int = 0
-    bar: tqdm = field(default_factory=lambda: tqdm(unit=" records", leave=False, disable=None))
+    bar: tqdm = field(default_factory=lambda: tqdm(disable=True))
+
+    @contextmanager
+    def counting(self, description: str, total: int | None) -> Iterator[None]:
+        with progress_bar(description, total, "records") as self.bar:
+            yield
 
     def add(self, records: int, faults: list[str]) -> None:
         self.records += records
         self.bad_records += len(faults)
-        self.bar.update(records)
+        self.bar.update(records + len(faults))
         for fault in faults:
             self.bar.write(f"Skipped {fault}", file=sys.stderr)
 
@@ -59,6 +66,26 @@ class Tally:
         done = f"Selected {self.selected:,} of" if self.selected else "Tagged"
         losses = describe_losses(self.lost, self.form)
         return f"{done} {self.records:,} records.{''.join(notes)} {losses}".strip()
+
+
+def count_all(records: Iterable[Record]) -> int:
+    """A pass that takes a small part of the time of tagging, and tells how much is left."""
+    return sum(1 for _ in track(records, "Counting", unit="records"))
+
+
+def count_records(task: Task, slices: Iterable[Slice]) -> int:
+    """Reads only the slices whose size is not known."""
+    known = 0
+
+    def read_others() -> Iterator[Record]:
+        nonlocal known
+        for part in slices:
+            if part.size is None:
+                yield from task.collection.read(part)
+            else:
+                known += part.size
+
+    return count_all(read_others()) + known
 
 
 def tag_to_file(

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
+from ..bulk.passages import MAX_CHARS
 from ..records.options import Format, Options
 from .failure import plain_errors
 from .shared_options import GPU_ID, MODEL, SPANS_KEY, TEXTS, with_options
@@ -60,7 +61,10 @@ def select_command(
     pool: Path = typer.Argument(..., help="Texts: a file, folder or archive."),
     output: Path = typer.Argument(..., help="A file, or a folder for brat or INCEpTION."),
     count: int = typer.Option(25, min=1, help="How many texts."),
-    exclude: list[Path] = typer.Option([], help="Texts that are annotated already. May recur."),
+    exclude: list[Path] = typer.Option([], help="Texts annotated or picked already. May recur."),
+    max_chars: int = typer.Option(
+        MAX_CHARS, min=0, help="Of a longer text, paragraphs are picked. 0 keeps all whole."
+    ),
     output_format: Format | None = _FORMAT,
     force: bool = _FORCE,
     spans_key: str | None = SPANS_KEY,
@@ -68,7 +72,7 @@ def select_command(
     gpu_id: int = GPU_ID,
     **reading: Any,
 ) -> None:
-    """Pick the texts that are most worth annotating next, and tag them."""
+    """Pick the texts or paragraphs that are most worth annotating next, and tag them."""
     from ..bulk.select import select
     from ..io.writing import format_of
 
@@ -77,7 +81,7 @@ def select_command(
             pool, reading, model=model, spans_key=spans_key, threshold=threshold, gpu_id=gpu_id
         )
         task = replace(task, form=format_of(output, output_format))
-        print(select(task, output, count=count, exclude=exclude, force=force))
+        print(select(task, output, count=count, exclude=exclude, max_chars=max_chars, force=force))
 
 
 def optimize_command(

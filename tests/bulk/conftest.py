@@ -1,6 +1,8 @@
 import json
+from functools import partial
 
 import pytest
+import spacy
 
 from ..helpers import TEXTS
 
@@ -16,11 +18,25 @@ def read_lines(path):
     return [json.loads(line) for file in files for line in file.read_bytes().splitlines()]
 
 
-@pytest.fixture
-def predict(spacy_cli, trained_path, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+@pytest.fixture(scope="session")
+def loaded(trained_path):
+    return spacy.load(trained_path)
 
-    def run(*arguments, **options):
-        return spacy_cli("pnrnet", "predict", trained_path, *arguments, **options)
+
+@pytest.fixture
+def run_loaded(spacy_cli, trained_path, loaded, tmp_path, monkeypatch):
+    """Runs a command on `trained`, which this process loads only once."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("spacy_pnrnet.bulk.tagger.load_pipeline", lambda *arguments: loaded)
+    pipe = loaded.get_pipe("pnrnet")
+    monkeypatch.setattr(pipe, "threshold", pipe.threshold)  # A command may set it.
+
+    def run(command, *arguments, **options):
+        return spacy_cli("pnrnet", command, trained_path, *arguments, **options)
 
     return run
+
+
+@pytest.fixture
+def predict(run_loaded):
+    return partial(run_loaded, "predict")

@@ -1,5 +1,6 @@
 import gzip
 import json
+import re
 from pathlib import Path
 
 import pyarrow.parquet
@@ -209,3 +210,13 @@ def test_a_note_that_looks_like_another_format_is_tagged_whole(predict, text):
     Path("a.txt").write_text(text)
     predict("a.txt", "out.jsonl")
     assert [row["text"] for row in read_lines(Path("out.jsonl"))] == [text]
+
+
+@pytest.mark.parametrize("output", ["out.jsonl", "shards"])
+def test_piped_output_tells_the_time_left(predict, monkeypatch, output):
+    write_records(Path("in.jsonl"), 8)
+    monkeypatch.setattr("spacy_pnrnet.progress.SECONDS_BETWEEN_LINES", 0)
+    monkeypatch.setattr("spacy_pnrnet.bulk.tagger._CHUNK_RECORDS", 2)
+    printed = predict("in.jsonl", output, "--shard-size", 4)
+    shares = re.findall(r"Tagging: (\d+)% of 8 records in \S+, about [\d:]+ left\n", printed)
+    assert shares == ["25", "50", "75", "100"] and "\r" not in printed

@@ -1,4 +1,7 @@
+import json
+from functools import partial
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 import spacy
@@ -11,10 +14,11 @@ from spacy_pnrnet.bulk import select as selecting
 from spacy_pnrnet.bulk.inputs import Collection
 from spacy_pnrnet.bulk.slices import Tally
 from spacy_pnrnet.bulk.tagger import Tagger, Task
+from spacy_pnrnet.io.writing import WRITERS
 from spacy_pnrnet.records.options import Format
 from spacy_pnrnet.records.record import Record
 
-from ..helpers import TEXTS, found
+from ..helpers import TEXTS, found, write_files
 from .conftest import read_lines, write_records
 
 
@@ -68,3 +72,47 @@ def test_the_command_tags_them_and_leaves_out_what_is_annotated(
             (s["start"], s["end"], s["label"]) for s in row.get("spans", ())
         ]
         assert set(map(tuple, spans)) == found(trained(row["text"]))
+
+
+@pytest.fixture
+def select(run_loaded):
+    """From two articles of five paragraphs."""
+    articles = {f"{n}.txt": "\n\n".join(f"{text} Case {n}, it is." for text in TEXTS) for n in "ab"}
+    write_files(Path("pool"), articles)
+    return partial(run_loaded, "select", "pool", "--max-chars", 120)
+
+
+def test_paragraphs_are_picked_each_with_its_document_and_offset(select, trained):
+    assert "Selected 3 of 10 records." in select("next.jsonl", "--count", 3)
+    for row in read_lines(Path("next.jsonl")):
+        article = Path("pool", row["passage_of"]).read_text()
+        assert article[row["passage_offset"] :].split("\n")[0] == row["text"]
+        spans = {(span["start"], span["end"], span["label"]) for span in row["spans"]}
+        assert spans == found(trained(row["text"]))
+
+
+@pytest.mark.parametrize("form", [form for form in Format if form is not Format.PARQUET])
+def test_earlier_picks_in_any_format_are_not_picked_again(select, form):
+    first = f"first{WRITERS[form].suffix}"
+    select(first, "--count", 6, "--output-format", form)
+    assert f"add --exclude {first}" in select(first, "--output-format", form, fails=True)
+    assert "Selected 4 of 4 records." in select("second.jsonl", "--exclude", first)
+
+
+@pytest.mark.parametrize(
+    "waiting",
+    [
+        lambda text: {"text": text, "label": []},
+        lambda text: {"text": text, "spans": None},
+        lambda text: {"data": {"text": text}, "annotations": []},
+        lambda text: {"data": {"text": text}, "annotations": [{"was_cancelled": True}]},
+        lambda text: {"text": text, "_task_hash": 1, "answer": "ignore"},
+    ],
+    ids=["doccano", "unannotated", "label studio", "cancelled", "prodigy"],
+)
+def test_a_text_that_waits_in_a_tools_export_is_not_picked_again(select, waiting):
+    rows = (json.dumps(waiting(f"{text} Case a, it is.")) for text in TEXTS)
+    with ZipFile("export.zip", "w") as export:
+        export.writestr("admin.jsonl", "\n".join(rows))
+    select("next.jsonl", "--exclude", "export.zip")
+    assert [row["passage_of"] for row in read_lines(Path("next.jsonl"))] == ["b.txt"] * 5

@@ -9,6 +9,7 @@ from ..tokenizer import make_linear
 from .abbreviation_tagger import FACTORY, AbbreviationFollower
 from .component import NestedEntityRecognizer
 from .extensions import ExtensionSetter
+from .linker import DEFAULT_THRESHOLD, LINKER_FACTORY, Linker
 from .term_tagger import TermAdder
 
 _DEFAULT_MODEL = """
@@ -69,6 +70,23 @@ def make_extension_setter(
 ) -> ExtensionSetter:
     pipes = (pipe for _, pipe in nlp.components if isinstance(pipe, NestedEntityRecognizer))
     return ExtensionSetter(extensions, spans_key, [p for p in pipes if p.spans_key == spans_key])
+
+
+@Language.factory(
+    LINKER_FACTORY,
+    requires=["doc.spans"],
+    assigns=["doc.spans", "token.ent_kb_id"],
+    default_config={"spans_key": "sc", "threshold": DEFAULT_THRESHOLD, "overwrite": False},
+)
+def make_linker(
+    nlp: Language, name: str, spans_key: str, threshold: float, overwrite: bool
+) -> Linker:
+    taggers = [
+        pipe
+        for other, pipe in nlp.components
+        if nlp.get_pipe_config(other).get("spans_key") == spans_key and hasattr(pipe, "labels")
+    ]
+    return Linker(spans_key, threshold, overwrite, taggers)
 
 
 def _register(name: str) -> None:

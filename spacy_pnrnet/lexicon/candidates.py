@@ -1,0 +1,226 @@
+"""The ids that a string may name, and the evidence for each."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import permutations
+from math import log, log1p
+from typing import Any, NamedTuple, Self
+
+from rapidfuzz.distance import Indel, Prefix
+
+from .knowledge_base import KnowledgeBase, Name
+from .name_index import NameIndex, name_key, split_words
+
+_NEAREST_NAMES, _MOST_CANDIDATES, _CACHED_STRINGS = 20, 10, 5_000
+# Two words stand for each other if this many ids have two names that differ only in them.
+_SWAPPING_IDS, _MOST_SWAPS = 3, 2
+
+
+class Evidence(NamedTuple):
+    """For one id, from its name that is closest to the string."""
+
+    cosine: float
+    same_key: float  # but for word order and plurals
+    same_words: float  # but for case and punctuation
+    string_covered: float  # the share of its words that the name has, by their rarity
+    name_covered: float
+    all_covered: float  # each word of each has its like in the other
+    name_inside: float  # the string has all of the name's words
+    last_word: float  # the name has the string's last word
+    other_number: float  # or single letter, as in "type 1" and "type 2"
+    swapped: float  # the name was reached by swapping a word
+    loose_short: float  # a short string that is not the name
+    other_case: float  # a short name in capitals, and the string in none
+    preferred: float
+    gold_name: float  # the name is the gold's alone
+    gold_choice: float  # its share of the gold's votes for this very string
+    gold_uses: float  # the log of the number of the gold's strings, by document, for this id
+    gold_other_label: float  # the gold has it, and never with this label
+    unsuited: float  # minus the log of KnowledgeBase.suits
+
+
+class Candidate(NamedTuple):
+    kb_id: str
+    name: str  # its closest
+    evidence: Evidence
+
+
+class _Hit(NamedTuple):
+    key: str
+    is_gold: bool
+    cosine: float
+    string_covered: float
+    name_covered: float
+    all_covered: bool
+    name_inside: bool
+    last_word: float
+    other_number: bool
+    swapped: bool
+
+    @property
+    def closeness(self) -> float:
+        return self.cosine + self.string_covered + self.name_covered - 0.1 * self.swapped
+
+
+class CandidateGenerator:
+    def __init__(self, kb: KnowledgeBase, saved: Mapping[str, Any] | None = None):
+        """`saved` is from `to_dict`, for a knowledge base with the same terminology."""
+        self.kb = kb
+        self._keys = saved["keys"] if saved else [name_key(name.text) for name in kb.listed]
+        self._listed = _group(self._keys, kb.listed)
+        self._gold = _group((name_key(name.text) for name in kb.gold), kb.gold)
+        keys = list(self._listed)
+        self._index = NameIndex.from_dict(saved["index"], keys) if saved else NameIndex(keys)
+        is_larger = len(keys) > len(self._gold)
+        self._gold_index = NameIndex(list(self._gold), self._index if is_larger else None)
+        self._swaps = saved["swaps"] if saved else _find_swaps(self._keys, kb.listed)
+        self._word_counts = Counter(" ".join([*keys, *self._gold]).split())
+        self._gold_of = _group((name.kb_id for name in kb.gold), kb.gold)
+        self._search = lru_cache(_CACHED_STRINGS)(self._search_anew)
+
+    def __call__(
+        self, text: str, label: str | None = None, *, without: frozenset[Name] = frozenset()
+    ) -> list[Candidate]:
+        """The closest first, and with a label only those that may have it.
+
+        without: One gold document's names, which then count as if it had not been learned from.
+        """
+        key, found = name_key(text), dict[str, Candidate]()
+        votes: Counter[str] = Counter()
+        for name in self._gold.get(key, ()):
+            if label in (None, name.label):
+                votes[name.kb_id] += self.kb.gold[name] - (name in without)
+        for hit in self._search(text):
+            if len(found) >= _MOST_CANDIDATES and hit.key != key:
+                break
+            names = (self._gold if hit.is_gold else self._listed)[hit.key]
+            for name in sorted(names, key=lambda name: _distance(name.text, text)):
+                if name.kb_id in found or (hit.is_gold and self.kb.gold[name] <= (name in without)):
+                    continue
+                if not (suits := 1.0 if label is None else self.kb.suits(name.kb_id, label)):
+                    continue
+                uses: Counter[str] = Counter()
+                for other in self._gold_of.get(name.kb_id, ()):
+                    uses[other.label] += self.kb.gold[other] - (other in without)
+                own_uses = uses.total() if label is None else uses[label]
+                same_words = split_words(name.text) == split_words(text)
+                evidence = Evidence(
+                    cosine=hit.cosine,
+                    same_key=hit.key == key,
+                    same_words=same_words,
+                    string_covered=hit.string_covered,
+                    name_covered=hit.name_covered,
+                    all_covered=hit.all_covered,
+                    name_inside=hit.name_inside,
+                    last_word=hit.last_word,
+                    other_number=hit.other_number,
+                    swapped=hit.swapped,
+                    loose_short=len(key) <= 5 and hit.key != key,
+                    other_case=len(key) <= 5 and name.text.isupper() and text.islower(),
+                    preferred=not hit.is_gold and name.text == self.kb.name_of(name.kb_id),
+                    gold_name=hit.is_gold,
+                    gold_choice=votes[name.kb_id] / (votes.total() or 1),
+                    gold_uses=log1p(own_uses),
+                    gold_other_label=not own_uses and uses.total() > 0,
+                    unsuited=-log(suits),
+                )
+                found[name.kb_id] = Candidate(name.kb_id, name.text, evidence)
+        return list(found.values())
+
+    def _search_anew(self, text: str) -> list[_Hit]:
+        if not (key := name_key(text)):
+            return []
+        last = name_key(split_words(text)[-1])
+        hits: dict[tuple[str, bool], _Hit] = {}
+        for query, last_word in [(key, last), *self._reword(key, last)]:
+            limit = _NEAREST_NAMES if query == key else _NEAREST_NAMES // 4
+            for is_gold, index in enumerate((self._index, self._gold_index)):
+                for other, cosine in index.nearest(query, limit):
+                    compared = self._compare(query.split(), other.split(), last_word)
+                    hit = _Hit(other, bool(is_gold), cosine, *compared, query != key)
+                    if hit.closeness > hits.setdefault(hit[:2], hit).closeness:
+                        hits[hit[:2]] = hit
+        return sorted(hits.values(), key=lambda hit: (-round(hit.closeness, 4), hit.is_gold))
+
+    def _reword(self, key: str, last: str) -> Iterator[tuple[str, str]]:
+        """The key with one word swapped, as "kidney" for "renal", and its last word."""
+        words = key.split()
+        if key in self._listed or len(words) > 6:
+            return
+        for place, word in enumerate(words):
+            for other in self._swaps.get(word, ()):
+                swapped = sorted([*words[:place], other, *words[place + 1 :]])
+                yield " ".join(swapped), other if word == last else last
+
+    def _compare(
+        self, words: list[str], others: list[str], last: str
+    ) -> tuple[float, float, bool, bool, float, bool]:
+        likeness = [[_likeness(word, other) for other in others] for word in words]
+        ours, theirs = list(map(max, likeness)), list(map(max, zip(*likeness, strict=True)))
+        differing = set(words) ^ set(others)
+        return (
+            self._share(words, ours),
+            self._share(others, theirs),
+            all(ours) and all(theirs),
+            all(theirs),
+            ours[words.index(last)],
+            any(len(word) == 1 or word.isdigit() for word in differing),
+        )
+
+    def _share(self, words: list[str], likeness: list[float]) -> float:
+        total = 2 + len(self._listed) + len(self._gold)
+        rarity = [log1p(total / (1 + self._word_counts[word])) for word in words]
+        return sum(a * b for a, b in zip(rarity, likeness, strict=True)) / sum(rarity)
+
+    def with_gold(self, gold: Mapping[Name, int]) -> Self:
+        """Another, with the same terminology, which is not indexed again."""
+        return type(self)(KnowledgeBase(self.kb.terms, gold), self.to_dict())
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"keys": self._keys, "index": self._index.to_dict(), "swaps": self._swaps}
+
+
+def _group(keys: Iterable[str], names: Iterable[Name]) -> dict[str, list[Name]]:
+    grouped: dict[str, list[Name]] = {}
+    for key, name in zip(keys, names, strict=True):
+        grouped.setdefault(key, []).append(name)
+    return grouped
+
+
+def _distance(name: str, text: str) -> tuple[bool, bool]:
+    return name != text, name.lower() != text.lower()
+
+
+def _likeness(word: str, other: str) -> float:
+    """Above 0 for another ending or spelling, as of "hypertensive" or "haemorrhage"."""
+    if word == other:
+        return 1.0
+    if word[0] != other[0] and word[-4:] != other[-4:]:
+        return 0.0
+    if (shortest := min(len(word), len(other))) < 4 or word.isdigit():
+        return 0.0
+    similarity = Indel.normalized_similarity(word, other)
+    shared = Prefix.similarity(word, other)
+    return similarity if similarity >= 0.87 or shared >= max(4, shortest - 3) else 0.0
+
+
+def _find_swaps(keys: Sequence[str], names: Sequence[Name]) -> dict[str, list[str]]:
+    """For a word, those that the terminology's synonyms most often have in its place."""
+    keys_of: defaultdict[str, set[str]] = defaultdict(set)
+    for key, name in zip(keys, names, strict=True):
+        keys_of[name.kb_id].add(key)
+    counts: Counter[tuple[str, ...]] = Counter()
+    for synonyms in keys_of.values():
+        fillers = defaultdict(list)
+        for words in map(str.split, synonyms if len(synonyms) > 1 else ()):
+            for place, word in enumerate(words):
+                if len(word) > 2 and word.isalpha():
+                    fillers[(*words[:place], *words[place + 1 :])].append(word)
+        # Many words in one place are a list of brands, and their pairs would be countless.
+        counts.update({p for f in fillers.values() if len(f) < 10 for p in permutations(f, 2)})
+    swaps: dict[str, list[str]] = {}
+    for _, (word, other) in sorted((-n, pair) for pair, n in counts.items() if n >= _SWAPPING_IDS):
+        if len(swaps.setdefault(word, [])) < _MOST_SWAPS:
+            swaps[word].append(other)
+    return swaps

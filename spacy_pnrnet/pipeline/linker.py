@@ -1,0 +1,270 @@
+"""The component that gives each mention an id from the user's own terminology."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+from typing import Any, Self
+
+import srsly
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.training import Example
+from spacy.util import logger
+
+from ..annotations.mentions import Mention
+from ..annotations.span_groups import (
+    dropped_mentions,
+    get_coverage,
+    gold_mentions,
+    is_gold,
+    mentions,
+    set_mentions,
+)
+from ..digests import WHOLE_DIGEST
+from ..errors import InputError
+from ..lexicon.candidates import CandidateGenerator
+from ..lexicon.knowledge_base import KnowledgeBase
+from ..lexicon.linking import Annotated, Ranker, best_threshold
+from ..lexicon.matching import Term
+from ..lexicon.term_lists import read_terms
+
+LINKER_FACTORY = "pnrnet_linker"
+DEFAULT_THRESHOLD = 0.3
+_FILE, _FORMAT = "linker.msgpack", 1
+
+Terminology = str | Path | Iterable[Term | str | Path]  # each file is FILE or LABEL=FILE
+
+
+class Linker:
+    def __init__(
+        self,
+        spans_key: str = "sc",
+        threshold: float = DEFAULT_THRESHOLD,
+        overwrite: bool = False,
+        taggers: Sequence[Any] = (),
+    ):
+        """`taggers` are the components that write the span group. Their `labels` are read."""
+        if not 0 <= threshold <= 1:
+            raise InputError(f"{LINKER_FACTORY}: `threshold` must be from 0 to 1, not {threshold}.")
+        self.spans_key, self.threshold, self.overwrite = spans_key, threshold, overwrite
+        self._taggers = taggers
+        self.ranker = Ranker(CandidateGenerator(KnowledgeBase()))
+
+    @property
+    def kb(self) -> KnowledgeBase:
+        return self.ranker.generator.kb
+
+    @property
+    def candidates(self) -> CandidateGenerator:
+        return self.ranker.generator
+
+    def __call__(self, doc: Doc) -> Doc:
+        self._require_names()
+        if found := mentions(doc, self.spans_key):
+            linked = zip(found, self.link(doc.text, found), strict=True)
+            _set_links(doc, [self._settle(*pair) for pair in linked], self.spans_key)
+        return doc
+
+    def link(self, text: str, found: Sequence[Mention]) -> list[Mention]:
+        """The mentions of a text, each with the linker's id or none, whatever id it came with."""
+        return [
+            each
+            if (each.kb_score or 0) >= self.threshold
+            else replace(each, kb_id=None, kb_name=None, kb_score=None)
+            for each in self.ranker(text, found)
+        ]
+
+    def _settle(self, given: Mention, linked: Mention) -> Mention:
+        if self.overwrite or not given.kb_id or given.kb_id == linked.kb_id:
+            return linked
+        return replace(given, kb_name=given.kb_name or self.kb.name_of(given.kb_id))
+
+    def _require_names(self) -> None:
+        if not self.kb:
+            raise InputError(
+                f"{LINKER_FACTORY} has nothing to link to. Give it a terminology with ids, by "
+                "`add_terms` or the initialize setting `terms`, or gold that has ids."
+            )
+
+    def add_terms(
+        self, terms: Terminology, *, columns: str | None = None, encoding: str = "utf-8"
+    ) -> None:
+        """Add names. Each call indexes them all anew, so give all that you have in one.
+
+        terms: Terms, or files. Terms with no id are left out, and a file with no id is refused.
+        columns: For a table with no header, as --term-columns.
+        """
+        added = self._read(terms, columns, encoding)
+        self._set_kb(KnowledgeBase([*self.kb.terms, *added], self.kb.gold))
+
+    def replace_terms(
+        self,
+        terms: Terminology,
+        *,
+        keep_gold: bool = False,
+        columns: str | None = None,
+        encoding: str = "utf-8",
+    ) -> None:
+        """Link to another terminology, or to a later release of the same.
+
+        keep_gold: Keep the gold's strings even for the ids that the new terminology lacks.
+        """
+        new = self._read(terms, columns, encoding)
+        if not (ids := {term.kb_id for term in new if term.kb_id}):
+            raise InputError("None of the new terms has an id.")
+        gold = {name: n for name, n in self.kb.gold.items() if keep_gold or name.kb_id in ids}
+        self._set_kb(KnowledgeBase(new, gold))
+
+    def _set_kb(self, kb: KnowledgeBase) -> None:
+        self.ranker = replace(self.ranker, generator=CandidateGenerator(kb))
+
+    def _read(self, given: Terminology, columns: str | None, encoding: str) -> list[Term]:
+        entries = [given] if isinstance(given, str | Path) else list(given)
+        terms = self._fit_labels([entry for entry in entries if isinstance(entry, Term)])
+        for file in (entry for entry in entries if not isinstance(entry, Term)):
+            read = read_terms([file], encoding=encoding, columns=columns, needs_label=False)
+            if not any(term.kb_id for term in read):
+                raise InputError(
+                    f'{file}: it has no ids to link to. Give it a header such as "id,name", or say '
+                    "which column is which with --term-columns."
+                )
+            terms += self._fit_labels(read)
+        return terms
+
+    def _fit_labels(self, terms: list[Term]) -> list[Term]:
+        """A list with none of the tagger's labels, as an ontology may be, would link nothing."""
+        known = {label for tagger in self._taggers for label in tagger.labels}
+        if not known or any(term.label in known for term in terms):
+            return terms
+        return [term._replace(label="") for term in terms]
+
+    def learn(self, docs: Iterable[Doc], *, keep_gold: bool = False) -> None:
+        """Keep the strings of the gold's linked mentions as names, and fit the ranking on them.
+
+        docs: Gold. Mentions with no id teach nothing. Add the terminology first.
+        keep_gold: Add to what earlier gold taught, where otherwise this takes its place.
+        """
+        annotated = list(self._annotated(docs))
+        if not (ids := {m.kb_id for _, gold in annotated for m in gold if m.kb_id}):
+            return
+        if self.kb.listed and not any(map(self.kb.is_listed, ids)):
+            logger.warning(
+                f"No id in the gold, such as {min(ids)!r}, is in the terminology, whose ids are "
+                f"like {self.kb.listed[0].kb_id!r}. If they name the same things, write them alike."
+            )
+        self.ranker = self.ranker.learn(annotated, self.kb.gold if keep_gold else {})
+
+    def _annotated(self, docs: Iterable[Doc]) -> Iterator[Annotated]:
+        """Whole documents, though a training corpus may have cut them into pieces."""
+        for _, pieces in groupby(docs, lambda doc: doc.user_data.get(WHOLE_DIGEST) or object()):
+            text, gold = "", []
+            for piece in pieces:
+                gold += [m.shifted(len(text)) for m in gold_mentions(piece, self.spans_key)]
+                text += piece.text
+            yield text, gold
+
+    def choose_threshold(self, docs: Iterable[Doc], *, nlp: Language) -> float:
+        """Set the threshold with the best F1 on the ids of gold spans, here and in `nlp`'s config.
+
+        docs: Gold that was not learned from. With few ids in it, the threshold stays as it is.
+        RETURNS: The threshold.
+        """
+        names = [name for name, pipe in nlp.components if pipe is self]
+        if not names:
+            raise InputError("`nlp` must be the pipeline that has this linker.")
+        links = [
+            (linked.kb_score or 0.0, linked.kb_id == mention.kb_id)
+            for text, gold in self._annotated(docs)
+            for mention, linked in zip(gold, self.ranker(text, gold), strict=True)
+            if mention.kb_id
+        ]
+        self.threshold = best_threshold(links, self.threshold)
+        nlp.get_pipe_config(names[0])["threshold"] = self.threshold
+        return self.threshold
+
+    def initialize(
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+        terms: list[str] | None = None,
+        columns: str | None = None,
+        encoding: str = "utf-8",
+    ) -> None:
+        """For `spacy train`: add the files `terms`, and learn from the training corpus."""
+        if terms:
+            self.add_terms(terms, columns=columns, encoding=encoding)
+        self.learn(example.reference for example in get_examples())
+        self._require_names()
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        ranker = self.ranker
+        return srsly.msgpack_dumps(
+            {
+                "format": _FORMAT,
+                "kb": ranker.generator.kb.to_dict(),
+                "candidates": ranker.generator.to_dict(),
+                "weights": dict(ranker.weights),
+            }
+        )
+
+    def from_bytes(self, data: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        try:
+            saved = srsly.msgpack_loads(data)
+            if (version := saved["format"]) == _FORMAT:
+                kb = KnowledgeBase.from_dict(saved["kb"])
+                self.ranker = Ranker(CandidateGenerator(kb, saved["candidates"]), saved["weights"])
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"{_FILE} is cut short or damaged. Copy it again.") from error
+        if version != _FORMAT:
+            raise InputError(
+                f"This linker was saved in format {version}, and this release reads {_FORMAT}. "
+                "Run: pip install -U spacy-pnrnet"
+            )
+        return self
+
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        Path(path).mkdir(exist_ok=True)
+        Path(path, _FILE).write_bytes(self.to_bytes())
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
+        return self.from_bytes(Path(path, _FILE).read_bytes())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        settings = (self.spans_key, self.threshold, self.overwrite, self._taggers)
+        return type(self), settings, self.to_bytes()
+
+    def __setstate__(self, data: bytes) -> None:
+        self.from_bytes(data)
+
+
+def _set_links(doc: Doc, linked: Sequence[Mention], spans_key: str) -> None:
+    """Change nothing else that another component put on the group, its Spans or `doc.ents`."""
+    spans, attrs = list(doc.spans[spans_key]), doc.spans[spans_key].attrs
+    set_mentions(
+        doc,
+        [
+            # A mention leaves out the whitespace tokens that its Span may have at an edge.
+            replace(mention, fragments=((span.start_char, span.end_char),))
+            if len(span) and (span[0].is_space or span[-1].is_space)
+            else mention
+            for span, mention in zip(spans, linked, strict=True)
+        ],
+        spans_key,
+        dropped=dropped_mentions(doc, spans_key) if is_gold(doc, spans_key) else None,
+        coverage=get_coverage(doc, spans_key),
+    )
+    group = doc.spans[spans_key]
+    group.attrs.update({k: v for k, v in attrs.items() if k not in group.attrs and k != "links"})
+    mirrored: dict[tuple[int, int, int], Mention] = {}
+    for place, (span, mention) in enumerate(zip(spans, linked, strict=True)):
+        span.kb_id_ = mention.kb_id or ""
+        group[place] = span
+        rival = mirrored.setdefault((span.start, span.end, span.label), mention)
+        if (mention.score or 0) > (rival.score or 0):
+            mirrored[span.start, span.end, span.label] = mention
+    for entity in doc.ents:
+        if (source := mirrored.get((entity.start, entity.end, entity.label))) is not None:
+            for token in entity:
+                token.ent_kb_id_ = source.kb_id or ""

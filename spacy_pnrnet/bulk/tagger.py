@@ -108,6 +108,7 @@ class Tagger:
             record,
             annotations=[Annotation.of(mention) for mention in mentions(doc, self.spans_key)],
             is_predicted=True,
+            model_version=f"{self.nlp.meta['name']}-{self.nlp.meta['version']}",
             tokens=[(t.idx, t.idx + len(t)) for t in doc] if needs_tokens else None,
             doc=pack_doc(doc) if task.form is Format.SPACY else None,
         )

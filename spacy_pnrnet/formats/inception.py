@@ -3,117 +3,65 @@
 import io
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice, pairwise
 from keyword import iskeyword
-from pathlib import Path
 from typing import Any
 
-from ..annotations.attributes import read_value
 from ..errors import import_extra
 from ..records.options import Options
 from ..records.output import Output
 from ..records.record import Annotation, Record
 from ..records.sources import Source
+from .joined_parts import SAME_MENTION, Relation, split_parts
+from .uima_layers import (
+    ID_FEATURE,
+    LABEL_FEATURES,
+    NAMED_ENTITY,
+    OWN_LAYERS,
+    SCORE_FEATURE,
+    Layer,
+    LayerSpan,
+    layered_record,
+    parse_layers,
+)
 
-NAMED_ENTITY = "de.tudarmstadt.ukp.dkpro.core.api.ner.type.NamedEntity"
-OWN_LAYERS = ("custom.", "webanno.custom.")
 _TOKEN = "de.tudarmstadt.ukp.dkpro.core.api.segmentation.type.Token"
 # XML 1.1 can refer to control characters, and no parser here reads it. So while it is parsed,
 # each is one of the 32 noncharacters that Unicode sets aside for such use.
 _REFERENCE = re.compile(rb"&#(x0*1?[0-9a-fA-F]|0*[1-3]?[0-9]);")
 _STAND_INS = 0xFDD0
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_RESTORED = {_STAND_INS + code: code for code in range(32)}
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
-# Built-in layers have fixed features, so mentions with attributes go on one of our own.
-_OWN_LAYER = "webanno.custom.Mention"
-_LABEL_FEATURES = ("label", "value", "type")
-_RESERVED = (*_LABEL_FEATURES, "begin", "end", "sofa", "self", "get", "set")
-
-# By "Layer.feature". The features of one layer list the same spans, each labelled with its value.
-Layers = Mapping[str, list[Annotation]]
+# The layers of the template for basic annotation. The built-in named entities may not nest.
+_SPAN_LAYER, _RELATION_LAYER = "custom.Span", "custom.Relation"
+_PLACE = ("begin", "end", "sofa")
+_RESERVED = (*LABEL_FEATURES, ID_FEATURE, SCORE_FEATURE, *_PLACE, "self", "get", "set")
 
 
 def read_inception(source: Source, options: Options) -> Iterator[Record]:
     cas = _load(source)
-    text = cas.sofa_string or ""
-    has_tokens = cas.typesystem.contains_type(_TOKEN)
-    tokens = cas.select(_TOKEN) if has_tokens else []
-    relations = [kind for kind in cas.typesystem.get_types() if _is_relation(kind)]
+    tokens = cas.select(_TOKEN) if cas.typesystem.contains_type(_TOKEN) else []
+    layers, relations = {}, []
+    for kind in cas.typesystem.get_types():
+        is_own = kind.name.startswith(OWN_LAYERS)
+        if is_own and kind.get_feature("Governor"):
+            relations += [_read_relation(each) for each in _instances(cas, kind)]
+        elif kind.name == NAMED_ENTITY or (is_own and kind.get_feature("begin")):
+            layers[kind.short_name] = _read_layer(cas, kind)
+    for name, feature in parse_layers(options.layer):
+        if name not in layers or feature not in ("", *layers[name].features):
+            known = (f"{name}.{feature}" for name in layers for feature in layers[name].features)
+            raise source.error(f"pass --layer to choose among {', '.join([*layers, *known])}.")
     yield layered_record(
         source,
-        _list_layers(cas),
+        layers,
+        relations,
         options,
-        text=text.translate({_STAND_INS + code: code for code in range(32)}),
+        text=(cas.sofa_string or "").translate(_RESTORED),
         token_edges=frozenset(edge for token in tokens for edge in (token.begin, token.end)),
-    ).leaving_out("a relation" for kind in relations for _ in cas.select(kind))
-
-
-def layered_record(source: Source, layers: Layers, options: Options, **values: Any) -> Record:
-    """With the spans of the one layer that has labels, or of the one that the user names."""
-    if "INITIAL_CAS" in (source.path.stem, source.path.parent.stem):
-        return Record(path=source.path, skipped="the text before annotation")
-    chosen = [name for name in layers if options.layer in (name, name.partition(".")[0])]
-    if not options.layer or len(chosen) > 1:
-        chosen = [
-            name for name in chosen or layers if any(_is_label(s.label) for s in layers[name])
-        ]
-    elif not chosen:
-        raise source.error(f"pass --layer to choose one of {', '.join(layers)}.")
-    chosen = _narrow_to_label(chosen)
-    if len(chosen) > 1:  # Its text can still be tagged.
-        values["faults"] = [source.error(f"pass --layer to choose one of {', '.join(chosen)}.")]
-    own = [name for name in layers if chosen and layer_of(name) == layer_of(chosen[0])]
-    spans = layers[chosen[0]] if chosen else []
-    for name in own:
-        if name != chosen[0]:
-            spans = [_with_feature(*pair, name) for pair in zip(spans, layers[name], strict=True)]
-    others = (s for name in layers.keys() - own for s in layers[name] if _is_label(s.label))
-    document = _document_folder(source.path.absolute())
-    return Record(
-        path=source.path,
-        annotations=spans,
-        fields={"file": document.name if document else source.relative_name},
-        annotator=source.path.stem if document else source.path.absolute().parent.name,
-        empty_is_untouched=True,
-        **values,
-    ).leaving_out("a span in another layer" for _ in others)
-
-
-def layer_of(name: str) -> str:
-    return name.partition(".")[0]
-
-
-def _is_label(value: str) -> bool:
-    return isinstance(read_value(value), str)
-
-
-def _narrow_to_label(names: list[str]) -> list[str]:
-    """Of one layer's features, the label is the only one that is named so.
-
-    Nothing about the values can decide, since each file must come to the same choice.
-    """
-    named = [name for name in names if name.partition(".")[2].lower() in _LABEL_FEATURES]
-    return named if len(named) == len({*map(layer_of, names)}) == 1 else names
-
-
-def _with_feature(span: Annotation, feature: Annotation, name: str) -> Annotation:
-    value = read_value(feature.label)
-    more = {name.partition(".")[2]: value} if value else {}
-    return replace(span, attributes={**span.attributes, **more})
-
-
-def _document_folder(path: Path) -> Path | None:
-    """A project has annotation/NAME.txt/USER.xmi, perhaps with the last in a zip of its own."""
-    folder = path.parent.parent if path.parent.suffix == ".zip" else path.parent
-    is_document = folder.suffix not in ("", ".zip")
-    return folder if is_document and folder.parent.name in ("annotation", "curation") else None
-
-
-def labelled(start: int, end: int, label: str | None, **details: Any) -> Annotation:
-    dropped = None if label else "never given a label"
-    return Annotation.at(start, end, label or "", dropped=dropped, **details)
+    )
 
 
 def _load(source: Source) -> Any:
@@ -144,25 +92,34 @@ def _stand_in(reference: re.Match[bytes]) -> bytes:
     return b"&#%d;" % (_STAND_INS + code) if _NOT_IN_XML.match(chr(code)) else reference[0]
 
 
-def _is_relation(kind: Any) -> bool:
-    return kind.name.startswith(OWN_LAYERS) and bool(kind.get_feature("Governor"))
+def _instances(cas: Any, kind: Any) -> list[Any]:
+    """Without those of a subtype that is a layer of its own."""
+    found = cas.select(kind)
+    return [
+        each for each in found if each.type is kind or not each.type.name.startswith(OWN_LAYERS)
+    ]
 
 
-def _list_layers(cas: Any) -> Layers:
-    """Each simple feature of the built-in entities, and of the project's own span layers."""
-    layers = {}
-    is_a = cas.typesystem.is_instance_of
-    for kind in cas.typesystem.get_types():
-        is_own = kind.name.startswith(OWN_LAYERS) and is_a(kind, "uima.tcas.Annotation")
-        if kind.name == NAMED_ENTITY or (is_own and not _is_relation(kind)):
-            spans = list(cas.select(kind))
-            for feature in kind.features:
-                if any(is_a(feature.rangeType, f"uima.cas.{t}") for t in ("String", "Boolean")):
-                    layers[f"{kind.short_name}.{feature.name}"] = [
-                        labelled(span.begin, span.end, str(span[feature.name] or ""))
-                        for span in spans
-                    ]
-    return layers
+def _read_relation(relation: Any) -> Relation:
+    names = (name for name in LABEL_FEATURES if relation.type.get_feature(name))
+    label = next((str(relation[name]) for name in names), None)
+    return Relation(id(relation["Governor"]), id(relation["Dependent"]), label)
+
+
+def _read_layer(cas: Any, kind: Any) -> Layer:
+    features = [feature for feature in kind.all_features if feature.name not in _PLACE]
+    layer = Layer([feature.name for feature in features])
+    for each in _instances(cas, kind):
+        span = layer.spans[id(each)] = LayerSpan(Annotation.at(each.begin, each.end, ""))
+        for name in layer.features:
+            given = each[name]
+            values = (given.elements or []) if hasattr(given, "elements") else [given]
+            for value in filter(None, values):
+                if isinstance(value, str | int | float):
+                    span.values.setdefault(name, []).append(str(value).translate(_RESTORED))
+                else:
+                    span.unread.append("a link from one span to another")
+    return layer
 
 
 def write_inception(records: Iterable[Record], output: Output) -> None:
@@ -170,28 +127,45 @@ def write_inception(records: Iterable[Record], output: Output) -> None:
     cassis = import_extra("cassis", "inception")
     named = output.name_files(records)
     first = list(islice(named, 1))
-    types = cassis.TypeSystem()
-    label = "label" if output.attributes else "value"
-    entity = types.create_type(_OWN_LAYER if output.attributes else NAMED_ENTITY)
-    types.create_feature(entity, label, "uima.cas.String")
     features = _name_features(output.attributes)
     flags = {name for name, values in output.attributes.items() if values == {True}}
-    for name, feature in features.items():
-        types.create_feature(
-            entity, feature, f"uima.cas.{'Boolean' if name in flags else 'String'}"
-        )
+    types = cassis.TypeSystem()
+    layer, relation = map(types.create_type, (_SPAN_LAYER, _RELATION_LAYER))
+    ranges = {"label": "String", ID_FEATURE: "String", SCORE_FEATURE: "Float"}
+    ranges |= {new: "Boolean" if name in flags else "String" for name, new in features.items()}
+    for feature, kind in ranges.items():
+        types.create_feature(layer, feature, f"uima.cas.{kind}")
+    for feature, kind in (("Governor", layer), ("Dependent", layer), ("label", "uima.cas.String")):
+        types.create_feature(relation, feature, kind)
+
+    def spell(value: object, what: str) -> str:
+        spelled, replaced = _NOT_IN_XML.subn("_", str(value))
+        output.lost[f"{what} as they are spelled"] += bool(replaced)
+        return spelled
+
+    def describe(span: Annotation) -> Any:
+        values: dict[str, Any] = {
+            "label": spell(span.label, "labels"),
+            ID_FEATURE: span.kb_id and spell(span.kb_id, "identifiers"),
+            SCORE_FEATURE: span.score and max(round(span.score, 4), 0.0001),
+        }
+        for key, value in span.attributes.items():
+            output.lost["attributes as they are spelled"] += features.get(key) != key
+            if key in features:
+                values[features[key]] = value if key in flags else spell(value, "attributes")
+        return layer(begin=span.start, end=span.end, **values)
+
     for name, record in chain(first, named):
         cas = cassis.Cas(types)
         cas.sofa_string, replaced = _NOT_IN_XML.subn(" ", record.text)
         cas.sofa_mime = "text"
         output.lost["control characters"] += replaced
-        for span in output.spans(record, attributes=True):
-            values: dict[str, Any] = {label: span.label}
-            for key, value in span.attributes.items():
-                output.lost["attributes as they are spelled"] += features.get(key) != key
-                if key in features:
-                    values[features[key]] = value if key in flags else str(value)
-            cas.add(entity(begin=span.start, end=span.end, **values))
+        for span in output.spans(record, scores=True, attributes=True, gaps=True):
+            cas.add_all(parts := [describe(part) for part in split_parts(span)])
+            cas.add_all(
+                relation(begin=b.begin, end=b.end, Governor=a, Dependent=b, label=SAME_MENTION)
+                for a, b in pairwise(parts)
+            )
         cas.to_xmi(output.path / f"{name}.xmi")
     types.to_xml(output.path / "TypeSystem.xml")
 

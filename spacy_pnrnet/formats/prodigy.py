@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,8 @@ from ..records.item import Item
 from ..records.json_files import write_json_lines
 from ..records.options import Options, Unit
 from ..records.output import Output, set_aside
-from ..records.record import REJECTED, Annotation, Record
+from ..records.record import REJECTED, Annotation, Record, read_kb_id
+from .joined_parts import Relation, join_parts
 from .jsonl import other_fields
 
 # In these a person judges one suggestion, and says nothing of the rest of the text.
@@ -20,6 +21,10 @@ _BINARY_VIEWS = ("ner", "spans", "classification")
 _ANSWERS = {"accept": None, "reject": "rejected", "ignore": "ignored"}
 # A session that nobody named is called after the time at which it began.
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d")
+# No recipe shows both overlapping spans and relations. So these wait under a key of their own,
+# which Prodigy exports again.
+_WITH_GAPS = "mentions_with_gaps"
+_UNSEEN = "a predicted mention with gaps, which Prodigy does not show, so its text is partial gold"
 
 
 def is_prodigy(item: Item) -> bool:
@@ -38,22 +43,44 @@ def read_prodigy(item: Item, options: Options) -> Iterator[Record]:
     if skipped:
         yield item.record(skipped=skipped)
         return
-    annotations = [_read_span(item, span) for span in spans]
+    annotations, left_out = _read_mentions(item, spans)
     if answer == "reject":
         annotations = [replace(span, dropped=REJECTED) for span in annotations]
+    with_gaps = [_read_span(item, span) for span in item.list_in(data, _WITH_GAPS)]
+    unseen = [_UNSEEN for span in with_gaps if span.score is not None]
     session = str(data.get("_annotator_id") or data.get("_session_id") or "")
     yield item.text_record(
         options,
-        *("spans", "tokens", "answer", "relations"),
-        annotations=annotations,
-        coverage=Coverage(partial=is_binary),
+        *("spans", "tokens", "answer", "relations", _WITH_GAPS),
+        annotations=[*annotations, *(span for span in with_gaps if span.score is None)],
+        coverage=Coverage(partial=is_binary or bool(unseen)),
+        is_reviewed=True,
         units=(Unit.CODEPOINTS,),
         annotator="unnamed" if not session or _TIMESTAMP.fullmatch(session) else session,
-    ).leaving_out("a relation" for _ in item.list_in(data, "relations"))
+    ).leaving_out([*left_out, *unseen])
+
+
+def _read_mentions(item: Item, spans: list[Any]) -> tuple[list[Annotation], list[str]]:
+    """A relation names its ends by their offsets and labels."""
+    regions: dict[Hashable, list[Annotation]] = {}
+    for span in spans:
+        regions.setdefault(_region(span), []).append(_read_span(item, span))
+    relations = (
+        Relation(_region(each.get("head_span")), _region(each.get("child_span")), each.get("label"))
+        for each in (r if isinstance(r, dict) else {} for r in item.list_in(item.data, "relations"))
+    )
+    return join_parts(regions, relations, item.error)
+
+
+def _region(span: Any) -> str:
+    return str([span.get(k) for k in ("start", "end", "label")] if isinstance(span, dict) else span)
 
 
 def _read_span(item: Item, data: Any) -> Annotation:
     span = item.span(data)
+    if isinstance(data, dict):
+        score = data.get("score") if isinstance(data.get("score"), int | float) else None
+        span = replace(span, score=score, kb_id=span.kb_id or read_kb_id(data.get("kb_id")))
     if isinstance(data, dict) and (answer := data.get("answer", "accept")) != "accept":
         return replace(span, dropped=REJECTED if answer == "reject" else "ignored")
     # Tokens carry their text, where spans often do not.
@@ -74,7 +101,8 @@ def _describe(record: Record, output: Output) -> dict[str, Any]:
     """A task has its tokens, since Prodigy refuses a span that does not fit those it makes."""
     text, fields = record.text, other_fields(record)
     # An earlier task's would make this one pass as answered, or as a repeat.
-    for key in ("tokens", "answer", "_input_hash", "_task_hash", "_view_id", "_is_binary"):
+    answered = ("answer", "_input_hash", "_task_hash", "_view_id", "_is_binary")
+    for key in ("tokens", _WITH_GAPS, *answered):
         set_aside(fields, key)
     spans = output.spans(record, scores=True)
     tokens = split_tokens(record.tokens or (), spans)
@@ -92,14 +120,26 @@ def _describe(record: Record, output: Output) -> dict[str, Any]:
                 "end": span.end,
                 "token_start": bisect_right(ends, span.start),
                 "token_end": bisect_left(starts, span.end) - 1,
-                "label": span.label,
-                **({} if span.score is None else {"score": round(span.score, 4)}),
+                **_details(span),
             }
             for span in spans
         ],
     }
+    if with_gaps := [span for span in record.annotations or () if span.gaps]:
+        task[_WITH_GAPS] = [
+            {"start": span.start, "end": span.end, "fragments": span.fragments}
+            # Only a prediction has a score there, and it always has one.
+            | _details(replace(span, score=(span.score or 0.0) if record.is_predicted else None))
+            for span in with_gaps
+        ]
     if record.annotations is None:
         del task["spans"]
     elif not record.is_predicted:
         task["answer"] = "accept"
     return task
+
+
+def _details(span: Annotation) -> dict[str, Any]:
+    score = None if span.score is None else round(span.score, 4)
+    details = {"label": span.label, "score": score, "kb_id": span.kb_id}
+    return {key: value for key, value in details.items() if value is not None}

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ..formats.column_rows import find_separator, split_cells
 from ..formats.columns import TOKEN_NAMES
+from ..formats.doccano import LABELS_SUFFIX
 from ..formats.knowtator import KNOWTATOR_ENDING
 from ..formats.lines import ENTITY_LINE
 from ..formats.pubtator import PASSAGE_LINE
@@ -18,6 +19,7 @@ from ..records.sources import Source
 
 _KIND_OF_ENDING = {
     REPORT_SUFFIX: None,
+    LABELS_SUFFIX: None,
     ".spacy": "docbin",
     ".parquet": "parquet",
     ".ann": "brat",

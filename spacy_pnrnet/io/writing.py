@@ -10,10 +10,10 @@ from ..errors import InputError
 from ..files import replacing, write_text
 from ..formats.brat import write_brat
 from ..formats.docbin import write_docbin
-from ..formats.doccano import write_doccano
+from ..formats.doccano import labels_path, write_doccano
 from ..formats.inception import write_inception
 from ..formats.jsonl import write_jsonl
-from ..formats.label_studio import config_path, write_label_studio
+from ..formats.label_studio_tasks import config_path, write_label_studio
 from ..formats.parquet import write_parquet
 from ..formats.prodigy import write_prodigy
 from ..formats.tables import write_csv
@@ -57,7 +57,8 @@ def format_of(path: Path, wanted: Format | None) -> Format:
 
 
 def written_paths(path: Path, form: Format) -> list[Path]:
-    return [path, config_path(path)] if form is Format.LABEL_STUDIO else [path]
+    companions = {Format.LABEL_STUDIO: config_path, Format.DOCCANO: labels_path}
+    return [path, companions[form](path)] if form in companions else [path]
 
 
 def require_free(path: Path, form: Format, force: bool) -> None:

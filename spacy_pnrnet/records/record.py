@@ -78,6 +78,7 @@ class Record:
     coverage: Coverage = COMPLETE
     source: str | None = None  # the file or folder whose texts were annotated alike
     is_predicted: bool = False
+    model_version: str | None = None  # the name and version of the pipeline that predicted it
     is_reviewed: bool = False  # a tool says that a person accepted its spans, whatever their scores
     skipped: str | None = None  # why it is not gold
     faults: Sequence[RecordError] = ()  # why it cannot be read

@@ -10,31 +10,29 @@ import spacy_pnrnet as pnr
 from spacy_pnrnet.annotations.span_groups import get_coverage
 
 from ..helpers import NOTES, facts, gold_doc, report
+from .records import load
 
 SUFFIXES = {"jsonl": ".jsonl", "csv": ".csv", "spacy": ".spacy", "label-studio": ".json"}
-WHOLE, WITHOUT_GAPS = ["jsonl", "csv", "spacy", "brat"], ["label-studio", "inception"]
 
 
 def read_back(path):
-    return {doc.text: facts(pnr.mentions(doc)) for doc in pnr.read(path)}
+    return {r.text: facts(r.annotations) for r in load(path, predictions="gold")}
 
 
-def expected(form):
-    return {t: facts(m for m in gold if form in WHOLE or not m.gaps) for t, gold in NOTES.items()}
+EXPECTED = {text: facts(gold) for text, gold in NOTES.items()}
 
 
 def attributes(example):
     return [dict(mention.attributes) for mention in pnr.mentions(example.reference)]
 
 
-@pytest.mark.parametrize("form", WHOLE + WITHOUT_GAPS)
+@pytest.mark.parametrize("form", [*SUFFIXES, "brat", "inception"])
 def test_gold_and_predictions_keep_what_the_format_holds(
     form, clinical, clinical_path, spacy_cli, tmp_path
 ):
     gold, tagged = (tmp_path / f"{name}{SUFFIXES.get(form, '')}" for name in ("gold", "tagged"))
     lost = pnr.write([gold_doc(clinical, *note) for note in NOTES.items()], gold, form)
-    assert lost == ({} if form in WHOLE else {"mentions with gaps": 3})
-    assert read_back(gold) == expected(form)
+    assert not lost and read_back(gold) == EXPECTED
 
     srsly.write_jsonl(texts := tmp_path / "texts.jsonl", [{"text": text} for text in NOTES])
     spacy_cli("pnrnet", "predict", clinical_path, texts, tagged, "--output-format", form)
@@ -43,16 +41,15 @@ def test_gold_and_predictions_keep_what_the_format_holds(
             {"data": t["data"], "annotations": t["predictions"]} for t in srsly.read_json(tagged)
         ]
         srsly.write_json(tagged, tasks)
-        config = tagged.with_suffix(".xml").read_text()
-        assert '<Choices name="Assertion" toName="text" perRegion="true"' in config
-    assert read_back(tagged) == expected(form)
+        assert '<Label value="«Assertion=Negated»"' in tagged.with_suffix(".xml").read_text("utf-8")
+    assert read_back(tagged) == EXPECTED
 
 
 def test_parquet_holds_both(clinical_path, spacy_cli, tmp_path):
     arrow, parquet = map(pytest.importorskip, ("pyarrow", "pyarrow.parquet"))
     parquet.write_table(arrow.table({"text": list(NOTES)}), tmp_path / "in.parquet")
     spacy_cli("pnrnet", "predict", clinical_path, tmp_path / "in.parquet", tmp_path / "out.parquet")
-    assert read_back(tmp_path / "out.parquet") == expected("jsonl")
+    assert read_back(tmp_path / "out.parquet") == EXPECTED
 
 
 def test_label_studio_choices_join_their_region_in_any_order(convert):
@@ -70,7 +67,7 @@ def test_label_studio_choices_join_their_region_in_any_order(convert):
     task = {"data": {"text": "No fever or cough."}, "annotations": [{"result": results}]}
     printed, (example,) = convert(srsly.json_dumps([task]), name="export.json")
     assert attributes(example) == [{"status": "Negated+Past"}, {}]
-    assert "2 left out: a relation, a note or a choice" in printed
+    assert "1 left out: a note\n" in printed and "1 left out: a note or a choice" in printed
 
 
 def test_webanno_features_of_the_labels_layer_are_attributes(convert):

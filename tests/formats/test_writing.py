@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -80,12 +81,12 @@ def test_what_a_format_cannot_hold_is_counted(form, tmp_path):
     doc = make_doc("No upper or lower limb", RICH, id=1, ward="B")
     lost = pnr.write([doc], tmp_path / NAMES[form], form)
     (again,) = pnr.read(tmp_path / NAMES[form])
-    if form in ("jsonl", "spacy", "brat", "csv"):
-        assert pnr.mentions(again) == RICH
-    elif form in ("label-studio", "inception"):
-        assert pnr.mentions(again) == RICH[1:] and lost.pop("mentions with gaps") == 1
+    if form in ("doccano", "prodigy"):
+        assert {mention.key for mention in pnr.mentions(again)} == {m.key for m in RICH}
+        assert lost.pop("attributes") == (3 if form == "doccano" else 1)
+        assert lost.pop("mentions with gaps", 0) == (form == "prodigy")
     else:
-        assert (lost.pop("mentions with gaps"), lost.pop("attributes")) == (1, 1)
+        assert pnr.mentions(again) == RICH
     assert lost == ({"fields": 1} if form in ("brat", "inception") else {})
     assert lost or again.user_data["ward"] == "B"
 
@@ -121,7 +122,10 @@ def test_label_studio_gets_predictions_and_a_config_with_every_label(tagged):
     values = [result["value"] for result in prediction["result"]]
     assert {(v["start"], v["end"], *v["labels"]) for v in values} == GOLD[3]
     assert 0 < prediction["score"] <= 1
-    assert path.with_suffix(".xml").read_text().count("<Label value=") == 4
+    assert prediction["model_version"] == "pipeline-0.0.0"
+    assert re.findall('Label value="(.*?)"', path.with_suffix(".xml").read_text()) == [
+        *("FAC", "GPE", "ORG", "PER", "+part")
+    ]
 
 
 def test_prodigys_spans_lie_on_its_tokens(tagged):
@@ -146,8 +150,8 @@ def test_inception_loads_in_cassis_with_utf16_offsets(tmp_path):
     assert pnr.write([doc], tmp_path / "out", "inception") == {"control characters": 1}
     types = cassis.load_typesystem(tmp_path / "out/TypeSystem.xml")
     cas = cassis.load_cas_from_xmi(tmp_path / "out/7.xmi", types)
-    (span,) = cas.select("de.tudarmstadt.ukp.dkpro.core.api.ner.type.NamedEntity")
-    assert (span.get_covered_text(), span.value) == ("Lima", "GPE")
+    (span,) = cas.select("custom.Span")
+    assert (span.get_covered_text(), span.label) == ("Lima", "GPE")
     assert 'begin="3" end="7"' in (tmp_path / "out/7.xmi").read_text("utf-8")
 
 

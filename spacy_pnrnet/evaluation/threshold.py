@@ -42,9 +42,12 @@ def threshold_holder(pipe: Any) -> dict[str, Any]:
 
 @contextmanager
 def lowered_threshold(pipe: Any, lowest: float) -> Iterator[None]:
+    """For every label, also those with a threshold of their own."""
     holder = threshold_holder(pipe)
-    usual, holder["threshold"] = holder["threshold"], lowest
+    lowered = {"threshold": lowest, "label_thresholds": {}}
+    usual = {name: holder[name] for name in lowered if name in holder}
+    holder.update({name: lowered[name] for name in usual})
     try:
         yield
     finally:
-        holder["threshold"] = usual
+        holder.update(usual)

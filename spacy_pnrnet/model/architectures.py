@@ -47,6 +47,7 @@ def build_pnrnet(
     consistency_weight: float = 0.0,
     learn_fragments: bool = True,
     learn_attributes: bool = True,
+    match_dropout: float = 0.2,
 ) -> Model:
     """PnRNet over any spaCy `tok2vec`. docs/settings.md describes each setting."""
     settings = network_settings(locals())

@@ -16,13 +16,14 @@ from ..errors import InputError
 from ..network.types import TokenInputs
 from .layout import Layout
 from .line_breaks import find_line_edges
+from .match_marks import Placed, mark_matches
 from .shim import NetworkShim
 
 _MAX_SPELLING_BYTES = 32
 
 
 def read_inputs(
-    layout: Layout, contextual: Sequence[Floats2d] | None, shim: NetworkShim
+    layout: Layout, contextual: Sequence[Floats2d] | None, matches: Placed | None, shim: NetworkShim
 ) -> TokenInputs:
     """`contextual` has a row for every token, in order. The layout must hold a word."""
     settings, device = shim.settings, shim.device
@@ -38,8 +39,12 @@ def read_inputs(
     if settings.char_width:
         inputs["spelling_ids"], inputs["spellings"] = _spellings(layout)
     if shim.network.sizes.line_breaks:
-        edges = map(find_line_edges, layout.docs, layout.token_indices)
+        edges = map(find_line_edges, layout.given, layout.token_indices)
         inputs["line_edges"] = torch.from_numpy(numpy.concatenate(list(edges))).float()
+    if matches is not None:
+        labels = len(shim.network.sizes.match_labels)
+        marks = mark_matches(matches, layout.word_count, labels, settings.pyramid_depth)
+        inputs["word_matches"], inputs["span_matches"] = marks
     on_device = {name: tensor.to(device) for name, tensor in inputs.items()}
     return TokenInputs(count=layout.word_count, **on_device)
 

@@ -19,6 +19,7 @@ class Layout:
     """The network sees the words of all Docs end to end, and no whitespace."""
 
     def __init__(self, docs: Sequence[Doc], settings: NetworkSettings):
+        self.given = docs
         self.docs: list[Doc] = []  # with their accents composed, in copies where that was needed
         self.token_indices: list[NDArray[numpy.int64]] = []  # for each Doc, of its words
         self.windows: list[list[Window]] = []  # for each Doc

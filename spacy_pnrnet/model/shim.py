@@ -10,11 +10,12 @@ from safetensors import SafetensorError
 from thinc.api import Optimizer, Shim, get_torch_default_device, torch2xp, xp2torch
 
 from ..errors import InputError
+from ..lexicon.lexicon import Lexicon
 from ..network.pnrnet import PnRNet
 from ..network.settings import DataSizes, NetworkSettings
 from .optimizer import FusedAdam
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class NetworkShim(Shim):
@@ -25,6 +26,8 @@ class NetworkShim(Shim):
         self.settings = settings
         self.learn_rate_scale = learn_rate_scale
         self.batch_tokens = batch_tokens
+        self.lexicon: Lexicon | None = None
+        self.spans_key = "sc"  # the component's, under which a piece carries that lexicon's matches
 
     @property
     def is_built(self) -> bool:
@@ -93,6 +96,8 @@ class NetworkShim(Shim):
             message["sizes"] = asdict(self.network.sizes)
             message["reads_across_sentences"] = self.settings.reads_across_sentences
             message["safetensors"] = safetensors.torch.save(state)
+        if self.lexicon is not None:
+            message["lexicon"] = self.lexicon.to_bytes()
         return srsly.msgpack_dumps(message)
 
     def from_bytes(self, data: bytes) -> Self:
@@ -103,6 +108,7 @@ class NetworkShim(Shim):
                 f"release reads up to {FORMAT_VERSION}. Upgrade spacy-pnrnet."
             )
         self.clear()
+        self.lexicon = Lexicon().from_bytes(message["lexicon"]) if "lexicon" in message else None
         if "sizes" in message:
             # In version 1, both forms did.
             self.configure(reads_across_sentences=message.get("reads_across_sentences", True))

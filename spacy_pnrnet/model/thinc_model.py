@@ -23,6 +23,7 @@ from .features import read_inputs, vector_width
 from .kernels import limit_kernel_cache
 from .layout import Layout
 from .listeners import check_can_read_twice, check_listener_heard, listens
+from .match_marks import drop_matches, place_matches
 from .shim import NetworkShim
 
 
@@ -89,7 +90,7 @@ def _forward(model: PnRNetModel, docs: list[Doc], is_train: bool) -> tuple[Score
         return Scores(layout, []), lambda gradients: []
     passes = shim.settings.training_passes if is_train else 1
     contextual, backprop_contextual = _read_contextual(model, docs, layout, passes, is_train)
-    inputs = [read_inputs(layout, arrays, shim) for arrays in contextual]
+    inputs = list(_read_passes(layout, contextual, shim, is_train))
     if not all(map(_is_finite, inputs)):
         if not is_train:
             raise InputError(
@@ -112,6 +113,16 @@ def _forward(model: PnRNetModel, docs: list[Doc], is_train: bool) -> tuple[Score
         return []
 
     return Scores(layout, [_as_leaves(output) for output in outputs]), backprop
+
+
+def _read_passes(
+    layout: Layout, contextual: Sequence[Any], shim: NetworkShim, is_train: bool
+) -> Iterator[TokenInputs]:
+    matches = kept = place_matches(layout, shim, is_train)
+    for arrays in contextual:
+        if is_train and matches is not None:
+            kept = drop_matches(matches, shim.settings.match_dropout)
+        yield read_inputs(layout, arrays, kept, shim)
 
 
 def _is_finite(inputs: TokenInputs) -> bool:
@@ -151,12 +162,14 @@ def _read_contextual(
     return [arrays[start : start + count] for start in range(0, len(docs), count)], backprop
 
 
-def encode_tokens(model: PnRNetModel, docs: list[Doc], layout: Layout) -> Tensor:
-    """The token encoder's output, [T, d], for a caller that runs the rest of the network."""
+def encode_tokens(
+    model: PnRNetModel, docs: list[Doc], layout: Layout
+) -> tuple[Tensor, TokenInputs]:
+    """The token encoder's output, [T, d], and inputs, for a caller that runs the rest."""
     shim = get_shim(model)
-    (contextual,), _ = _read_contextual(model, docs, layout, passes=1, is_train=False)
-    inputs = read_inputs(layout, contextual, shim)
-    return shim.network.encoder(inputs, _batch_windows(shim, layout))
+    contextual, _ = _read_contextual(model, docs, layout, passes=1, is_train=False)
+    (inputs,) = _read_passes(layout, contextual, shim, is_train=False)
+    return shim.network.encoder(inputs, _batch_windows(shim, layout)), inputs
 
 
 def _batch_windows(shim: NetworkShim, layout: Layout) -> list[WindowBatch]:
@@ -171,7 +184,8 @@ def _predict(shim: NetworkShim, layout: Layout, inputs: TokenInputs) -> Iterator
     batches = _batch_windows(shim, layout)
     tokens = shim.network.encoder(inputs, batches)
     # Each thread has its own gradient mode.
-    score = torch.inference_mode()(partial(shim.network, tokens, every_layer=False))
+    run = partial(shim.network, tokens, span_matches=inputs.span_matches, every_layer=False)
+    score = torch.inference_mode()(run)
     yield from map_on_cores(score, batches) if tokens.is_cpu else map(score, batches)
 
 
@@ -184,8 +198,12 @@ def _begin_update(
     batches = _batch_windows(shim, layout)
     network = shim.network.train()
     try:
-        encoded = [network.encoder(inputs, batches) for inputs in passes]
-        return [network(tokens, batch, every_layer=True) for batch in batches for tokens in encoded]
+        encoded = [(network.encoder(inputs, batches), inputs.span_matches) for inputs in passes]
+        return [
+            network(tokens, batch, matches, every_layer=True)
+            for batch in batches
+            for tokens, matches in encoded
+        ]
     finally:
         network.eval()
 

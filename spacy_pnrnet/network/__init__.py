@@ -2,5 +2,5 @@
 
 Shapes: T tokens in all, B windows, N tokens in the longest window, R tokens in the longest reach,
 L pyramid levels, K queries, G gold mentions, J rejected ones, C classes with the empty class at 0,
-d the width. Masks are True where an entry is real.
+M labels of a lexicon, d the width. Masks are True where an entry is real.
 """

@@ -9,6 +9,9 @@ from torch import Tensor
 from .fragments import read_gaps
 from .types import NetworkOutput, Proposals, SetPrediction, take_rows
 
+# An output, and the one of its stages to read.
+Stage = tuple[NetworkOutput, Proposals | SetPrediction]
+
 
 class Mentions(NamedTuple):
     """One mention an entry. Positions are inclusive."""
@@ -44,12 +47,7 @@ def read_queries(stage: Proposals | SetPrediction, max_length: int) -> Mentions:
     return Mentions(labels + 1, left, right, gaps, scores, attributes)
 
 
-def decode(
-    stages: Iterable[tuple[NetworkOutput, Proposals | SetPrediction]],
-    *,
-    threshold: float,
-    max_length: int,
-) -> Mentions:
+def decode(stages: Iterable[Stage], *, threshold: float, max_length: int) -> Mentions:
     """Read one stage of each output, as the distinct mentions that score `threshold` or more.
 
     Positions are among the T tokens. Selecting makes a GPU wait, so it is done once for all.

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from .matches import MatchEmbedding
 from .settings import DataSizes, NetworkSettings
 from .types import TokenInputs, WindowBatch, take_rows
 
@@ -108,6 +109,7 @@ class TokenEncoder(nn.Module):
         self.lstm = BiLSTM(input_width, settings.width, settings.lstm_depth, settings.dropout)
         self.shortcut = shortcut(input_width, settings.width) if shortcut else None
         self.line_breaks: nn.Parameter | None = None
+        self.matches: MatchEmbedding | None = None
 
     def add_line_breaks(self) -> None:
         """A vector for a word after one, and for a word before one. They start at 0."""
@@ -151,4 +153,6 @@ class TokenEncoder(nn.Module):
         embedded = torch.cat(parts, dim=-1)
         if self.line_breaks is not None:
             embedded = embedded + _LINE_BREAK_GAIN * take(inputs.line_edges) @ self.line_breaks
+        if self.matches is not None:
+            embedded = embedded + self.matches(take(inputs.word_matches))
         return embedded

@@ -10,11 +10,14 @@ from .encoder import TokenEncoder
 from .forms import FORMS
 from .fragments import FragmentHead
 from .heads import Heads
+from .matches import MARKS, PLACES, MatchEmbedding
 from .proposer import add_classes, count_likely, make_classifier, propose
 from .pyramid import span_mask
 from .refiner import Refiner
 from .settings import DataSizes, NetworkSettings
 from .types import NetworkOutput, WindowBatch, length_mask
+
+_WORD_MATCH_GAIN, _SPAN_MATCH_GAIN = 3, 3
 
 
 class PnRNet(nn.Module):
@@ -25,12 +28,15 @@ class PnRNet(nn.Module):
     def __init__(self, settings: NetworkSettings, sizes: DataSizes):
         super().__init__()
         self.settings = settings
-        self.sizes = replace(sizes, attributes=(), fragments=False, line_breaks=False)
+        self.sizes = replace(
+            sizes, attributes=(), fragments=False, line_breaks=False, match_labels=()
+        )
         form, classes = FORMS[settings.form], sizes.labels + 1
         width, depth = settings.width, settings.decoder_depth
         self.encoder = TokenEncoder(settings, sizes, form.shortcut)
         self.dropout = nn.Dropout(settings.dropout)
         self.pyramid = form.pyramid(width, settings.pyramid_depth)
+        self.matches: MatchEmbedding | None = None
         self.span_classifier = make_classifier(width, classes)
         counts = [settings.query_count(length) for length in range(settings.max_window_length + 1)]
         self.register_buffer("query_counts", torch.tensor(counts), persistent=False)
@@ -56,6 +62,8 @@ class PnRNet(nn.Module):
                 self.heads.add_classes(count)
         if sizes.line_breaks and not old.line_breaks:
             self.encoder.add_line_breaks()
+        if sizes.match_labels != old.match_labels:
+            self._grow_matches(len(sizes.match_labels))
         if sizes.fragments and not old.fragments:
             self.heads.fragments = FragmentHead(self.settings.width)
         if sizes.attributes != old.attributes:
@@ -64,12 +72,34 @@ class PnRNet(nn.Module):
         self.sizes = sizes
         self.to(device).train(self.training)
 
-    def forward(self, tokens: Tensor, batch: WindowBatch, *, every_layer: bool) -> NetworkOutput:
-        """tokens: [T, d], from `encoder`. Without `every_layer`, only the last layer predicts."""
+    def _grow_matches(self, labels: int) -> None:
+        word_marks, word_width = len(PLACES) * len(MARKS), self.encoder.input_width
+        words = self.encoder.matches or MatchEmbedding(word_marks, word_width, _WORD_MATCH_GAIN)
+        spans = self.matches or MatchEmbedding(len(MARKS), self.settings.width, _SPAN_MATCH_GAIN)
+        words.grow(labels)
+        spans.grow(labels)
+        self.encoder.matches, self.matches = words, spans
+
+    def forward(
+        self,
+        tokens: Tensor,
+        batch: WindowBatch,
+        span_matches: Tensor | None = None,
+        *,
+        every_layer: bool,
+    ) -> NetworkOutput:
+        """tokens: [T, d], from `encoder`, span_matches: [T, L, M, marks], if it reads a lexicon.
+
+        Without `every_layer`, only the last layer predicts.
+        """
         settings = self.settings
         size, reach = batch.mask.shape[1], batch.reach_mask.shape[1]
         base = self.dropout(batch.take(tokens, size + settings.pyramid_depth - 1))
         spans = self.pyramid(base)
+        if self.matches is not None:
+            if span_matches is None:
+                raise ValueError("The network was built to read a lexicon's matches.")
+            spans = spans + self.matches(batch.take(span_matches, size).transpose(1, 2))
         mask = span_mask(batch, settings.pyramid_depth)
         span_logits = self.span_classifier(spans)
 

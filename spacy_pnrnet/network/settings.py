@@ -35,6 +35,7 @@ class NetworkSettings:
     consistency_weight: float = 0.0
     learn_fragments: bool = True
     learn_attributes: bool = True
+    match_dropout: float = 0.2
     reads_across_sentences: bool = True  # not the config's: it goes by the form, and is saved
 
     def __post_init__(self) -> None:
@@ -60,8 +61,9 @@ class NetworkSettings:
             max_window_length=self.max_window_length,
         )
         require_at_least(self.pyramid_depth, max_mention_length=self.max_mention_length)
-        if not 0 <= self.dropout < 1:
-            raise InputError(f"The setting `dropout` must be in [0, 1), not {self.dropout}.")
+        for name, share in (("dropout", self.dropout), ("match_dropout", self.match_dropout)):
+            if not 0 <= share < 1:
+                raise InputError(f"The setting `{name}` must be in [0, 1), not {share}.")
         if not 0 <= self.min_proposal_score <= 1:
             raise InputError(
                 f"The setting `min_proposal_score` must be in [0, 1], "
@@ -103,3 +105,4 @@ class DataSizes:
     attributes: tuple[int, ...] = ()  # the number of each value's attribute
     fragments: bool = False
     line_breaks: bool = False
+    match_labels: tuple[str, ...] = ()  # the lexicon's, in the order that they came

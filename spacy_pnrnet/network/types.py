@@ -37,6 +37,8 @@ class TokenInputs:
     spelling_ids: Tensor | None = None  # [T], rows of `spellings`
     spellings: Tensor | None = None  # [distinct words, bytes], each byte plus 1, padded with 0
     line_edges: Tensor | None = None  # [T, 2]: 1 where a line break is before, and after
+    word_matches: Tensor | None = None  # [T, M, places x marks], as matches.py describes
+    span_matches: Tensor | None = None  # [T, L, M, marks], by first token and length less 1
 
 
 class Window(NamedTuple):

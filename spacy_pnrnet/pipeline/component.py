@@ -1,50 +1,52 @@
 """The trainable pipeline component."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import groupby, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
-import srsly
-import torch
 from spacy.language import Language
-from spacy.pipeline import TrainablePipe
-from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.util import logger
 from spacy.vocab import Vocab
 from thinc.api import Optimizer, set_dropout_rate
 
-from ..annotations.attributes import AttributeUse
 from ..annotations.span_groups import describe_annotations, get_coverage, has_gaps, set_mentions
 from ..digests import doc_digest
 from ..encoders.transformer import describe_encoder
 from ..errors import InputError
+from ..lexicon.lexicon import Lexicon
+from ..lexicon.matching import Term
 from ..model.attribute_schema import AttributeSchema
-from ..model.gold import GoldReport, WindowGold, align_gold, gold_tensors
+from ..model.gold import GoldReport, WindowGold, align_gold
+from ..model.gradients import get_gradients
 from ..model.layout import Layout
-from ..model.line_breaks import LineBreakEvidence
-from ..model.listeners import listens
 from ..model.predictions import ScoredSpan, add_flat_view, place_spans
 from ..model.seen import Digests
 from ..model.thinc_model import Gradients, PnRNetModel, Scores, get_shim
-from ..network.decode import Mentions, decode
-from ..network.loss import LOSS_NAMES, training_losses
-from ..tokenizer import LinearTokenizer, has_fine_rules
+from ..network.decode import Mentions, Stage, decode
 from ..windows import group_in_order
+from .added_terms import add_terms
+from .calibration import Calibration
+from .decisions import Decisions, read_thresholds, require_known
+from .own_tokens import OwnTokensPipe
 from .saving import strip_vocab_in_training
-from .setup_checks import check_dev_corpus, check_score_weights, follow_corpus_tokenizer
-from .splitting import Cuts, find_cuts, split_tokens
+from .setup_checks import (
+    check_dev_corpus,
+    check_score_weights,
+    follow_corpus_tokenizer,
+    naming_damage,
+)
+from .shape import Shape, marked_by_people
+from .survey import GoldSurvey
 
 # Docs are tagged together up to about this many tokens, whatever `batch_size` is.
 _TOKENS_AT_ONCE = 16_384
-# The name under which the fine tokenizer's rules are saved with the component.
-_RULES = "tokenizer"
 
 
-class NestedEntityRecognizer(TrainablePipe):
+class NestedEntityRecognizer(OwnTokensPipe):
     """Learns from `doc.spans[spans_key]`, and writes spans and their scores there."""
 
     def __init__(
@@ -57,24 +59,27 @@ class NestedEntityRecognizer(TrainablePipe):
         threshold: float,
         set_ents: bool,
         scorer: Callable | None,
+        label_thresholds: Mapping[str, float] | Iterable[Sequence[Any]] = (),
+        keep_shape: bool = True,
         tokenizer: Any = None,
     ):
-        if not 0 <= threshold <= 1:
-            raise InputError(f"The setting `threshold` must be in [0, 1], not {threshold}.")
         self.vocab = vocab
         self.model = model
         self.name = name
         self.scorer = scorer
         self.spans_key = spans_key
         self.threshold = threshold
+        self.label_thresholds = read_thresholds(threshold, label_thresholds)
+        self.keep_shape = keep_shape
         self.set_ents = set_ents
-        # That of the pipeline that made it, which stays with it when it is sourced into another.
         self.tokenizer = tokenizer
         # Loading overwrites `cfg`, so it holds only what was learned. Settings are the config's.
         self.cfg: dict[str, Any] = {"labels": []}
         self.gold_report = GoldReport()
         self._schema = AttributeSchema(self.cfg)
+        self._shape: Shape | None = None
         model.attrs["trained_on"] = Digests()
+        get_shim(model).spans_key = spans_key
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -103,6 +108,41 @@ class NestedEntityRecognizer(TrainablePipe):
     def makes_proposals(self) -> bool:
         return get_shim(self.model).settings.queries == "proposals"
 
+    @property
+    def lexicon(self) -> Lexicon | None:
+        """Set it before `initialize` or `add_labels_from`, and before cutting Docs into pieces."""
+        return get_shim(self.model).lexicon
+
+    @lexicon.setter
+    def lexicon(self, lexicon: Lexicon | None) -> None:
+        get_shim(self.model).lexicon = lexicon
+
+    @property
+    def shape(self) -> Shape | None:
+        """That of its gold, which predictions keep to unless `keep_shape` is off."""
+        return self._shape
+
+    @shape.setter
+    def shape(self, shape: Shape | None) -> None:
+        self._shape, self.cfg["shape"] = shape, shape and shape.to_json()
+
+    @property
+    def calibration(self) -> Calibration | None:
+        """What scores go through, before any threshold."""
+        return Calibration(*saved) if (saved := self.cfg.get("calibration")) else None
+
+    @calibration.setter
+    def calibration(self, given: Calibration | None) -> None:
+        self.cfg["calibration"] = given and [float(given.slope), float(given.bias)]
+
+    def add_terms(self, terms: str | Path | Iterable[str | Term], label: str | None = None) -> None:
+        """Add to the lexicon of a pipeline that was trained with one. Nothing is retrained.
+
+        terms: A file as `--terms` takes it, or strings, or Terms.
+        label: That of the strings, or of a file that has none.
+        """
+        add_terms(get_shim(self.model), self.labels, terms, label)
+
     def add_label(self, label: str) -> int:
         """Returns 1 if the label is new, and 0 if not. Nothing predicts it before an update."""
         if not isinstance(label, str) or not label:
@@ -115,41 +155,44 @@ class NestedEntityRecognizer(TrainablePipe):
 
     def add_labels_from(self, get_examples: Callable[[], Iterable[Example]]) -> None:
         """Add the gold's labels, and what else it calls for. Report gold that cannot be used."""
+        self._learn_from(get_examples, old_labels=self.labels)
+
+    def _learn_from(
+        self, get_examples: Callable[[], Iterable[Example]], old_labels: Iterable[str]
+    ) -> None:
         settings = get_shim(self.model).settings
-        report, use, lines = GoldReport(), AttributeUse(), LineBreakEvidence()
-        found: set[str] = set()
-        for example in map(self._with_own_tokens, get_examples()):
-            layout = Layout([example.predicted], settings)
-            targets = align_gold([example], layout, self.spans_key, settings, report)
-            lines.add(layout, {window: gold.marked for window, gold in targets.items()})
-            for gold in targets.values():
-                found.update(mention.label for mention in gold.mentions)
-                use.add(gold.mentions)
-                if any(gaps for *_, gaps in gold.marked):
-                    self.cfg["fragments"] = True
-        self.gold_report = report
-        if report.unusable and not found:
+        examples = map(self.with_own_tokens, get_examples())
+        survey = GoldSurvey(examples, self.spans_key, settings, self.shape or Shape())
+        self.gold_report = report = survey.report
+        if report.unusable and not survey.labels:
             raise InputError(f"{self.name} can use none of its gold. {report}")
         if report.unusable:
             logger.warning("%s: %s", self.name, report)
-        if not found:
+        if not survey.labels:
             raise InputError(
                 f"{self.name} found no gold to learn from in doc.spans[{self.spans_key!r}]. "
                 f"{describe_annotations(example.reference for example in get_examples())} "
                 "Set `spans_key` to the key that holds the gold, or put the gold under this one."
             )
-        for label in sorted(found):
+        for label in sorted(survey.labels):
             self.add_label(label)
-        if lines.matter and settings.reads_across_sentences:
+        self.shape = survey.shape.conclude(survey.labels.difference(old_labels))
+        if survey.has_gaps:
+            self.cfg["fragments"] = True
+        if survey.line_breaks.matter and settings.reads_across_sentences:
             self.cfg["line_breaks"] = True
         if settings.learn_attributes and settings.decoder_depth:
-            self._schema.learn(use)
-        if unlearned := use.counts.keys() - self.attributes.keys():
+            self._schema.learn(survey.attributes)
+        if unlearned := survey.attributes.counts.keys() - self.attributes.keys():
             self._schema.report(self.name, unlearned)
 
     def _grow(self) -> None:
-        """Give the network the labels and the heads that the gold has called for."""
-        get_shim(self.model).grow(
+        """Give the network the labels, heads and inputs that gold and lexicon call for."""
+        shim = get_shim(self.model)
+        read = shim.network.sizes.match_labels
+        unread = () if self.lexicon is None else sorted(set(self.lexicon.labels).difference(read))
+        shim.grow(
+            match_labels=(*read, *unread),
             labels=len(self.labels),
             attributes=self._schema.owners,
             fragments=self.cfg.get("fragments", False),
@@ -171,8 +214,10 @@ class NestedEntityRecognizer(TrainablePipe):
         if nlp is not None:
             follow_corpus_tokenizer(nlp)
             self.tokenizer = nlp.tokenizer
+        self.shape = self.calibration = None
         if not (self.labels and _is_bare_sample(get_examples())):
-            self.add_labels_from(get_examples)
+            self._learn_from(get_examples, old_labels=())
+        require_known(self.label_thresholds, self.labels)
         if nlp is not None:
             check_score_weights(nlp, self.name, self.spans_key)
             check_dev_corpus(nlp, self.name, self.spans_key)
@@ -186,28 +231,6 @@ class NestedEntityRecognizer(TrainablePipe):
         self._grow()
         if nlp is not None and (encoder := describe_encoder(self.model)):
             nlp.meta["encoder"] = encoder
-
-    def __call__(self, doc: Doc) -> Doc:
-        return super().__call__(self.split_tokens(doc))
-
-    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
-        return super().pipe(map(self.split_tokens, stream), batch_size=batch_size)
-
-    def split_tokens(self, doc: Doc) -> Doc:
-        """Give a Doc from another pipeline's tokenizer the cuts of its own, in place."""
-        return split_tokens(doc, self._find_cuts(doc))
-
-    def _find_cuts(self, doc: Doc) -> Cuts:
-        # A listener gets a row for each token that its encoder saw.
-        if not isinstance(self.tokenizer, Tokenizer) or listens(self.model):
-            return {}
-        return find_cuts(doc, self.tokenizer)
-
-    def _with_own_tokens(self, example: Example) -> Example:
-        """In a copy, since other components are learning from the same example."""
-        if cuts := self._find_cuts(example.predicted):
-            return Example(split_tokens(example.predicted.copy(), cuts), example.reference)
-        return example
 
     def predict(self, docs: Iterable[Doc]) -> list[list[ScoredSpan]]:
         """Each Doc's spans, by start and then longest first. The Docs are not changed."""
@@ -223,14 +246,21 @@ class NestedEntityRecognizer(TrainablePipe):
 
     def _decode_group(self, docs: list[Doc], refined: bool) -> list[list[ScoredSpan]]:
         scores: Scores = self.model.predict(docs)
-        longest = get_shim(self.model).settings.longest_mention
         stages = (
             (output, stage)
             for output in scores.outputs
             if (stage := output.layers[-1] if refined and output.layers else output.proposals)
         )
-        found = decode(stages, threshold=self.threshold, max_length=longest)
-        return self.read_spans(found, scores.layout)
+        return self.decode(stages, scores.layout)
+
+    def decode(self, stages: Iterable[Stage], layout: Layout) -> list[list[ScoredSpan]]:
+        """Each Doc's spans, from one stage of each of the network's outputs."""
+        require_known(self.label_thresholds, self.labels)
+        shape = self.shape if self.keep_shape else None
+        decisions = Decisions(self.threshold, self.label_thresholds, self.calibration, shape)
+        longest = get_shim(self.model).settings.longest_mention
+        found = decode(stages, threshold=decisions.lowest_raw_score, max_length=longest)
+        return list(map(decisions.apply, self.read_spans(found, layout)))
 
     def read_spans(self, found: Mentions, layout: Layout) -> list[list[ScoredSpan]]:
         """The network's mentions, on each Doc's tokens and by name."""
@@ -255,7 +285,7 @@ class NestedEntityRecognizer(TrainablePipe):
         """Learn from a batch. `drop` reaches only Thinc layers, such as a CNN encoder's."""
         examples = list(examples)
         validate_examples(examples, "NestedEntityRecognizer.update")
-        examples = [self._with_own_tokens(example) for example in examples]
+        examples = [self.with_own_tokens(example) for example in examples]
         losses = {} if losses is None else losses
         set_dropout_rate(self.model, drop)
         if get_shim(self.model).settings.learns_fragments and any(
@@ -270,12 +300,20 @@ class NestedEntityRecognizer(TrainablePipe):
         for doc in (example.reference for example in examples):
             if self.spans_key in doc.spans and get_coverage(doc, self.spans_key).is_by_people:
                 self.trained_on.add(doc_digest(doc))
+                self._widen_shape(doc)
         if sgd:
             self.finish_update(sgd)
         losses[self.name] = losses.get(self.name, 0.0) + sum(named.values())
         for name, loss in named.items():
             losses[f"{self.name}_{name}"] = losses.get(f"{self.name}_{name}", 0.0) + loss
         return losses
+
+    def _widen_shape(self, doc: Doc) -> None:
+        """For gold that `initialize` did not see."""
+        if self.shape is None:
+            return
+        if (wider := self.shape.widened(marked_by_people(doc, self.spans_key))) != self.shape:
+            self.shape = wider
 
     def get_loss(self, examples: Iterable[Example], scores: Scores) -> tuple[float, Gradients]:
         """The loss, and its gradient for the logits that `model.begin_update` returned."""
@@ -292,66 +330,36 @@ class NestedEntityRecognizer(TrainablePipe):
         self._require_labels(targets.values())
         marked = (mention for gold in targets.values() for mention in gold.mentions)
         self._schema.report(self.name, self._schema.find_unknown(marked))
-        named = dict.fromkeys(LOSS_NAMES, 0.0)
-        gradients: list[torch.Tensor] = []
-        for windows, outputs in groupby(scores.outputs, key=lambda output: output.batch.windows):
-            passes = list(outputs)
-            rows = [targets.get(window) for window in windows]
-            gold = gold_tensors(rows, self.labels, self._schema, shim.device)
-            losses = training_losses(passes, gold, shim.settings)
-            values = torch.stack(list(losses.values()))
-            logits = [tensor for output in passes for tensor in output.trained_logits()]
-            gradients += torch.autograd.grad(values.sum(), logits, materialize_grads=True)
-            for name, value in zip(losses, values.tolist(), strict=True):
-                named[name] += value
-        return named, gradients
+        return get_gradients(scores, targets, self.labels, self._schema, shim)
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
         if self.scorer is None:
             return {}
         return self.scorer(examples, **{"spans_key": self.spans_key, **kwargs})
 
-    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
-        super().to_disk(path, exclude=exclude)
-        if rules := self._dump_rules():
-            Path(path, _RULES).write_bytes(rules)
-        else:
-            Path(path, _RULES).unlink(missing_ok=True)
-
-    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
-        data = super().to_bytes(exclude=exclude)
-        rules = self._dump_rules()
-        return srsly.msgpack_dumps({**srsly.msgpack_loads(data), _RULES: rules}) if rules else data
-
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
-        with _naming_damage(str(path)):
-            super().from_disk(path, exclude=exclude)
-            self._check_labels()
-            if Path(path, _RULES).exists():
-                self._load_rules(Path(path, _RULES).read_bytes())
-        return self
+        with self._loading(str(path), exclude):
+            return super().from_disk(path, exclude=exclude)
 
     def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
-        with _naming_damage(self.name):
-            super().from_bytes(bytes_data, exclude=exclude)
-            self._check_labels()
-            if rules := srsly.msgpack_loads(bytes_data).get(_RULES):
-                self._load_rules(rules)
-        return self
+        with self._loading(self.name, exclude):
+            return super().from_bytes(bytes_data, exclude=exclude)
 
-    def _dump_rules(self) -> bytes:
-        return self.tokenizer.to_bytes(exclude=["vocab"]) if has_fine_rules(self.tokenizer) else b""
-
-    def _load_rules(self, rules: bytes) -> None:
-        # A pipeline's tokenizer is loaded before its components. If it is fine, it has the say.
-        if not has_fine_rules(self.tokenizer):
-            self.tokenizer = LinearTokenizer(self.vocab).from_bytes(rules, exclude=["vocab"])
-
-    def _check_labels(self) -> None:
-        """spaCy takes a missing `cfg` file for an empty one."""
-        shim = get_shim(self.model)
-        if shim.is_built and len(self.labels) < (count := shim.network.sizes.labels):
-            raise ValueError(f"its cfg has {len(self.labels)} of its {count} labels")
+    @contextmanager
+    def _loading(self, place: str, exclude: Iterable[str]) -> Iterator[None]:
+        if "cfg" not in exclude:
+            # spaCy merges what is saved into what is there.
+            self.cfg.clear()
+            self.cfg["labels"] = []
+        with naming_damage(place):
+            yield
+            shim = get_shim(self.model)
+            # spaCy takes a missing `cfg` file for an empty one.
+            if shim.is_built and len(self.labels) < (count := shim.network.sizes.labels):
+                raise ValueError(f"its cfg has {len(self.labels)} of its {count} labels")
+            self._shape = Shape.from_json(saved) if (saved := self.cfg.get("shape")) else None
+            if shim.is_built:
+                require_known(self.label_thresholds, self.labels)
 
     def _require_labels(self, gold: Iterable[WindowGold]) -> None:
         used = {mention.label for window in gold for mention in window.mentions}
@@ -373,16 +381,3 @@ def _is_bare_sample(examples: Iterable[Example]) -> bool:
     """One text with no spans, which is what `nlp.initialize` passes on when it is given none."""
     docs = [example.reference for example in islice(examples, 2)]
     return len(docs) == 1 and not (docs[0].spans or docs[0].ents)
-
-
-@contextmanager
-def _naming_damage(place: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
-    except ValueError as error:
-        raise InputError(
-            f"{place}: the saved component is cut short or damaged, or its config has been changed "
-            f"to another model ({error}). Copy or install it again."
-        ) from error

@@ -13,7 +13,7 @@ from ..annotations.mentions import Mention
 from ..model.layout import Layout
 from ..model.predictions import word_runs
 from ..model.thinc_model import encode_tokens, get_shim
-from ..network.decode import decode, read_queries
+from ..network.decode import read_queries
 from ..network.pnrnet import PnRNet
 from ..network.types import NetworkOutput, WindowBatch
 from .component import NestedEntityRecognizer
@@ -57,17 +57,21 @@ def explain(pipe: NestedEntityRecognizer, doc: Doc) -> Iterator[ExplainedWindow]
     shim = get_shim(pipe.model)
     pipe.split_tokens(doc)
     layout = Layout([doc], shim.settings)
-    tokens = encode_tokens(pipe.model, [doc], layout)
+    tokens, inputs = encode_tokens(pipe.model, [doc], layout)
     for window in layout.windows[0]:
-        output, attention = _watch(shim.network, tokens, WindowBatch.of([window], shim.device))
+        batch = WindowBatch.of([window], shim.device)
+        output, attention = _watch(shim.network, tokens, batch, inputs.span_matches)
         indices = layout.token_indices[0][window.start : window.start + window.reach]
         yield _describe(pipe, layout, [doc[int(i)] for i in indices], output, attention)
 
 
 def _watch(
-    network: PnRNet, tokens: Tensor, batch: WindowBatch
+    network: PnRNet, tokens: Tensor, batch: WindowBatch, span_matches: Tensor | None
 ) -> tuple[NetworkOutput, list[Tensor]]:
-    """tokens: [T, d]. Returns the output, and each layer's attention, [K, heads, levels, N]."""
+    """tokens: [T, d], span_matches: [T, L, M, marks].
+
+    Returns the output, and each layer's attention, [K, heads, levels, N].
+    """
     attention = []
 
     def record(module: Any, arguments: tuple[Tensor, ...]) -> None:
@@ -78,7 +82,7 @@ def _watch(
         for name, module in network.named_modules():
             if name.endswith(".cross_attention"):
                 hooks.enter_context(module.register_forward_pre_hook(record))
-        return network(tokens, batch, every_layer=True), attention
+        return network(tokens, batch, span_matches, every_layer=True), attention
 
 
 def _describe(
@@ -92,8 +96,8 @@ def _describe(
     doc, longest = words[0].doc, settings.longest_mention
     stages: dict[str, Any] = {"Proposal": output.proposals} if output.proposals else {}
     stages.update({f"Layer {number}": layer for number, layer in enumerate(output.layers, 1)})
-    final = decode([(output, [*stages.values()][-1])], threshold=pipe.threshold, max_length=longest)
-    found = [span.to_mention(doc) for span in pipe.read_spans(final, layout)[0]]
+    (final,) = pipe.decode([(output, [*stages.values()][-1])], layout)
+    found = [span.to_mention(doc) for span in final]
     kept = {mention.key: mention for mention in found}
 
     readings = [read_queries(stage, longest) for stage in stages.values()]
@@ -106,10 +110,9 @@ def _describe(
             parts = [doc[words[a].i : words[b].i + 1] for a, b in word_runs(left, right, gaps)]
             fragments = tuple((part.start_char, part.end_char) for part in parts)
             before, named = named, (fragments, pipe.labels[number - 1])
-            text, score = " … ".join(part.text for part in parts), reading.scores[0, index]
-            steps.append(
-                Step(text, named[1], float(score), left, right, before not in (None, named))
-            )
+            text, score = " … ".join(part.text for part in parts), float(reading.scores[0, index])
+            score = pipe.calibration(score) if pipe.calibration else score
+            steps.append(Step(text, named[1], score, left, right, before not in (None, named)))
         if named in kept or max(step.score for step in steps) >= _LEAST_SHOWN_SCORE:
             looked = [(1000 * layer[index]).round().int().tolist() for layer in attention]
             values = kept[named].attribute_values if named in kept else []

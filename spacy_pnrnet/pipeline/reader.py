@@ -1,7 +1,7 @@
 """A training corpus of pieces, so that batches stay small and mixed however long the Docs are."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -14,9 +14,11 @@ from ..annotations.mentions import Mention
 from ..annotations.span_groups import get_coverage, mentions, set_mentions
 from ..digests import WHOLE_DIGEST, doc_digest
 from ..errors import InputError, require_at_least
+from ..model.carried import carry_to_pieces, find_matches
 from ..model.layout import cut_doc
 from ..model.thinc_model import get_shim
 from ..windows import cut_pieces, cut_sentences, find_words
+from .component import NestedEntityRecognizer
 from .loading import list_pnrnets
 
 
@@ -41,16 +43,26 @@ def _read_pieces(corpus: Corpus, piece_words: int, nlp: Language) -> Iterator[Ex
 def cut_for_training(
     nlp: Language, examples: Iterable[Example], piece_words: int
 ) -> Iterator[Example]:
-    """Into pieces, or into sentences for a network that reads each alone."""
-    networks = [get_shim(pipe.model).settings for pipe in list_pnrnets(nlp).values()]
+    """Into pieces, or into sentences for a network that reads each alone.
+
+    They carry the matches of the lexicons that the pipeline has now.
+    """
+    pipes = list(list_pnrnets(nlp).values())
+    networks = [get_shim(pipe.model).settings for pipe in pipes]
     # A batcher sorts Examples by length. Sentences that are read alone would be padded unsorted.
     alone = [each.max_window_length for each in networks if not each.reads_across_sentences]
     by_sentence = bool(alone) and len(alone) == len(networks)
+    max_words = max(alone) if by_sentence else piece_words
     for example in examples:
-        yield from cut_example(example, max(alone) if by_sentence else piece_words, by_sentence)
+        yield from cut_example(example, max_words, by_sentence, pipes)
 
 
-def cut_example(example: Example, max_words: int, by_sentence: bool = False) -> list[Example]:
+def cut_example(
+    example: Example,
+    max_words: int,
+    by_sentence: bool = False,
+    pipes: Sequence[NestedEntityRecognizer] = (),
+) -> list[Example]:
     """Cut between pieces or sentences, except inside a gold token, span or entity."""
     predicted, reference = example.predicted, example.reference
     indices, words = find_words(predicted)
@@ -66,12 +78,17 @@ def cut_example(example: Example, max_words: int, by_sentence: bool = False) -> 
     starts = [token for token in starts if token.idx in reference_at]
     if not starts or predicted.text != reference.text:
         return [example]
-    pieces = zip(
-        _cut_with_gold(predicted, [token.i for token in starts]),
-        _cut_with_gold(reference, [reference_at[token.idx] for token in starts]),
-        strict=True,
-    )
-    return [Example(*pair) for pair in pieces]
+    pieces = _cut_with_gold(predicted, [token.i for token in starts])
+    matches = {
+        pipe.spans_key: find_matches(
+            pipe.with_own_tokens(example).predicted, pipe.lexicon, pipe.spans_key, is_train=True
+        )
+        for pipe in pipes
+        if pipe.lexicon is not None
+    }
+    carry_to_pieces(predicted, pieces, matches)
+    gold = _cut_with_gold(reference, [reference_at[token.idx] for token in starts])
+    return [Example(*pair) for pair in zip(pieces, gold, strict=True)]
 
 
 def _cut_with_gold(doc: Doc, cuts: list[int]) -> list[Doc]:

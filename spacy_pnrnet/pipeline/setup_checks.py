@@ -1,5 +1,7 @@
 """Faults of configuration that would otherwise train or tag quietly, and wrongly."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from spacy.language import Language
@@ -45,3 +47,16 @@ def check_dev_corpus(nlp: Language, name: str, spans_key: str) -> None:
         raise InputError(
             f"{path}: {name} found no gold to score against in doc.spans[{spans_key!r}]. {found}"
         )
+
+
+@contextmanager
+def naming_damage(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+    except ValueError as error:
+        raise InputError(
+            f"{place}: the saved component is cut short or damaged, or its config has been changed "
+            f"to another model ({error}). Copy or install it again."
+        ) from error

@@ -14,9 +14,11 @@ import spacy
 import srsly
 
 from spacy_pnrnet import mentions
+from spacy_pnrnet.lexicon.lexicon import Lexicon
+from spacy_pnrnet.lexicon.matching import Term
 from spacy_pnrnet.model.shim import FORMAT_VERSION
 
-from ..helpers import TEXTS, scored
+from ..helpers import TEXTS, make_example, scored
 
 RECORDS = sorted(Path(__file__).with_name("formats").glob("*.json"))
 
@@ -45,7 +47,12 @@ def rebuild(record, folder):
     (folder / "pnrnet").mkdir()
     srsly.write_json(folder / "pnrnet/cfg", record["cfg"])
     srsly.write_msgpack(folder / "pnrnet/model", model)
-    return spacy.load(folder)
+    nlp = spacy.load(folder)
+    if "terms" in record:
+        nlp.get_pipe("pnrnet").lexicon = lexicon = Lexicon()
+        lexicon.add_terms(Term(*term) for term in record["terms"])
+        lexicon.add_gold([make_example(nlp, record["gold"]).reference])
+    return nlp
 
 
 @pytest.mark.parametrize("path", RECORDS, ids=lambda path: path.stem)

@@ -1,12 +1,17 @@
 import textwrap
 from random import Random
 
+import numpy
 import pytest
 import spacy
+from spacy.training import Example
 
 import spacy_pnrnet as pnr
 from spacy_pnrnet.evaluation.threshold import lowered_threshold
-from spacy_pnrnet.model.line_breaks import is_hard_wrapped
+from spacy_pnrnet.model.carried import carry_to_variant
+from spacy_pnrnet.model.line_breaks import find_line_edges, is_hard_wrapped
+from spacy_pnrnet.pipeline.reader import cut_example
+from spacy_pnrnet.windows import find_words
 
 from ..helpers import fit_notes, mention_in
 
@@ -69,3 +74,37 @@ def test_wrapping_is_told_from_a_list():
     assert not is_hard_wrapped(
         "Age over 18\nNo renal failure in the last six months\nConsent\nMale"
     )
+
+
+def edges(docs):
+    return numpy.concatenate([find_line_edges(doc, find_words(doc)[0]) for doc in docs]).tolist()
+
+
+def pieces_of(doc, words):
+    return [piece.predicted for piece in cut_example(Example(doc, doc.copy()), words)]
+
+
+# Lines of one length look wrapped, until a much longer one shows that they are not.
+EVEN_LIST = "\n".join(["no renal failure in the last six months"] * 5)
+
+
+@pytest.mark.parametrize(
+    ("text", "breaks"),
+    [
+        (f"{PROSE}.\n{EVEN_LIST}.\nThat is all we know.", 6),
+        (f"{textwrap.fill(PROSE, 60)}. It is said\nto be so.", 0),
+    ],
+    ids=["list", "wrapped"],
+)
+def test_pieces_have_the_breaks_of_their_whole_doc(english, text, breaks):
+    doc = english.make_doc(text)
+    pieces = pieces_of(doc, 45)
+    assert sum(after for _, after in edges([doc])) == breaks
+    assert edges(pieces) == edges([doc]) and not doc.user_data
+    assert edges(part for piece in pieces for part in pieces_of(piece, 4)) == edges([doc])
+
+    variants = [english.make_doc(piece.text.replace("renal", "acute")) for piece in pieces]
+    assert edges(variants) != edges([doc])
+    for piece, variant in zip(pieces, variants, strict=True):
+        carry_to_variant(piece, variant)
+    assert edges(variants) == edges([doc])

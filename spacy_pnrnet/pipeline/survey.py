@@ -1,0 +1,33 @@
+"""One pass over the gold before training, for all that the component must be ready for."""
+
+from collections.abc import Iterable
+
+from spacy.training import Example
+
+from ..annotations.attributes import AttributeUse
+from ..model.gold import GoldReport, align_gold
+from ..model.layout import Layout
+from ..model.line_breaks import LineBreakEvidence
+from ..network.settings import NetworkSettings
+from .shape import Shape, ShapeEvidence
+
+
+class GoldSurvey:
+    def __init__(
+        self, examples: Iterable[Example], spans_key: str, settings: NetworkSettings, shape: Shape
+    ):
+        self.report = GoldReport()
+        self.labels: set[str] = set()
+        self.has_gaps = False
+        self.attributes = AttributeUse()
+        self.line_breaks = LineBreakEvidence()
+        self.shape = ShapeEvidence(shape)
+        for example in examples:
+            layout = Layout([example.predicted], settings)
+            targets = align_gold([example], layout, spans_key, settings, self.report)
+            self.line_breaks.add(layout, {window: gold.marked for window, gold in targets.items()})
+            self.shape.add(example.reference, spans_key)
+            for gold in targets.values():
+                self.labels.update(mention.label for mention in gold.mentions)
+                self.attributes.add(gold.mentions)
+                self.has_gaps |= any(gaps for *_, gaps in gold.marked)

@@ -2,18 +2,25 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
+from typing import Self, TypeVar
 
 from .mentions import Mention
 
 Value = str | bool
+AnyMention = TypeVar("AnyMention", bound=Mention)
 
-NOT_A_CLASS = "an attribute that holds identifiers or free text"
-_FEW_VALUES, _MOST_VALUES, _MOST_CHARACTERS = 3, 50, 60
+MOST_VALUES = 50
+_FEW_VALUES, _MOST_CHARACTERS, _MOST_WORDS = 3, 60, 5
 _NAMES_NO_CLASS = re.compile(
-    r"(^|[\W_])(id|cui|identifier|normali[sz]ation|note|comment|ur[il])s?$", re.IGNORECASE
+    r"(^|[\W_])(id|cui|identifier|normali[sz]ation|note|comment|ur[il]|mrn|name|date|dob"
+    r"|(patient|author|annotator|user)(id|name|note)?|(record|subject|doc)id)s?$"
 )
+_NUMBER_OR_ADDRESS = re.compile(r"\d(\W?\d){2}|@|://")
+# Of the documents that chance would give several values: how many must be expected before their
+# absence shows anything, and the share of them that slips may account for.
+_FEWEST_MIXED, _SLIPS = 3, 0.1
 
 
 def read_value(given: object) -> Value:
@@ -24,7 +31,9 @@ def read_value(given: object) -> Value:
     return {"true": True, "false": False, "": False}.get(text.lower(), text)
 
 
-def keep_attributes(found: Iterable[Mention], is_kept: Callable[[str], bool]) -> list[Mention]:
+def keep_attributes(
+    found: Iterable[AnyMention], is_kept: Callable[[str], bool]
+) -> list[AnyMention]:
     return [
         replace(m, attributes={name: v for name, v in m.attributes.items() if is_kept(name)})
         if m.attributes
@@ -34,36 +43,86 @@ def keep_attributes(found: Iterable[Mention], is_kept: Callable[[str], bool]) ->
 
 
 class AttributeUse:
-    """How often each attribute has each value, and on which labels."""
+    """How often each attribute has each value, on which labels, and in which documents."""
 
     def __init__(self, found: Iterable[Mention] = ()):
         self.counts: defaultdict[str, Counter[Value]] = defaultdict(Counter)
         self.labels: defaultdict[str, set[str]] = defaultdict(set)
+        self.chosen: set[str] = set()  # settled earlier, as to be learned
+        self._refused: set[str] = set()
+        # For each document that has the attribute: its labels' counts, and its values'.
+        self._documents: defaultdict[str, list[tuple[Counter[str], Counter[Value]]]]
+        self._documents = defaultdict(list)
         self.add(found)
 
-    def add(self, found: Iterable[Mention]) -> None:
+    @classmethod
+    def of(cls, documents: Iterable[tuple[Iterable[Mention], Collection[str] | None]]) -> Self:
+        """From the arguments of `add` for each document."""
+        use = cls()
+        for found, learned in documents:
+            use.add(found, learned)
+        return use
+
+    def add(self, found: Iterable[Mention], learned: Collection[str] | None = None) -> None:
+        """One document's mentions, and its `Coverage.learned`."""
+        labels: Counter[str] = Counter()
+        values: defaultdict[str, Counter[Value]] = defaultdict(Counter)
         for mention in found:
+            labels[mention.label] += 1
             for name, value in mention.attributes.items():
                 if value:
-                    self.counts[name][value] += 1
+                    values[name][value] += 1
                     self.labels[name].add(mention.label)
+        for name, counts in values.items():
+            self.counts[name].update(counts)
+            self._documents[name].append((labels, counts))
+            if learned is not None:
+                (self.chosen if name in learned else self._refused).add(name)
 
     def classes(self, known: Collection[str] = ()) -> set[str]:
         """Those that a pipeline has learned are classes, however seldom they are used here."""
-        return {name for name, each in self.counts.items() if name in known or is_class(name, each)}
+        return {name for name in self.counts if name in known or not self.why_unlearned(name)}
+
+    def why_unlearned(self, name: str) -> str | None:
+        """None for a class. A pipeline saves the values that it learns, so doubt counts against."""
+        if len(self.counts[name]) > MOST_VALUES:
+            return f"an attribute with over {MOST_VALUES} values"
+        if name in self.chosen:
+            return None
+        doubt = self._find_doubt(name) or ("was passed over before" * (name in self._refused))
+        return f"an attribute that {doubt}, unless --attributes names it" if doubt else None
+
+    def _find_doubt(self, name: str) -> str | None:
+        counts = self.counts[name]
+        if not (texts := [value for value in counts if isinstance(value, str)]):
+            return None
+        once = [value for value in texts if counts[value] == 1]
+        is_small = len(once) <= _FEW_VALUES and all(value.isalpha() for value in once)
+        doubts = {
+            "is named like an identifier or a note": _NAMES_NO_CLASS.search(
+                re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()
+            ),
+            "holds free text": any(
+                len(text) > _MOST_CHARACTERS or len(text.split()) > _MOST_WORDS for text in texts
+            ),
+            "holds numbers or addresses": any(map(_NUMBER_OR_ADDRESS.search, texts)),
+            "seems to hold names": 2 * sum(map(_is_like_a_name, texts)) > len(texts),
+            "seldom repeats a value": not is_small and 2 * len(once) > counts.total(),
+            "describes whole documents": self._is_constant_in_documents(name),
+        }
+        return next((doubt for doubt, holds in doubts.items() if holds), None)
+
+    def _is_constant_in_documents(self, name: str) -> bool:
+        """Whether its values differ between documents, and far less than by chance within them."""
+        shares = [count / self.counts[name].total() for count in self.counts[name].values()]
+        expected, mixed = 0.0, 0
+        for labels, values in self._documents[name]:
+            carriers = sum(labels[label] for label in self.labels[name])
+            expected += 1 - sum(share**carriers for share in shares)
+            mixed += max(values.values()) < carriers
+        return expected >= _FEWEST_MIXED and mixed <= _SLIPS * expected
 
 
-def is_class(name: str, counts: Mapping[Value, int]) -> bool:
-    """A class's values are few and short, and most of its uses repeat one or are one plain word.
-
-    A pipeline saves the values that it learns, so a note must not pass for one.
-    """
-    texts = {value: count for value, count in counts.items() if isinstance(value, str)}
-    once = [value for value, count in texts.items() if count == 1]
-    is_small = len(once) <= _FEW_VALUES and all(value.isalpha() for value in once)
-    return not texts or (
-        len(texts) <= _MOST_VALUES
-        and max(map(len, texts)) <= _MOST_CHARACTERS
-        and (is_small or 2 * len(once) <= sum(counts.values()))
-        and not _NAMES_NO_CLASS.search(name)
-    )
+def _is_like_a_name(value: str) -> bool:
+    """As "Ana Ruiz", "RUIZ, A." or "Dr. van Dam"."""
+    return sum(word[0].isupper() for word in value.replace(",", " ").split()) > 1

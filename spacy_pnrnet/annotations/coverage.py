@@ -1,7 +1,7 @@
 """What a Doc's gold covers, and so what an unmarked span in it may be."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from .attributes import keep_attributes
@@ -21,6 +21,8 @@ class Coverage:
     listed: frozenset[str] = frozenset()  # those of which a term list has marked some
     rejected: tuple[Mention, ...] = ()  # known to be wrong
     attributes: frozenset[str] | None = None  # those that people annotated, or None for all
+    # The attributes that a pipeline may learn, or None to judge by their values.
+    learned: frozenset[str] | None = field(default=None, compare=False)
 
     def is_annotated(self, label: str) -> bool:
         return self.labels is None or label in self.labels

@@ -85,7 +85,7 @@ def set_coverage(
 
 def _store(doc: Doc, spans_key: str, attrs: Mapping[str, Any], coverage: Coverage) -> None:
     attrs = {name: value for name, value in attrs.items() if name != "coverage"}
-    if coverage != COMPLETE:
+    if coverage != COMPLETE or coverage.learned is not None:
         attrs["coverage"] = {
             "labels": None if coverage.labels is None else sorted(coverage.labels),
             "taught": sorted(coverage.taught),
@@ -93,6 +93,7 @@ def _store(doc: Doc, spans_key: str, attrs: Mapping[str, Any], coverage: Coverag
             "partial": coverage.partial,
             "rejected": [[m.start, m.end, m.label] for m in coverage.rejected],
             "attributes": None if coverage.attributes is None else sorted(coverage.attributes),
+            "learned": None if coverage.learned is None else sorted(coverage.learned),
         }
     doc.spans[spans_key].attrs.pop("coverage", None)
     doc.spans[spans_key].attrs.update(attrs)
@@ -162,6 +163,7 @@ def get_coverage(doc: Doc, spans_key: str = "sc") -> Coverage:
         partial=saved["partial"],
         rejected=tuple(Mention.at(*mention) for mention in saved["rejected"]),
         attributes=None if saved.get("attributes") is None else frozenset(saved["attributes"]),
+        learned=None if saved.get("learned") is None else frozenset(saved["learned"]),
     )
 
 

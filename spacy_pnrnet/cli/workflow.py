@@ -7,7 +7,7 @@ from typing import Any
 
 from wasabi import msg
 
-from ..corpus.splits import NO_SCORE
+from ..corpus.splits import explain_no_score
 from ..datasets.named import get_corpus
 from ..datasets.published import PUBLISHED
 from ..errors import InputError
@@ -127,7 +127,11 @@ def _run_job_step(job: Job, args: argparse.Namespace) -> None:
         job.train(choices)
     elif args.step == "evaluate":
         scores = job.evaluate()
-        print(f"{format_scores(scores)}\nThe errors are in {job.report}" if scores else NO_SCORE)
+        print(
+            f"{format_scores(scores)}\nThe errors are in {job.report}"
+            if scores
+            else explain_no_score()
+        )
     elif args.step == "package":
         package(job, args.name, args.license, args.version, code)
     elif set(args.tables) <= TABLES.keys():

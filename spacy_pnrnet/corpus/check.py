@@ -1,13 +1,14 @@
 """The data check: tables of what is in a corpus, and warnings that say what to change."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
 from typing import Any
 
 from wasabi import table
 
-from ..annotations.attributes import Value, is_class
 from ..annotations.mentions import describe_value
+from ..digests import text_digest
+from .near_copies import find_originals
 from .statistics import Figures, Limits, Statistics
 
 _TABLE_7 = (
@@ -20,6 +21,7 @@ _TABLE_7 = (
     "Longest entity",
 )
 _FEW_MENTIONS = 20
+_MOST_NAMED = 5
 # Above this share of mentions, a longer pyramid pays for itself.
 _MANY_BEYOND_PYRAMID = 0.15
 
@@ -50,13 +52,12 @@ def format_tables(
     everything = sum(each, Statistics())
     depths = {str(d): [part.depths[d] for part in each] for d in sorted(everything.depths)}
     labels = {label: [part.labels[label] for part in each] for label in sorted(everything.labels)}
-    values: dict[str, list[int]] = {}
-    for name, counts in _by_attribute(everything).items():
-        if is_class(name, counts):
-            for value in sorted(counts, key=str):
-                values[describe_value(name, value)] = [part.values[name, value] for part in each]
-        else:
-            values[f"{name}, not learned"] = [_by_attribute(part)[name].total() for part in each]
+    values = {
+        describe_value(*pair): [part.values[pair] for part in each]
+        for pair in sorted(everything.values, key=str)
+    }
+    for name in sorted(everything.unlearned):
+        values[f"{name}, not learned"] = [part.unlearned[name] for part in each]
     table_7 = dict(zip(_TABLE_7, zip(*columns.values(), strict=True), strict=True))
     return "".join(
         [
@@ -67,13 +68,6 @@ def format_tables(
             _table("Attribute", list(parts), values) if values else "",
         ]
     )
-
-
-def _by_attribute(part: Statistics) -> defaultdict[str, Counter[Value]]:
-    counts: defaultdict[str, Counter[Value]] = defaultdict(Counter)
-    for name, value in sorted(part.values, key=str):
-        counts[name][value] = part.values[name, value]
-    return counts
 
 
 def _table(corner: str, names: list[str], rows: Mapping[str, Sequence[Any]]) -> str:
@@ -101,12 +95,7 @@ def find_problems(parts: Mapping[str, Statistics], limits: Limits) -> Iterator[s
             f"{train_name}: under {_FEW_MENTIONS} mentions each of {', '.join(rare)}. Annotate "
             "more, or merge them into other labels."
         )
-    scarce = [
-        describe_value(name, value)
-        for name, counts in _by_attribute(train).items()
-        for value, count in counts.items()
-        if count < _FEW_MENTIONS and is_class(name, counts)
-    ]
+    scarce = sorted(describe_value(*pair) for pair, n in train.values.items() if n < _FEW_MENTIONS)
     if scarce:
         yield f"{train_name}: annotate more of {', '.join(scarce)}: under {_FEW_MENTIONS} each."
     for name, part in others:
@@ -120,11 +109,30 @@ def find_problems(parts: Mapping[str, Statistics], limits: Limits) -> Iterator[s
                 f"{name}: it has no mention of {', '.join(unscored)}, so its scores say nothing "
                 "of those labels. Annotate more documents that have them."
             )
-        if shared := sum(count for text, count in part.texts.items() if train.texts[text]):
-            yield (
-                f"{name}: {shared:,} of its texts are in {train_name} too, which inflates its "
-                "scores. Remove them from one, or split by document."
-            )
+    yield from _find_copies(parts)
+
+
+def _find_copies(parts: Mapping[str, Statistics]) -> Iterator[str]:
+    """Dev's texts count too, since the checkpoint and the threshold are chosen on them."""
+    if len(parts) < 2:
+        return
+    originals = iter(find_originals([text for part in parts.values() for _, text in part.texts]))
+    families = {name: [next(originals) for _ in part.texts] for name, part in parts.items()}
+    for first, second in combinations(parts, 2):
+        places = dict(zip(families[first], (place for place, _ in parts[first].texts), strict=True))
+        known = {text_digest(text) for _, text in parts[first].texts}
+        copies: dict[str, list[str]] = {"are in": [], "have near-copies in": []}
+        for family, (place, text) in zip(families[second], parts[second].texts, strict=True):
+            if family in places:
+                kind = "are in" if text_digest(text) in known else "have near-copies in"
+                copies[kind].append(f"{place} is like {places[family]}")
+        for kind, pairs in copies.items():
+            if pairs:
+                named = "; ".join(pairs[:_MOST_NAMED]) + "; ..." * (len(pairs) > _MOST_NAMED)
+                yield (
+                    f"{second}: {len(pairs):,} of its texts {kind} {first}, which inflates its "
+                    f"scores: {named}. Remove them from one, or split by document."
+                )
 
 
 def _problems_of_part(part: Statistics, limits: Limits) -> Iterator[str]:

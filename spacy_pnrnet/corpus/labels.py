@@ -1,10 +1,12 @@
 """`--labels`: keeping, renaming and merging."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import TypeVar
 
+from ..annotations.label_case import require_distinct_labels
 from ..annotations.mentions import Key
 from ..errors import InputError
 from ..records.options import Options
@@ -25,6 +27,24 @@ def apply_labels(
         part: [_relabel(record, names, keeps_some) for record in records]
         for part, records in parts.items()
     }
+
+
+def require_distinct_case(records: Iterable[Record], chosen: Sequence[str] | None) -> None:
+    """Labels that one converted corpus holds side by side have been asked about already."""
+    counts: Counter[str] = Counter()
+    converted = defaultdict(set)
+    for record in records:
+        if not record.skipped and not record.benchmark:
+            labels = [span.label for span in record.annotations or ()]
+            counts.update(labels)
+            if record.origin:
+                corpus = record.path if record.path.suffix == ".spacy" else record.source
+                for label in labels:
+                    converted[corpus, label.casefold()].add(label)
+    settled = [
+        label for spellings in converted.values() if len(spellings) > 1 for label in spellings
+    ]
+    require_distinct_labels(counts, [*(chosen or ()), *settled])
 
 
 def rename_label(label: str, chosen: Sequence[str]) -> str | None:

@@ -1,116 +1,157 @@
-"""Which labels and attributes each source of gold was annotated for."""
+"""`--coverage`: which labels and attributes each source of gold was annotated for."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from ..annotations.attributes import AttributeUse
+from ..errors import InputError
+from ..records.options import Sources
 from ..records.record import Record
 from .labels import Name
 
-# A label is unannotated in a source that lacks it, where that is too unlikely to be chance.
-_FEWEST_EXPECTED, _FEWEST_DOCUMENTS = 10, 5
-# A folder with more files than this holds documents, and not sources.
-_MOST_SOURCE_FILES = 10
+# A source differs markedly if the others lead one to expect this many, and it has this share.
+_FEWEST_EXPECTED, _SCARCE_SHARE = 10, 0.1
+_MOST_SHOWN = 8
+
+
+@dataclass
+class _Source:
+    """What a source's gold has, and what it has far less of than the others."""
+
+    records: list[Record] = field(default_factory=list)
+    labels: Counter[str] = field(default_factory=Counter)
+    attributes: Counter[str] = field(default_factory=Counter)
+    characters: int = 0
+    scarce_labels: set[str] = field(default_factory=set)
+    scarce_attributes: set[str] = field(default_factory=set)
+
+    @property
+    def own_labels(self) -> set[str]:
+        """A stray mention does not show that its label was annotated."""
+        return self.labels.keys() - self.scarce_labels or set(self.labels)
+
+    @property
+    def own_attributes(self) -> set[str]:
+        return self.attributes.keys() - self.scarce_attributes
+
+    @property
+    def lacks(self) -> list[str]:
+        return sorted(self.scarce_labels - self.own_labels) + sorted(self.scarce_attributes)
 
 
 def name_sources(records: Sequence[Record]) -> list[Record]:
     """A source is a file of many texts, or a folder with a file for each."""
     sizes = Counter(record.path for record in records if record.annotations is not None)
-    files = Counter(path.parent for path in sizes)
-
-    def source(record: Record) -> str:
-        path = record.path
-        is_own = sizes[path] > 1 and files[path.parent] <= _MOST_SOURCE_FILES
-        return record.source or str(path if is_own else path.parent)
-
-    return [replace(record, source=source(record)) for record in records]
+    return [
+        replace(r, source=r.source or str(r.path if sizes[r.path] > 1 else r.path.parent))
+        for r in records
+    ]
 
 
-def settle_coverage(parts: Mapping[Name, Sequence[Record]]) -> dict[Name, list[Record]]:
-    """Record in each source's texts the labels and attributes that it was not annotated for."""
-    everything = [record for records in parts.values() for record in records]
-    rates = _label_rates(everything)
-    lacking = _find_unannotated(everything, rates)
-    annotated = _find_annotated_attributes(everything)
-    return {
-        part: [_limit_attributes(_limit_coverage(r, lacking, rates), annotated) for r in records]
-        for part, records in parts.items()
-    }
+def settle_coverage(
+    parts: Mapping[Name, Sequence[Record]], answer: Sources | None
+) -> dict[Name, list[Record]]:
+    """Ask if the sources differ markedly, or record the answer in their texts."""
+    sources, labels, attributes = _compare_sources(list(chain(*parts.values())))
+    if answer is None and any(source.lacks for source in sources.values()):
+        raise InputError(_describe_question(sources))
+    if answer is None or len(sources) < 2:
+        return {part: list(records) for part, records in parts.items()}
+    # As one source from now on, they are not asked about again.
+    together = f"{min(sources)} and {len(sources) - 1:,} more"
+
+    def settle(record: Record) -> Record:
+        if record.annotations is None:
+            return record
+        if answer is Sources.OWN and (source := sources.get(record.source or "")):
+            record = _limit_to_own(record, source, labels, attributes)
+        return replace(record, source=together)
+
+    return {part: list(map(settle, records)) for part, records in parts.items()}
 
 
-def _label_rates(records: Iterable[Record]) -> dict[str, float]:
-    """Mentions to a character, in the sources that use each label."""
-    mentions: Counter[str] = Counter()
-    characters: Counter[str] = Counter()
-    for group in _by_source(records).values():
-        counts = _count_labels(group)
-        mentions.update(counts)
-        characters.update(dict.fromkeys(counts, sum(len(record.text) for record in group)))
-    return {label: mentions[label] / characters[label] for label in sorted(mentions)}
+def _compare_sources(records: Sequence[Record]) -> tuple[dict[str, _Source], set[str], set[str]]:
+    """Those with mentions, and every label and attribute. One with none shows what is not one."""
+    gold = [r for r in records if r.annotations is not None and not r.skipped and not r.benchmark]
+    use = AttributeUse.of((r.annotations or (), r.coverage.learned) for r in gold)
+    attributes = use.classes()
+    found: defaultdict[str, _Source] = defaultdict(_Source)
+    for record in gold:
+        source = found[record.source or ""]
+        source.records.append(record)
+        source.characters += len(record.text)
+        for span in record.annotations or ():
+            source.labels[span.label] += 1
+            source.attributes.update(attributes.intersection(span.attributes))
+    sources = {name: source for name, source in found.items() if source.labels}
+    labels = {label for source in sources.values() for label in source.labels}
+
+    def is_open(source: _Source, said: Callable[[Record], object]) -> bool:
+        """Partial gold may have few of anything, and some gold says what it covers."""
+        return any(said(r) is None and not r.coverage.partial for r in source.records)
+
+    each = list(sources.values())
+    for label in labels:
+        for source in _find_scarce(each, [(s.labels[label], s.characters) for s in each]):
+            if is_open(source, lambda record: record.coverage.labels):
+                source.scarce_labels.add(label)
+    for name in attributes:
+        uses = [(s.attributes[name], sum(s.labels[x] for x in use.labels[name])) for s in each]
+        for source in _find_scarce(each, uses):
+            if is_open(source, lambda record: record.coverage.attributes):
+                source.scarce_attributes.add(name)
+    return sources, labels, attributes
 
 
-def _find_unannotated(records: Iterable[Record], rates: Mapping[str, float]) -> dict[str, set[str]]:
-    """For each source that does not say what it covers, the labels that it implausibly lacks."""
-    found = {}
-    for source, group in _by_source(r for r in records if r.coverage.labels is None).items():
-        used, size = _count_labels(group), sum(len(record.text) for record in group)
-        expected = {label for label, rate in rates.items() if rate * size >= _FEWEST_EXPECTED}
-        # A source with no mentions at all is there to show what is not one.
-        if used and len(group) >= _FEWEST_DOCUMENTS and (lacking := expected - used.keys()):
-            found[source] = lacking
-    return found
+def _find_scarce(sources: Sequence[_Source], uses: Sequence[tuple[int, int]]) -> list[_Source]:
+    """`uses` has each source's count and size.
+
+    The usual rate is weighted by the counts, so that sources with a stray use do not dilute it.
+    """
+    total = sum(count for count, _ in uses)
+    rate = sum(count * count / size for count, size in uses if count) / total
+    return [
+        source
+        for source, (count, size) in zip(sources, uses, strict=True)
+        if min(total, rate * size) >= _FEWEST_EXPECTED and count <= _SCARCE_SHARE * rate * size
+    ]
 
 
-def _limit_coverage(
-    record: Record, lacking: Mapping[str, set[str]], known: Iterable[str]
+def _describe_question(sources: Mapping[str, _Source]) -> str:
+    differing = [name for name, source in sources.items() if source.lacks]
+    lacked = list(dict.fromkeys(chain(*(sources[name].lacks for name in differing))))[:_MOST_SHOWN]
+    counts = {name: source.labels + source.attributes for name, source in sources.items()}
+    richest = (max(counts, key=lambda name: counts[name][thing]) for thing in lacked)
+    shown = dict.fromkeys([*differing[:_MOST_SHOWN], *richest])
+    lines = [
+        f"  {name}, {len(sources[name].records):,} documents: "
+        + ", ".join(f"{thing} {counts[name][thing]:,}" for thing in lacked)
+        for name in shown
+    ]
+    if more := len(sources) - len(shown):
+        lines.append(f"  and {more:,} more")
+    return "\n".join(
+        [
+            "The sources differ markedly in their labels or attributes:",
+            *lines,
+            "Pass --coverage own if each was annotated only for those that it uses, or "
+            "--coverage all if every one was annotated for all of them.",
+        ]
+    )
+
+
+def _limit_to_own(
+    record: Record, source: _Source, labels: Collection[str], attributes: Collection[str]
 ) -> Record:
-    """`lacking` is by source, and `known` is every label that there is."""
-    labels = lacking.get(record.source or "")
-    if not labels or record.annotations is None or record.coverage.labels is not None:
-        return record
-    note = f"{record.source} never uses {', '.join(sorted(labels))}: taken as not annotated there"
-    coverage = replace(record.coverage, labels=frozenset(known) - labels)
-    return replace(record, coverage=coverage, notes=[*record.notes, note])
-
-
-def _find_annotated_attributes(records: Iterable[Record]) -> dict[str, set[str]]:
-    """For each source that has no attributes, or implausibly lacks one, those that it may have."""
-    groups = _by_source(records)
-    spans = {source: [s for r in groups[source] for s in r.annotations or ()] for source in groups}
-    uses = {source: AttributeUse(found) for source, found in spans.items()}
-    everywhere = AttributeUse(chain(*spans.values()))
-
-    def carriers(source: str, name: str) -> int:
-        return sum(span.label in everywhere.labels[name] for span in spans[source])
-
-    annotated = {source: set(use.counts) for source, use in uses.items()}
-    for name, values in everywhere.counts.items():
-        rate = values.total() / sum(carriers(s, name) for s in uses if name in uses[s].counts)
-        for source, use in uses.items():
-            if use.counts and rate * carriers(source, name) < _FEWEST_EXPECTED:
-                annotated[source].add(name)
-    return {source: names for source, names in annotated.items() if names != set(everywhere.counts)}
-
-
-def _limit_attributes(record: Record, annotated: Mapping[str, set[str]]) -> Record:
-    names = annotated.get(record.source or "")
-    if names is None or record.annotations is None or record.coverage.attributes is not None:
-        return record
-    has = f"only the attributes {', '.join(sorted(names))}" if names else "no attributes"
-    note = f"{record.source} has {has}: the others are taken as not annotated there"
-    coverage = replace(record.coverage, attributes=frozenset(names))
-    return replace(record, coverage=coverage, notes=[*record.notes, note])
-
-
-def _by_source(records: Iterable[Record]) -> dict[str, list[Record]]:
-    groups = defaultdict(list)
-    for record in records:
-        if record.annotations is not None and not record.skipped and not record.benchmark:
-            groups[record.source or ""].append(record)
-    return groups
-
-
-def _count_labels(records: Iterable[Record]) -> Counter[str]:
-    return Counter(span.label for record in records for span in record.annotations or ())
+    coverage, lacking = record.coverage, []
+    if coverage.labels is None and (others := set(labels) - source.own_labels):
+        marked = {span.label for span in record.annotations or ()}
+        coverage = replace(coverage, labels=frozenset(source.own_labels | marked))
+        lacking += sorted(others)
+    if coverage.attributes is None and (others := set(attributes) - source.own_attributes):
+        coverage = replace(coverage, attributes=frozenset(source.own_attributes))
+        lacking += sorted(others)
+    notes = [f"{record.source} is not annotated for {', '.join(lacking)}"] if lacking else []
+    return replace(record, coverage=coverage, notes=[*record.notes, *notes])

@@ -11,8 +11,8 @@ from spacy.training import Example
 
 from ..annotations.attributes import Value
 from ..annotations.nesting import find_depths
-from ..annotations.span_groups import gold_mentions
-from ..digests import doc_digest
+from ..annotations.span_groups import get_coverage, gold_mentions
+from ..formats.docbin import ORIGIN
 from ..windows import cut_windows
 
 # Sentences, their mean length, nested %, mean and most entities in one, mean and longest entity.
@@ -45,7 +45,8 @@ class Statistics:
     depths: Counter[int] = field(default_factory=Counter)
     labels: Counter[str] = field(default_factory=Counter)
     values: Counter[tuple[str, Value]] = field(default_factory=Counter)  # of attributes
-    texts: Counter[bytes] = field(default_factory=Counter)  # by digest
+    unlearned: Counter[str] = field(default_factory=Counter)  # the other attributes, by name
+    texts: list[tuple[str, str]] = field(default_factory=list)  # each after its place
     inexpressible_cases: list[str] = field(default_factory=list)
 
     @classmethod
@@ -90,9 +91,16 @@ class Statistics:
         spans = gold_mentions(reference, spans_key)
         extents = [(bisect_right(places, s.start) - 1, bisect_left(places, s.end)) for s in spans]
         self.words += len(words)
-        self.texts[doc_digest(reference)] += bool(words)
+        if words:
+            place = reference.user_data.get(ORIGIN) or f"Doc {self.documents}"
+            self.texts.append((place, reference.text))
         self.labels.update(span.label for span in spans)
-        self.values.update(pair for span in spans for pair in span.attributes.items() if pair[1])
+        learned = get_coverage(reference, spans_key).learned
+        for name, value in (pair for span in spans for pair in span.attributes.items() if pair[1]):
+            if learned is None or name in learned:
+                self.values[name, value] += 1
+            else:
+                self.unlearned[name] += 1
         self.entity_lengths.update(end - start for start, end in extents)
         self.depths.update(find_depths(spans))
         self.discontinuous += sum(bool(span.gaps) for span in spans)

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..corpus.ready_parts import find_parts
 from ..corpus.records import load_records
-from ..corpus.splits import PARTS, Split, find_parts, load_parts
+from ..corpus.splits import PARTS, Split, load_parts
 from ..errors import InputError
 from ..records.options import Options
 from ..records.sources import list_files

@@ -11,13 +11,13 @@ from spacy.tokens import Doc
 from spacy.util import minibatch
 from tqdm import tqdm
 
-from ..annotations.attributes import AttributeUse, keep_attributes
+from ..annotations.attributes import keep_attributes
 from ..annotations.mentions import Mention
 from ..annotations.span_groups import ents_as_mentions, gold_mentions, mentions
+from ..corpus.attribute_choice import count_attributes
 from ..corpus.docs import make_doc, make_text_doc
-from ..corpus.labels import apply_labels
+from ..corpus.preparing import settle_gold
 from ..corpus.records import Data, load_data, name_of
-from ..corpus.source_coverage import settle_coverage
 from ..digests import text_digest
 from ..errors import InputError
 from ..files import require_apart, write_text
@@ -50,7 +50,7 @@ def trained_on(nlp: Language) -> set[bytes]:
 
 def load_gold(data: Data, options: Options) -> tuple[list[Record], list[Record]]:
     """The records that people annotated, and the others."""
-    (records,) = settle_coverage(apply_labels({"": load_data(data, options)}, options)).values()
+    (records,) = settle_gold({"": load_data(data, options)}, options).values()
 
     def is_gold(record: Record) -> bool:
         return (
@@ -121,7 +121,7 @@ def evaluate(
     seen = len(records) - len(unseen)
     records = records if include_trained or not unseen else unseen
     unscored = _unannotated_labels(nlp, records)
-    use = AttributeUse(span for record in records for span in record.annotations or ())
+    use = count_attributes(records)
     attributes = use.classes(pipe.attributes if pipe else ())
 
     final, proposed, mistakes = Breakdown(), Breakdown(), Mistakes()

@@ -42,7 +42,8 @@ def score_spans(
         sides = gold_mentions(example.reference, spans_key), mentions(example.predicted, spans_key)
         pairs.append([*map(get_coverage(example.reference, spans_key).annotated, sides)])
     known = {name for _, predicted in pairs for mention in predicted for name in mention.attributes}
-    names = AttributeUse(mention for gold, _ in pairs for mention in gold).classes(known)
+    learned = (get_coverage(example.reference, spans_key).learned for example in annotated)
+    names = AttributeUse.of(zip((gold for gold, _ in pairs), learned, strict=True)).classes(known)
 
     by_label: dict[str, PRFScore] = {}
     by_shape: dict[str, PRFScore] = {}

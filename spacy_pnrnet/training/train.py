@@ -13,7 +13,7 @@ from wasabi import msg
 
 from ..corpus.convert import convert_split
 from ..corpus.records import Data, name_of
-from ..corpus.splits import NO_SCORE, Split, split_data
+from ..corpus.splits import Split, explain_no_score, split_data
 from ..errors import InputError, require_at_least
 from ..evaluation.score_tables import format_scores
 from ..evaluation.scoring import evaluate, input_paths
@@ -108,7 +108,7 @@ def train(
             data, options, group, dev, hold_out=hold_out, has_labeller=choices.uses_plain_text
         )
         scores = train_on(split, model, options, replace(choices, reading=options), device, data)
-        print(format_scores(scores) if scores else NO_SCORE)
+        print(format_scores(scores) if scores else explain_no_score(split["train"]))
         if output and scores:
             print(f"The errors are in {work_folder(model) / 'report.html'}")
         return load_pipeline(model, device.gpu_id)

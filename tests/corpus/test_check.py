@@ -98,3 +98,11 @@ def test_genia_matches_the_papers_table_7(spacy_cli, corpora, tmp_path):
     ):
         figures = [float(cell.replace(",", "")) for cell in row(printed, name)[2:]]
         assert figures[::2] == pytest.approx(figures[1::2], abs=0.11), name
+
+
+def test_near_copies_in_the_users_parts_are_named(spacy_cli, tmp_path):
+    train = write(tmp_path / "train.spacy", *MARKED[:3])
+    dev = write(tmp_path / "dev.spacy", "[GPE Oslo] fell.", f"{MARKED[2]} Seen again.")
+    printed = spacy_cli("pnrnet", "check", train, dev)
+    assert "dev: 1 of its texts have near-copies in train" in printed
+    assert f"{dev}, Doc 2 is like {train}, Doc 3." in printed

@@ -109,13 +109,14 @@ def test_identifiers_are_counted_as_not_learned_by_convert_and_check(convert, sp
     assert "Assertion=Negated 6" in checked and "concept, not learned 6" in checked
 
 
-def test_a_source_is_unannotated_for_the_attributes_that_it_implausibly_lacks(convert):
+def test_a_source_may_be_annotated_only_for_its_own_attributes(convert):
     files = {"a.jsonl": rows(12, Time="Past", Sure="No"), "b.jsonl": rows(12, 20, Time="Past")}
-    printed, examples = convert(
-        files | {"c.jsonl": rows(2, 40), "d.jsonl": rows(2, 50, Time="Past")}
+    assert "Sure 0" in convert(files, fails=True)[0]
+    printed, examples = convert(files | {"c.jsonl": rows(2, 40)}, "--coverage", "own")
+    covered = [get_coverage(examples[i].reference).attributes for i in (0, 12, 24)]
+    assert (
+        covered == [None, {"Time"}, set()] and "c.jsonl is not annotated for Sure, Time" in printed
     )
-    covered = [get_coverage(examples[i].reference).attributes for i in (0, 12, 24, 26)]
-    assert covered == [None, {"Time"}, set(), None] and "c.jsonl has no attributes" in printed
 
 
 @pytest.mark.parametrize(

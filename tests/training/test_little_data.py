@@ -91,14 +91,14 @@ def test_machine_labels_never_count_in_a_score():
     assert scores["overall"]["gold"] == scores["overall"]["predicted"] == scores["documents"]
 
 
-def test_sources_with_different_labels_need_no_option(folder):
+def test_sources_with_different_labels_teach_them_all(folder):
     (folder / "data").mkdir()
     srsly.write_jsonl("data/drugs.jsonl", only("DRUG", range(20)))
     srsly.write_jsonl("data/ills.jsonl", only("ILL", range(20, 40)))
-    assert [get_coverage(doc).labels for doc in pnr.read("data")] == [{"DRUG"}] * 20 + [
-        {"ILL"}
-    ] * 20
-    assert tags_everything(pnr.train("data", **FEW))
+    assert [get_coverage(doc).labels for doc in pnr.read("data", coverage="own")] == [
+        {"DRUG"}
+    ] * 20 + [{"ILL"}] * 20
+    assert tags_everything(pnr.train("data", coverage="own", **FEW))
 
 
 def test_partial_gold_teaches_what_it_leaves_out(capsys):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..digests import text_digest
 from ..errors import InputError
-from ..io.reading import choose_kinds, read
+from ..io.reading import choose_kinds, detect_gold_kind, read
 from ..records.conversion_report import REPORT_SUFFIX
 from ..records.options import Options
 from ..records.record import Record
@@ -38,7 +38,7 @@ def choose_parts(folder: Path, options: Options) -> Parts:
     """
     entries = _list_entries(folder)
     named = [entry for entry in entries if _read_name(entry)]
-    readable = [e for e in named if choose_kinds(list_sources([e], options.encoding), options)]
+    readable = [e for e in named if _may_hold_gold(e, options)]
     if not readable:
         return {}
     # A train folder may be plain text, for a term list or a teacher to label.
@@ -94,6 +94,10 @@ def _is_deliberate(entry: Path, parts: Mapping[str, Sequence[Path]]) -> bool:
     own, words = _read_name(entry) or ("", ())
     others = ((part, path) for part in parts.keys() - {own} for path in parts[part])
     return not words or any(_read_name(path) == (part, words) for part, path in others)
+
+
+def _may_hold_gold(entry: Path, options: Options) -> bool:
+    return bool(choose_kinds(list_sources([entry], options.encoding), options, detect_gold_kind))
 
 
 def _is_one_document(entry: Path, options: Options) -> bool:

@@ -34,11 +34,12 @@ def split_data(
     *,
     hold_out: bool = False,
     has_labeller: bool = False,
+    draws: bool = True,
 ) -> Split:
     """Use ready-made parts, and draw any that is missing from train's complete gold.
 
-    None is drawn with `dev`, or from too little gold unless `hold_out` asks for it. With
-    `has_labeller`, a term list or a teacher will label the data, so it may be plain text.
+    None is drawn with `dev`, without `draws`, or from too little gold unless `hold_out` asks for
+    it. With `has_labeller`, a term list or a teacher will label the data, so it may be plain text.
     """
     source = name_of(data)
     if parts := choose_parts(source, options):
@@ -49,7 +50,7 @@ def split_data(
         if "dev" in split:
             raise InputError(f"{source}: it has a dev part of its own, so --dev is one too many.")
         split["dev"] = load_data(dev, _options_of("dev", options))
-    missing = [part for part in PARTS if part not in split and dev is None]
+    missing = [part for part in PARTS if part not in split and dev is None and draws]
     train, gold = split["train"], _count_complete(split["train"])
     is_enough = gold >= FEWEST_MENTIONS_TO_SPLIT
     is_weak = has_labeller or any(record.coverage.partial for record in train)

@@ -27,7 +27,8 @@ class GoldSurvey:
             targets = align_gold([example], layout, spans_key, settings, self.report)
             self.line_breaks.add(layout, {window: gold.marked for window, gold in targets.items()})
             self.shape.add(example.reference, spans_key)
+            learned = next((gold.coverage.learned for gold in targets.values()), None)
+            self.attributes.add((m for gold in targets.values() for m in gold.mentions), learned)
             for gold in targets.values():
                 self.labels.update(mention.label for mention in gold.mentions)
-                self.attributes.add(gold.mentions)
                 self.has_gaps |= any(gaps for *_, gaps in gold.marked)

@@ -1,48 +1,83 @@
-"""Time and memory to match a list of 500,000 terms in 10,000 abstracts.
+"""What a look-up scores, and the CPU time that a list of 500,000 terms takes.
 
-The abstracts are GENIA's and BC5CDR's, repeated. The terms are their mentions, and then random
-runs of their words, half of them with a made-up word, as a real list has many that no text does.
+The big list has the mentions of GENIA and BC5CDR, and then random runs of their words, half of
+them with a made-up word, as a real list has many that no text does.
 """
 
-import csv
 import time
-from itertools import cycle, islice
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import typer
+from spacy.scorer import PRFScore
+from spacy.tokens import Doc
 
 import spacy_pnrnet as pnr
+from spacy_pnrnet.annotations.span_groups import gold_mentions
+from spacy_pnrnet.lexicon.lexicon import Lexicon
+from spacy_pnrnet.lexicon.matching import Term, TermMatcher
+from spacy_pnrnet.lexicon.term_lists import read_terms
 from spacy_pnrnet.tokenizer import blank
-from spacy_pnrnet.training.configs import Choices
-from spacy_pnrnet.training.teachers import Teachers
 
 from .measure import in_new_process, markdown_table, peak_megabytes, read_corpus
 
-_TERMS, _ABSTRACTS = 500_000, 10_000
+_TERMS, _ABSTRACTS = 500_000, 1000
+
+app = typer.Typer()
 
 
-def match(terms: Path, texts: list[str]) -> list[str]:
-    began = time.process_time()
-    teachers, nlp = Teachers(Choices(terms=terms), -1), blank("en", fine=True)
-    loaded = time.process_time()
-    matches = sum(len(teachers.match(nlp.make_doc(t))) for t in islice(cycle(texts), _ABSTRACTS))
-    figures = (matches, loaded - began, time.process_time() - loaded, peak_megabytes())
-    return [f"{figure:,.0f}" for figure in figures]
+@app.command()
+def score(
+    test: Path, terms: Annotated[list[str], typer.Option()], train: Path | None = None
+) -> None:
+    """Of a look-up of these lists, and of any training gold's strings."""
+    lexicon, nlp, total = Lexicon(TermMatcher(read_terms(terms))), blank("en", True), PRFScore()
+    lexicon.add_gold(pnr.read(train) if train else [])
+    for doc in pnr.read(test):
+        sides = lexicon.look_up(nlp(doc.text)), gold_mentions(doc)
+        total.score_set(*({mention.key for mention in side} for side in sides))
+    row = [f"{100 * figure:.1f}" for figure in (total.precision, total.recall, total.fscore)]
+    print(markdown_table(["P", "R", "F1"], [row]))
 
 
-def main() -> None:
+@app.command()
+def speed() -> None:
     docs, chance = [*read_corpus("genia", "train"), *read_corpus("bc5cdr", "train")], Random(0)
-    terms = {mention.text: mention.label for doc in docs for mention in pnr.mentions(doc)}
+    terms = {m.text or "": m.label for doc in docs for m in pnr.mentions(doc)}
     words = [token.text for doc in docs for token in doc if token.is_alpha and not token.is_stop]
     while len(terms) < _TERMS:
         made_up = ["".join(chance.choices("abcdeilmnoprstu", k=10))] * chance.randint(0, 1)
         terms[" ".join([*chance.choices(words, k=chance.randint(2, 4)), *made_up])] = "Other"
+    listed = [Term(label, text, f"X:{n}", text) for n, (text, label) in enumerate(terms.items())]
+    began = time.process_time()
+    lexicon = Lexicon(TermMatcher(listed))
+    built = time.process_time() - began
     with TemporaryDirectory() as folder:
-        with Path(folder, "terms.csv").open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows([("term", "label"), *terms.items()])
-        row = in_new_process(match, Path(file.name), [doc.text for doc in docs])
-    print(markdown_table(["Matches", "Seconds to load", "Seconds to match", "Peak MB"], [row]))
+        Path(folder, "lexicon").write_bytes(lexicon.to_bytes())
+        texts = [doc.text for doc in chance.sample(docs, _ABSTRACTS)]
+        row = in_new_process(_load_and_match, Path(folder, "lexicon"), texts)
+    header = ["Seconds to build", "To load", "Tokens/s, find", "Tokens/s, look-up", "Added MB"]
+    print(markdown_table(header, [[f"{built:.1f}", *row]]))
+
+
+def _load_and_match(saved: Path, texts: Iterable[str]) -> list[str]:
+    docs = list(blank("en", fine=True).pipe(texts))
+    before, began = peak_megabytes(), time.process_time()
+    lexicon = Lexicon().from_bytes(saved.read_bytes())
+    loading = time.process_time() - began
+    rates = (_rate(method, docs) for method in (lexicon.find, lexicon.look_up))
+    return [f"{loading:.1f}", *rates, f"{peak_megabytes() - before:,.0f}"]
+
+
+def _rate(method: Callable[[Doc], object], docs: Sequence[Doc]) -> str:
+    began = time.process_time()
+    for doc in docs:
+        method(doc)
+    return f"{sum(map(len, docs)) / (time.process_time() - began):,.0f}"
 
 
 if __name__ == "__main__":
-    main()
+    app()

@@ -1,13 +1,22 @@
-"""Abbreviations that a text defines in brackets, by the rule of Schwartz and Hearst (2003)."""
+"""Abbreviations that a text defines in brackets, after Schwartz and Hearst (2003)."""
 
 import re
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from ..annotations.mentions import Mention
+from ..annotations.mentions import Mention, Range
 
-_BRACKETED = re.compile(r"(?<=\S)\s*[(\[]\s*([^\W_][\w\-+'./]{1,9})\s*[)\];,]")
-_WORD, _WORD_START = re.compile(r"\w"), re.compile(r"(?<!\w)(?=(\w.))")
+_SHORT = r"[^\W_][\w\-+'./]{1,9}"
+_BRACKET = re.compile(r"[(\[]\s*([^()\[\]]{2,200})")
+_SHORT_IN_BRACKETS = re.compile(rf"({_SHORT})\s*([)\];,])")
+_SHORT_BEFORE = re.compile(rf"(?<![\w\-+'./])({_SHORT})\Z")
+# A long form lies within one clause.
+_CLAUSE_END = re.compile(r"(?s).*(?:[;:!?]\s|[^\W\d]{3}\.\s|\n\s*\n)")
+_WORD, _OPENING = re.compile(r"[^\W_]+"), re.compile(r"(?<!\w)(?=(\w.))")
+_WORD_GOES_ON = re.compile(r"\w")
 _LONGEST_SHORT_FORM, _LOOK_BACK = 10, 200
 
 
@@ -15,46 +24,132 @@ class Definition(NamedTuple):
     short: str
     start: int  # of the long form
     end: int
+    short_start: int
 
 
 def find_definitions(text: str) -> Iterator[Definition]:
-    for bracket in _BRACKETED.finditer(text):
-        short, end = bracket[1], bracket.start()
-        if any(map(str.isupper, short)) and (start := _find_start(text, end, short)) is not None:
-            yield Definition(short, start, end)
+    """Such as "heart failure (HF)" and "WHO (World Health Organization)", in order."""
+    for bracket in _BRACKET.finditer(text):
+        window = max(bracket.start() - _LOOK_BACK, 0)
+        end = window + len(text[window : bracket.start()].rstrip())
+        inside = bracket.start(1)
+        # "(Smith, 1995)" and "(Oslo, Bergen)" define nothing, and "(HF, 12 patients)" does.
+        if (short := _SHORT_IN_BRACKETS.match(text, inside)) and (
+            short[2] in ")]" or not _is_name(short[1])
+        ):
+            clause = _CLAUSE_END.match(text, window, end)
+            start = _find_start(text, clause.end() if clause else window, end, short[1])
+            if start is not None:
+                yield Definition(short[1], start, end, inside)
+                continue
+        short = _SHORT_BEFORE.search(text, max(end - _LONGEST_SHORT_FORM, 0), end)
+        if short and not _is_name(short[1]) and text.startswith((")", "]"), bracket.end()):
+            end = inside + len(re.split(r"[;,]\s", bracket[1])[0].rstrip())
+            if _find_start(text, inside, end, short[1]) == inside:
+                yield Definition(short[1], inside, end, short.start())
 
 
-def _find_start(text: str, end: int, short: str) -> int | None:
-    """The long form has the short one's letters in order, the first at the start of a word."""
-    letters, place = [letter.lower() for letter in short if letter.isalnum()], end
-    for left in reversed(range(len(letters))):
-        for place in range(place - 1, max(end - _LOOK_BACK, 0) - 1, -1):  # noqa: B020
-            is_first = not text[place - 1 : place].isalnum()
-            if text[place].lower() == letters[left] and (left or is_first):
-                break
-        else:
-            return None
-    long = text[place:end]
-    is_short_enough = len(long.split()) <= min(len(letters) + 5, 2 * len(letters))
-    return place if is_short_enough and len(long) > len(short) else None
+def _is_name(word: str) -> bool:
+    return word.isalpha() and word.istitle()
+
+
+def _find_start(text: str, earliest: int, end: int, short: str) -> int | None:
+    """Of the long form that ends here: the nearest, or one whose initials are the capitals."""
+    capitals = sum(map(str.isupper, short))
+    letters = sum(map(str.isalnum, short))
+    nearest = None
+    for word in reversed(list(_WORD.finditer(text, earliest, end))) if capitals else ():
+        long = text[word.start() : end]
+        if (words := len(long.split())) > min(letters + 5, 2 * letters):
+            break
+        initials = _count_initials(long, short)
+        # "Dox" may stand for one word. For several, a name such as "Oslo" must be all initials.
+        if not initials or (_is_name(short) and words > 1 and initials < letters):
+            continue
+        if initials >= capitals and (nearest is None or initials == words):
+            return word.start()
+        nearest = word.start() if nearest is None else nearest
+    return nearest
+
+
+def _count_initials(long: str, short: str) -> int:
+    """The most of its letters that can start words. 0 unless `long` has all, in order."""
+    long, letters = long.lower(), [letter for letter in short.lower() if letter.isalnum()]
+    if len(long) <= len(short) or long[0] != letters[0]:
+        return 0
+    best = [0, 1] + [0] * len(letters)  # by how many letters have been placed
+    for place in range(1, len(long)):
+        is_initial = not long[place - 1].isalnum()
+        for placed in range(len(letters) - 1, 0, -1):
+            if best[placed] and long[place] == letters[placed]:
+                best[placed + 1] = max(best[placed + 1], best[placed] + is_initial)
+    return best[len(letters)]
 
 
 def follow_definitions(text: str, found: Sequence[Mention]) -> list[Mention]:
-    """An abbreviation that the text defines is whatever its long form is, wherever it occurs."""
-    definitions = {each.short: each for each in reversed(list(find_definitions(text)))}
-    kept = [mention for mention in found if mention.text_in(text) not in definitions]
-    ending_at: dict[int, list[Mention]] = {}
-    for mention in kept:
-        ending_at.setdefault(mention.end, []).append(mention)
-    longs = {
-        short: max(ending_at[definition.end], key=lambda mention: mention.score or 1)
-        for short, definition in definitions.items()
-        if definition.end in ending_at
-    }
-    openings = {short[:2] for short in longs}
-    starts = (word.start() for word in _WORD_START.finditer(text) if word[1] in openings)
-    for start in starts if longs else ():
-        for end in range(start + 2, min(start + _LONGEST_SHORT_FORM, len(text)) + 1):
-            if (long := longs.get(text[start:end])) and not _WORD.match(text, end):
-                kept.append(Mention.at(start, end, long.label, score=long.score))
-    return kept
+    """Where a long form is a mention, its abbreviation is the same thing wherever it occurs.
+
+    Every other mention stays as it is.
+    """
+    definitions = list(find_definitions(text))
+    whole: defaultdict[int, list[Mention]] = defaultdict(list)  # by their ends
+    for mention in found if definitions else ():
+        if not mention.gaps:
+            whole[mention.end].append(mention)
+    meanings: defaultdict[str, list[tuple[Definition, list[Mention]]]] = defaultdict(list)
+    for definition in definitions:
+        if longs := _long_forms(text, definition, whole[definition.end]):
+            meanings[definition.short].append((definition, longs))
+    if not meanings:
+        return list(found)
+    replaced: dict[tuple[Range, ...], list[Mention]] = {}
+    for start, end in _find_short_forms(text, set(meanings)):
+        own = meanings[text[start:end]]
+        latest = bisect_right(own, start, key=lambda meaning: meaning[0].short_start) - 1
+        definition, longs = own[max(latest, 0)]
+        present = {m.label: m for m in whole[end] if m.start == start}
+        is_defining = start == definition.short_start
+        replaced[((start, end),)] = [
+            _stand_for(long, present.get(long.label), start, end, is_defining) for long in longs
+        ]
+    kept = [mention for mention in found if mention.fragments not in replaced]
+    return kept + [mention for own in replaced.values() for mention in own]
+
+
+def _long_forms(text: str, definition: Definition, ending: Sequence[Mention]) -> list[Mention]:
+    """Those with its extent, or else a longer one that the letters fit better."""
+    short, start, end, _ = definition
+    initials = _count_initials(text[start:end], short)
+    fitting = [
+        mention
+        for mention in ending
+        if end - _LOOK_BACK <= mention.start <= start
+        and (
+            not any(map(str.isspace, text[mention.start : start]))  # "5-fluorouracil (FU)"
+            or _count_initials(text[mention.start : end], short) > initials
+        )
+    ]
+    nearest = max((mention.start for mention in fitting), default=None)
+    return [mention for mention in fitting if mention.start == nearest]
+
+
+def _find_short_forms(text: str, shorts: set[str]) -> Iterator[Range]:
+    """As whole words, and the longest at each place."""
+    openings, reached = {short[:2] for short in shorts}, 0
+    for opening in _OPENING.finditer(text):
+        if opening[1] in openings and (start := opening.start()) >= reached:
+            for end in range(min(start + _LONGEST_SHORT_FORM, len(text)), start + 1, -1):
+                if text[start:end] in shorts and not _WORD_GOES_ON.match(text, end):
+                    yield start, (reached := end)
+                    break
+
+
+def _stand_for(
+    long: Mention, present: Mention | None, start: int, end: int, is_defining: bool
+) -> Mention:
+    """Attributes such as negation belong to one place in a text, and an id to all of them."""
+    attributes = long.attributes if is_defining else {}
+    short = present or Mention.at(start, end, long.label, attributes=attributes, score=long.score)
+    if long.kb_id is None:
+        return short
+    return replace(short, kb_id=long.kb_id, kb_name=long.kb_name, kb_score=long.kb_score)

@@ -1,5 +1,6 @@
 """The form that all ways of writing a name share."""
 
+import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -18,6 +19,8 @@ _ATOM = regex.compile(rf"(?V1){_LETTERS}|\S")
 _ATOM_BUT_JOINS = regex.compile(
     rf"(?V1){_LETTERS}|(?!(?<=\w)[{_HYPHENS}]\w|(?<=\w )[{_HYPHENS}] \w)\S"
 )
+_ACCENT = regex.compile(r"\p{Mn}")
+_LONGEST_ACRONYM, _LONGEST_ENDING = 4, 3
 
 
 class Atoms(NamedTuple):
@@ -38,7 +41,7 @@ class Folding:
         """Keys that were saved under another one must be made again."""
         import Stemmer
 
-        return f"1 {Stemmer.version()}"
+        return f"2 {Stemmer.version()}"
 
     def spelling(self, text: str) -> str:
         """With its case and inflection."""
@@ -46,6 +49,21 @@ class Folding:
 
     def key(self, text: str) -> str:
         return " ".join(self._fold(self._atom.findall(text)))
+
+    def is_inflection(self, found: str, listed: str) -> bool:
+        """Of two spellings with one key. "toxic" and "toxicity" share a stem, and are not."""
+        pairs = zip(found.split(), listed.split(), strict=False)
+        return all(a.lower() == b.lower() or self._inflects(a, b) for a, b in pairs)
+
+    def _inflects(self, found: str, listed: str) -> bool:
+        if found.isupper() and len(found) <= _LONGEST_ACRONYM:  # "AIDS" is no "aid"
+            return _is_plural_acronym(listed)
+        short, long = sorted((found.lower(), listed.lower()), key=len)
+        if self.lang == "en":
+            plurals = f"{short}s", f"{short}es", f"{short[:-1]}ies", f"{short[:-1]}ae"
+            return long in plurals
+        bare = [_ACCENT.sub("", unicodedata.normalize("NFD", word)) for word in (short, long)]
+        return bare[0].startswith(bare[1][:-_LONGEST_ENDING])
 
     def cut(self, text: str) -> Atoms:
         atoms = list(self._atom.finditer(text))
@@ -59,10 +77,18 @@ class Folding:
     def _fold(self, atoms: Iterable[str]) -> list[str]:
         import Stemmer
 
-        words = [self._spell(atom).lower() for atom in atoms]
+        words = [self._spell(atom) for atom in atoms]
+        if self.lang:
+            # A stemmer does not know "CTs" for a plural.
+            words = [word[:-1] if _is_plural_acronym(word) else word for word in words]
+        words = [word.lower() for word in words]
         try:
             # A stemmer of its own, with no cache, so that threads share nothing.
             stemmer = Stemmer.Stemmer(self.lang or "", 0)
         except KeyError:
             return words
         return stemmer.stemWords(words)
+
+
+def _is_plural_acronym(word: str) -> bool:
+    return word[-1] == "s" and len(word) > 2 and word[-3:-1].isupper() and word[-2].isalpha()

@@ -36,6 +36,8 @@ class Lexicon:
         self.matcher = matcher
         self.lang = lang
         self.gold: list[GoldString] = []
+        # The labels whose names, inside a gold mention of that label, are mostly gold too.
+        self.nested_labels: frozenset[str] = frozenset()
         self._strings = PhraseIndex(Folding(lang))
 
     @property
@@ -53,6 +55,7 @@ class Lexicon:
 
     def add_gold(self, docs: Iterable[Doc], spans_key: str = "sc") -> None:
         """Keep the strings of the Docs' mentions. They are the user's text, and may be private."""
+        docs = list(docs)
         known = {string[:3]: string for string in self.gold}
         for doc in docs:
             text, digest = doc.text, doc_digest(doc)
@@ -63,6 +66,23 @@ class Lexicon:
         added = list(known.values())[len(self.gold) :]
         self.gold = [*self.gold, *added]
         self._strings.add([string.text for string in added])
+        self.nested_labels |= self._find_nested_labels(docs, spans_key)
+
+    def _find_nested_labels(self, docs: Iterable[Doc], spans_key: str) -> set[str]:
+        lead: Counter[str] = Counter()  # of right inner matches over wrong ones
+        for doc in docs:
+            gold = [mention for mention in gold_mentions(doc, spans_key) if not mention.gaps]
+            right = {(m.start, m.end, m.label) for m in gold}
+            over: dict[tuple[int, str], list[Range]] = {}
+            for m in gold:
+                for place in range(m.start, m.end):
+                    over.setdefault((place, m.label), []).append((m.start, m.end))
+            for start, end, label in {match[:3] for match in self.find(doc, leave_out_own=True)}:
+                if any(
+                    end <= b and (a, b) != (start, end) for a, b in over.get((start, label), ())
+                ):
+                    lead[label] += 1 if (start, end, label) in right else -1
+        return set(+lead)
 
     def find(self, doc: Doc, *, leave_out_own: bool = False) -> list[Match]:
         """Every match on whole tokens, in reading order.
@@ -94,9 +114,8 @@ class Lexicon:
         found = [_elect(extent, own, listed.pop(extent, [])) for extent, own in votes.items()]
         found += [mention for own in listed.values() for mention in own]
         followed = on_tokens(doc, follow_definitions(atoms.text, found))
-        if self.matcher:
-            return keep_longest(followed, self.matcher.nested_labels, self.matcher.nests)
-        return keep_longest(followed)
+        nested = self.nested_labels.union(self.matcher.nested_labels if self.matcher else ())
+        return keep_longest(followed, nested, self.matcher.nests if self.matcher else True)
 
     def _cut(self, doc: Doc) -> tuple[Atoms, Atoms]:
         """For the gold's strings and for the list, which may be folded for another language."""
@@ -121,13 +140,14 @@ class Lexicon:
                 "matcher": self.matcher.to_bytes() if self.matcher else None,
                 "gold": [[*string[:3], list(string.counts.items())] for string in self.gold],
                 "keys": self._strings.save(),
+                "nested_labels": sorted(self.nested_labels),
             }
         )
 
     def from_bytes(self, data: bytes) -> Self:
         """As in spaCy: `Lexicon().from_bytes(data)`."""
         saved = srsly.msgpack_loads(data)
-        self.lang = saved["lang"]
+        self.lang, self.nested_labels = saved["lang"], frozenset(saved["nested_labels"])
         self.matcher = TermMatcher([]).from_bytes(saved["matcher"]) if saved["matcher"] else None
         self.gold = [
             GoldString(text, label, kb_id, dict(counts))

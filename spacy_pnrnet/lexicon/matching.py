@@ -37,7 +37,8 @@ class TermMatcher:
     def __init__(self, terms: Iterable[Term], lang: str | None = "en"):
         self.terms: list[Term] = []
         self.labels: frozenset[str] = frozenset()
-        self.excluded: set[tuple[str, str]] = set()  # each a label and a term's key
+        # Each is a label with a `key`, or with a `term_key` to leave other inflections in.
+        self.excluded: set[tuple[str, str]] = set()
         self.nested_labels: Collection[str] = frozenset()  # those that may nest in themselves
         self.nests = True
         self.folding = Folding(lang)
@@ -82,12 +83,12 @@ class TermMatcher:
                 hit.start, hit.end, term.label, kb_id=term.kb_id, kb_name=term.name
             )
             best.setdefault(mention.key, mention)
-        return [
-            mention
-            for mention in sorted(best.values(), key=reading_order)
-            if not self.excluded
-            or (mention.label, self.key(mention.text_in(atoms.text))) not in self.excluded
-        ]
+        found = sorted(best.values(), key=reading_order)
+        return [m for m in found if not self._is_excluded(m.label, m.text_in(atoms.text))]
+
+    def _is_excluded(self, label: str, text: str) -> bool:
+        keys = (self.key(text), term_key(text)) if self.excluded else ()
+        return any((label, key) in self.excluded for key in keys)
 
     def _distance(self, hit: Hit) -> tuple[bool, bool, int]:
         """The very word before an inflection of it, and a name before a synonym."""

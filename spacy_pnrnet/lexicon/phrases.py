@@ -54,7 +54,8 @@ class PhraseIndex:
             yield Hit(start, end, number)
             return
         found, listed = self.folding.spelling(text[start:end]), self.folding.spelling(phrase)
-        if not _needs_its_case(phrase) or listed in (found, found.removesuffix("s")):
+        has_case = not _needs_its_case(phrase) or listed in (found, found.removesuffix("s"))
+        if has_case and self.folding.is_inflection(found, listed):
             yield Hit(start, end, number, found.lower() != listed.lower())
 
     def save(self) -> list[Any]:

@@ -118,6 +118,10 @@ def _headings(cells: Sequence[str]) -> int:
     return named + any(map(SYNONYM_KEY.fullmatch, cells))
 
 
+def has_header(rows: Sequence[Row]) -> bool:
+    return _find_header(rows) is not None
+
+
 def _find_header(rows: Sequence[Row]) -> int | None:
     """The first row, or one under a title that fills one cell in each of its rows."""
     for number, row in enumerate(rows[:_MOST_TITLE_ROWS]):

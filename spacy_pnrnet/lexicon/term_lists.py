@@ -1,9 +1,10 @@
 """Term lists and ontologies, from files, folders and archives."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 from spacy.schemas import validate_token_pattern
 
@@ -85,10 +86,21 @@ def _read_list(source: Source, given: GivenColumns | None, needs_label: bool) ->
         return read_workbook(source, given, needs_label)
     if is_obo(source):
         return read_obo(source)
+    if source.name.endswith(".json") and (texts := _read_strings(source)):
+        return (Term("", text) for text in texts if text)
     if source.name.endswith((".json", ".jsonl")) or source.head().startswith('{"'):
         items = read_json_items(source)
         return (term for item in items for term in _read_object(item, needs_label))
     return read_table(source, given, needs_label)
+
+
+def _read_strings(source: Source) -> list[str]:
+    """Empty unless the file is one list of them."""
+    try:
+        value = json.loads(source.text()) if re.match(r'\[\s*"', source.head()) else None
+    except (json.JSONDecodeError, RecursionError):
+        return []
+    return value if _is_strings(value) else []
 
 
 def _read_object(item: Item, needs_label: bool) -> Iterator[Term]:
@@ -114,7 +126,7 @@ def _read_object(item: Item, needs_label: bool) -> Iterator[Term]:
         yield from (Term(label or "", text, kb_id, name) for text in synonyms if text)
 
 
-def _is_strings(value: Any) -> bool:
+def _is_strings(value: Any) -> TypeGuard[list[str]]:
     return isinstance(value, list) and all(isinstance(each, str) for each in value)
 
 

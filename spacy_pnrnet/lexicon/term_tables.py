@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ..records.sources import MAX_BYTES, Source
 from .matching import Term
-from .term_columns import Columns, GivenColumns, Row, ask_for_columns, find_columns
+from .term_columns import Columns, GivenColumns, Row, ask_for_columns, find_columns, has_header
 
 _LONGEST_TERM = 1000
 _QUOTES = "Look for a quotation mark that is not closed or doubled."
@@ -63,7 +63,7 @@ def _read_rows(source: Source, given: GivenColumns | None) -> list[Row]:
         return []
     if source.name.endswith(".lst") or all(map(_FEATURES.search, head)):
         text, head = _FEATURES.sub("", text), [_FEATURES.sub("", line) for line in head]
-    if any("\t" in line for line in head[:10]) or (given and given.roles == ["term"]):
+    if any("\t" in line for line in head[:10]) or given == (["term"], []):
         return _split(source, text, "\t")
     if source.name.endswith(".csv"):
         # Excel parts cells by semicolons where the comma is the decimal mark.
@@ -73,7 +73,7 @@ def _read_rows(source: Source, given: GivenColumns | None) -> list[Row]:
     for mark, pattern in _SEPARATORS.items():
         if len(head) > 1 and all(re.search(pattern, line) for line in head):
             rows = _split(source, text, mark)
-            if not given:
+            if not given and not has_header(rows):
                 raise ask_for_columns(source, rows, f"every line has a {mark!r}")
             return rows
     return _split(source, text, "\t")

@@ -9,7 +9,7 @@ from .annotations.span_groups import mentions, set_coverage
 from .errors import InputError
 
 if TYPE_CHECKING:
-    from .api import read, write
+    from .api import read, to_json, write
     from .evaluation.scoring import evaluate
     from .training.train import train
 
@@ -21,6 +21,7 @@ __all__ = [
     "mentions",
     "read",
     "set_coverage",
+    "to_json",
     "train",
     "write",
 ]
@@ -28,6 +29,7 @@ __all__ = [
 # Every spaCy pipeline in the environment imports this package, and few of them need these.
 _MODULES = {
     "read": ".api",
+    "to_json": ".api",
     "write": ".api",
     "evaluate": ".evaluation.scoring",
     "train": ".training.train",

@@ -1,5 +1,6 @@
-"""`read` and `write`: between files and Docs."""
+"""`read`, `write` and `to_json`: between files and Docs."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +14,9 @@ from .corpus.preparing import prepare
 from .corpus.records import DOCS, load_data
 from .errors import InputError
 from .formats.docbin import doc_record, pack_doc
+from .formats.jsonl import describe_record
 from .io.writing import WRITERS, describe_losses, format_of, require_free, writing
+from .records import json_files
 from .records.conversion_report import recorded_options
 from .records.options import Format, Options, TokenizerKind
 from .records.record import Record
@@ -38,6 +41,17 @@ def read(path: str | Path, **options: Any) -> list[Doc]:
     require_gold(summary, path)
     print(summary)
     return docs
+
+
+def to_json(doc: Doc, spans_key: str = "sc") -> dict[str, Any]:
+    """A Doc as the line of JSONL that `predict` writes for it.
+
+    doc: Tagged, or gold. What `doc.user_data` has under plain names is given as fields.
+    spans_key: Where in `doc.spans` the mentions are.
+    RETURNS: Its "text" and its "spans", in plain values that `json.dumps` takes. "spans" is None
+        if the Doc lacks the key.
+    """
+    return json.loads(json_files.to_json(describe_record(doc_record(DOCS, 1, doc, spans_key))))
 
 
 def write(

@@ -11,6 +11,7 @@ from ..annotations.coverage import Coverage
 from ..annotations.mentions import Key
 from ..errors import InputError
 from ..records.record import Annotation, Record
+from .repair import with_link
 
 UNION, MAJORITY = "union", "majority"
 
@@ -94,8 +95,10 @@ def _are_copies(group: list[Record]) -> bool:
     return len({(r.annotator, r.annotations is None, _facts(r)) for r in group}) == 1
 
 
-def _facts(record: Record) -> frozenset[tuple[Key, tuple[str, ...]]]:
-    return frozenset((key, tuple(span.attribute_values)) for key, span in _keyed(record).items())
+def _facts(record: Record) -> frozenset[tuple[object, ...]]:
+    return frozenset(
+        (key, span.kb_id, *span.attribute_values) for key, span in _keyed(record).items()
+    )
 
 
 def _attribute_opinions(group: list[Record]) -> dict[tuple[Key, str], dict[str | None, Value]]:
@@ -117,6 +120,22 @@ def _choose_value(values: dict[str | None, Value], choice: str) -> Value:
         return values.get(choice, False)
     votes = Counter(value for value in values.values() if value or choice == MAJORITY)
     return max(votes, key=votes.__getitem__, default=False)
+
+
+def _links(group: list[Record]) -> dict[Key, dict[str | None, Annotation]]:
+    """Each mention as each person marked it, with an identifier if any of their passes has one."""
+    links: defaultdict[Key, dict[str | None, Annotation]] = defaultdict(dict)
+    for record in group:
+        for key, span in _keyed(record).items():
+            if not (record.annotator in links[key] and links[key][record.annotator].kb_id):
+                links[key][record.annotator] = span
+    return links
+
+
+def _choose_link(links: dict[str | None, Annotation], choice: str) -> Annotation:
+    """The chosen person's, or else the commonest. To give none is no vote."""
+    votes = Counter(span.kb_id for span in links.values() if span.kb_id)
+    return links.get(choice) or max(links.values(), key=lambda span: votes[span.kb_id or ""])
 
 
 def _opinions(group: list[Record]) -> dict[str | None, set[Key]]:
@@ -175,6 +194,11 @@ def _merge(group: list[Record], choice: str) -> Record:
             changes.append(
                 first.change("chosen: annotators disagree on an attribute", annotations[key])
             )
+    for key, links in _links(group).items():
+        annotations[key] = with_link(annotations[key], _choose_link(links, choice))
+        if len({span.kb_id for span in links.values() if span.kb_id}) > 1:
+            note = "chosen: annotators disagree on an identifier"
+            changes.append(first.change(note, annotations[key]))
     gold = [replace(a, attributes=attributes[key]) for key, a in annotations.items() if key in kept]
     heard = [r for r in group if choice in (UNION, MAJORITY, r.annotator)]
     coverage = _join_coverage([r.coverage for r in heard if r.annotations is not None], kept)

@@ -21,6 +21,8 @@ from ..records.record import Change, Record, RecordError
 from .annotators import merge_annotators
 from .repair import repair
 from .source_coverage import name_sources
+from .span_details import note_missing_ids, settle_details
+from .unreviewed import settle_predictions
 
 # A file, folder or archive, or Docs, or plain texts.
 Data = str | Path | Iterable[Doc] | Iterable[str]
@@ -102,13 +104,15 @@ def load_first(path: Path, options: Options, characters: int) -> list[Record]:
 
     texts = _settle_texts(take(read_texts(path, options)), options)
     with suppress(InputError):  # Texts are enough.
-        gold = _prepare(take(read([path], options)), options)
+        chosen = replace(options, predictions=options.predictions or Empty.UNANNOTATED)
+        gold = _prepare(take(read([path], chosen)), chosen)
         texts = gold if any(record.annotations for record in gold) else texts
     return [record for record in texts if not record.skipped]
 
 
 def _prepare(records: Iterable[Record], options: Options) -> list[Record]:
     sound = settle_faults([_resolve(record, options) for record in records], options)
+    sound = note_missing_ids(settle_predictions(sound, options.predictions), options.id_field)
     merged = name_sources(list(merge_annotators(sound, options.annotators)))
     if options.partial:
         merged = [replace(r, coverage=replace(r.coverage, partial=True)) for r in merged]
@@ -123,7 +127,7 @@ def _resolve(record: Record, options: Options) -> Record:
     if record.faults or record.skipped:
         return record
     try:
-        record = resolve_offsets(record, options.offsets)
+        record = resolve_offsets(settle_details(record, options), options.offsets)
     except RecordError as error:
         return record.failed([error])
     return record if record.faults else repair(record)

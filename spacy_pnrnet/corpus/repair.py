@@ -48,7 +48,16 @@ def merge_attributes(kept: Annotation, other: Annotation) -> tuple[Annotation, l
     """Of one mention that is given twice. Also returns a note for each value that is lost."""
     merged = {**other.attributes, **kept.attributes}
     lost = [name for name, value in other.attributes.items() if merged[name] != value]
-    return replace(kept, attributes=merged), ["dropped: an attribute's second value"] * len(lost)
+    notes = ["dropped: an attribute's second value"] * len(lost)
+    if not kept.kb_id:
+        kept = with_link(kept, other)
+    elif other.kb_id not in (None, kept.kb_id):
+        notes.append("dropped: a mention's second identifier")
+    return replace(kept, attributes=merged), notes
+
+
+def with_link(span: Annotation, other: Annotation) -> Annotation:
+    return replace(span, kb_id=other.kb_id, kb_name=other.kb_name, kb_score=other.kb_score)
 
 
 def _find_faults(record: Record) -> Iterator[tuple[str, Annotation | None]]:

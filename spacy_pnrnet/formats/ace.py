@@ -23,7 +23,7 @@ def read_ace(source: Source, options: Options) -> Iterator[Record]:
     marked = document.text()
     text = _TAG.sub("", marked)
     annotations = [
-        _read_mention(source, mention, entity.get("TYPE", ""), text)
+        _read_mention(source, mention, entity, text)
         for entity in source.xml().iter("entity")
         for mention in entity.iter("entity_mention")
     ]
@@ -49,13 +49,16 @@ def blank_unless_annotated(text: str, start: int, end: int, annotations: list[An
     return text[:start] + re.sub(r"\S", " ", text[start:end]) + text[end:]
 
 
-def _read_mention(source: Source, mention: Element, label: str, text: str) -> Annotation:
+def _read_mention(source: Source, mention: Element, entity: Element, text: str) -> Annotation:
     extent = mention.find("extent/charseq")
     numbers = [] if extent is None else [extent.get(edge, "") for edge in ("START", "END")]
     if extent is None or not all(map(str.isdecimal, numbers)):
         cause = "expected an <extent> with a <charseq> that has START and END."
         raise RecordError(source.path, f"mention {mention.get('ID')}", cause)
-    span = Annotation.at(int(numbers[0]), int(numbers[1]) + 1, label, text=extent.text or "")
+    details = {name: entity.get(name) for name in ("SUBTYPE", "CLASS")}
+    details |= {"TYPE": mention.get("TYPE"), "head": mention.findtext("head/charseq")}
+    start, last, label = int(numbers[0]), int(numbers[1]), entity.get("TYPE", "")
+    span = Annotation.at(start, last + 1, label, text=extent.text or "", details=details)
     return with_ampersands(span, text)
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ..records.sources import Source
 from .tags import OUTSIDE, TAGS
 
+_SETTING = re.compile(r"# ?\S+ =")
 _QUOTED = re.compile(r'"((?:[^"]|"")+)"')
 
 
@@ -26,7 +27,7 @@ class Block(NamedTuple):
 def read_blocks(source: Source) -> list[Block]:
     """Without comments. Cells are parted by tabs if most lines have one, and else by spaces."""
     lines = source.lines()
-    separator = find_separator(source, [line for _, line in lines if line])
+    separator = find_separator(source, [line for _, line in lines if line and line[0] != "#"])
     blocks = [Block(0, [])]
     for number, line in lines:
         document, rows = blocks[-1]
@@ -35,7 +36,7 @@ def read_blocks(source: Source) -> list[Block]:
             document += 1
         if starts_document or not any(cells):
             blocks.append(Block(document, []))
-        elif rows or not line.startswith("#") or any(map(TAGS.fullmatch, cells[1:])):
+        elif not _is_comment(line, cells, separator, is_first=not rows):
             rows.append(Row(number, cells))
     rows = [row for block in blocks for row in block.rows]
     if separator == "\t":
@@ -43,6 +44,14 @@ def read_blocks(source: Source) -> list[Block]:
     elif separator == " ":
         _rejoin(rows)
     return [block for block in blocks if block.rows]
+
+
+def _is_comment(line: str, cells: list[str], separator: str, is_first: bool) -> bool:
+    """Below a header or a token, "#" may be a token whose tag is missing or has no prefix."""
+    if not line.startswith("#") or any(map(TAGS.fullmatch, cells[1:])):
+        return False
+    is_prose = separator != " " and " " in cells[0]
+    return is_first or is_prose or bool(_SETTING.match(line))
 
 
 def find_separator(source: Source, lines: list[str]) -> str:

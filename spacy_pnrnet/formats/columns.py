@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
-from ..records.item import find_key
+from ..records.keys import find_key
 from ..records.options import Options
 from ..records.record import Record
 from ..records.sources import Source

@@ -31,24 +31,27 @@ def read_conllu(source: Source, options: Options) -> Iterator[Record]:
         if opens_document or not has_documents or not documents:
             documents.append([])
         documents[-1].append(block)
+    declared = re.search(r"(?m)^# global\.Entity = (\S+)", source.head())
+    fields = declared[1].split("-")[2:] if declared else []
     for document in documents:
-        sentences = (_try_sentence(source.path, block) for block in document)
+        sentences = (_try_sentence(source.path, block, fields) for block in document)
         if filled := [sentence for sentence in sentences if sentence.words or sentence.faults]:
             yield make_record(source.path, filled)
 
 
-def _try_sentence(path: Path, lines: Lines) -> Sentence:
+def _try_sentence(path: Path, lines: Lines, fields: list[str]) -> Sentence:
     try:
-        return _read_sentence(path, lines)
+        return _read_sentence(path, lines, fields)
     except RecordError as error:
         return Sentence(f"line {lines[0][0]}", [], [], faults=[error])
 
 
-def _read_sentence(path: Path, lines: Lines) -> Sentence:
+def _read_sentence(path: Path, lines: Lines, fields: list[str]) -> Sentence:
+    """`fields` names what a bracket holds after its entity and type."""
     words: list[str] = []
     tags: list[list[str]] = []
     spans: list[Annotation] = []
-    # For each entity, the line, first word and label of its mentions that are still open.
+    # For each entity, the line, first word and fields of its mentions that are still open.
     unclosed: defaultdict[str, list[tuple[int, int, str]]] = defaultdict(list)
     for number, line in lines:
         if line.startswith("#"):
@@ -64,12 +67,14 @@ def _read_sentence(path: Path, lines: Lines) -> Sentence:
             identity = bracket["closed"]
             if bracket["opened"]:
                 identity, _, attributes = bracket["opened"].partition("-")
-                unclosed[identity].append((number, len(words), attributes.partition("-")[0]))
+                unclosed[identity].append((number, len(words), attributes))
             if bracket["closed"] or bracket["whole"]:
                 if not unclosed[identity]:
                     raise RecordError(path, name, f"entity {identity} closes without opening.")
-                _, first, label = unclosed[identity].pop()
-                span = Annotation.at(first, len(words) + is_word, label)
+                _, first, attributes = unclosed[identity].pop()
+                label, *more = attributes.split("-", len(fields) or 1)
+                details = dict(zip(fields or ["other fields"], more, strict=False))
+                span = Annotation.at(first, len(words) + is_word, label, details=details)
                 if "[" in identity or span.start == span.end:
                     cause = "part of a discontinuous mention" if "[" in identity else "no words"
                     span = replace(span, dropped=cause)

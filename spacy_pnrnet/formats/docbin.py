@@ -1,12 +1,13 @@
 """spaCy's DocBin, with gold in `doc.ents` or under any key of `doc.spans`."""
 
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from spacy.tokens import Doc, DocBin
+from spacy.tokens import Doc, DocBin, Span
 from spacy.vocab import Vocab
 
 from ..annotations.span_groups import (
@@ -50,7 +51,34 @@ def read_docs(path: Path, docs: list[Doc], options: Options) -> Iterator[Record]
     if filled and layer not in filled:
         cause = f"it has spans under {', '.join(sorted(filled))}. Pass --layer to choose one."
         raise RecordError(path, WHOLE_FILE, cause)
-    return (doc_record(path, number, doc, layer) for number, doc in enumerate(docs, start=1))
+    return (_gold_record(path, number, doc, layer) for number, doc in enumerate(docs, start=1))
+
+
+def _gold_record(path: Path, number: int, doc: Doc, layer: str) -> Record:
+    record = doc_record(path, number, doc, layer)
+    group = doc.spans.get(layer, doc.ents)
+    spans = list(record.annotations or ())
+    if details := _span_details(doc, group):
+        spans = [replace(s, details=details.get((s.start, s.end, s.label), {})) for s in spans]
+    # Another component's scores, such as spancat's, do not list the spans that they are for.
+    attrs = getattr(group, "attrs", {})
+    is_foreign = "scores" in attrs and "spans" not in attrs
+    is_reviewed = is_foreign or not record.is_predicted
+    return replace(record, annotations=record.annotations and spans, is_reviewed=is_reviewed)
+
+
+def _span_details(doc: Doc, spans: Iterable[Span]) -> dict[tuple[int, int, str], dict[str, Any]]:
+    """Each Span's `id_` and the values of its extensions, where it has any."""
+    extensions: defaultdict[tuple[Any, ...], dict[str, Any]] = defaultdict(dict)
+    for key, value in doc.user_data.items():
+        if isinstance(key, tuple) and key[:1] == ("._.",):
+            extensions[key[2:4]][key[1]] = value
+    details = {}
+    for span in spans:
+        place = span.start_char, span.end_char
+        if own := extensions[place] | ({"id": span.id_} if span.id else {}):
+            details[*place, span.label_] = own
+    return details
 
 
 def doc_record(path: Path, number: int, doc: Doc, layer: str) -> Record:

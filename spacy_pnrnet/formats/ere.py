@@ -26,7 +26,7 @@ def read_ere(source: Source, options: Options) -> Iterator[Record]:
     marked = document.text().replace("\r\n", "\n")
     text = _TAG.sub(lambda tag: re.sub(r"\S", " ", tag[0]), marked)
     annotations = [
-        _read_mention(source, mention, entity.get("type", ""), marked, text)
+        _read_mention(source, mention, entity, marked, text)
         for entity in root.iter("entity")
         for mention in entity.iter("entity_mention")
     ]
@@ -49,16 +49,17 @@ def read_ere(source: Source, options: Options) -> Iterator[Record]:
 
 
 def _read_mention(
-    source: Source, mention: Element, label: str, marked: str, text: str
+    source: Source, mention: Element, entity: Element, marked: str, text: str
 ) -> Annotation:
     offset, length = mention.get("offset", ""), mention.get("length", "")
     if not (offset.isdecimal() and length.isdecimal()):
         cause = "expected whole numbers for offset and length."
         raise RecordError(source.path, f"mention {mention.get('id')}", cause)
     start, end = int(offset), int(offset) + int(length)
-    span = with_ampersands(
-        Annotation.at(start, end, label, text=mention.findtext("mention_text")), marked
-    )
+    details = {name: entity.get(name) for name in ("specificity", "kb_id")}
+    details |= {"noun_type": mention.get("noun_type"), "nom_head": mention.findtext("nom_head")}
+    label, stored = entity.get("type", ""), mention.findtext("mention_text")
+    span = with_ampersands(Annotation.at(start, end, label, text=stored, details=details), marked)
     if (span.text or "").split() != marked[span.start : span.end].split():
         return span  # to be refused where offsets are checked
     if not text[span.start : span.end].strip():

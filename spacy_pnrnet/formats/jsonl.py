@@ -4,16 +4,19 @@
 """
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from ..annotations.coverage import Coverage
 from ..annotations.nesting import find_parents
-from ..records.item import SPAN_KEYS, START_KEYS, Item, find_key
+from ..records.item import Item
 from ..records.json_files import write_json_lines
+from ..records.keys import LABEL_KEYS, SPAN_KEYS, START_KEYS, find_key
 from ..records.options import Options, Unit
 from ..records.output import Output, set_aside
-from ..records.record import REJECTED, Record
+from ..records.record import REJECTED, Annotation, Record, RecordError
+from .strings import as_string_span, by_label, find_strings
 
 SIMPLEST_SHAPE = '{"text": "Ana left.", "spans": [{"start": 0, "end": 3, "label": "PER"}]}'
 _COVERAGE = "gold_coverage"
@@ -22,7 +25,7 @@ _COVERAGE = "gold_coverage"
 def holds_spans(value: Any) -> bool:
     """Whether it is a list of spans or an empty one, and not of classes or the like."""
     return isinstance(value, list) and all(
-        find_key(span, (*START_KEYS, "span", "offsets"))
+        find_key(span, (*START_KEYS, "span", "offsets")) or as_string_span(span)
         if isinstance(span, dict)
         else isinstance(span, list)
         for span in value[:1]
@@ -32,19 +35,32 @@ def holds_spans(value: Any) -> bool:
 def list_layers(item: Item) -> dict[str, list[Any]]:
     """Its lists of spans, by key. `Doc.to_json` has an object of them under "spans"."""
     keys = filter(None, (find_key(item.data, [name]) for name in SPAN_KEYS))
-    layers = {key: item.data[key] for key in keys if holds_spans(item.data[key])}
-    if isinstance(groups := item.data.get("spans"), dict):
+    layers = {key: spans for key in keys if (spans := _as_spans(key, item.data[key])) is not None}
+    groups = None if "spans" in layers else item.data.get("spans")
+    if isinstance(groups, dict):
         layers.update({key: item.list_in(groups, key) for key in groups})
     elif groups is not None:
         layers["spans"] = item.list_in(item.data, "spans")
     return layers
 
 
+def _as_spans(key: str, value: Any) -> list[Any] | None:
+    if holds_spans(value):
+        return value
+    strings = by_label(value)
+    # An object of labels gives the whole text's classes, and one of "spans" may be spaCy's.
+    is_other = find_key([key], ("label", "labels")) or (key == "spans" and not strings)
+    return None if is_other else strings
+
+
 def choose_layer(item: Item, options: Options) -> tuple[str | None, list[Any], list[str]]:
     """The key of its gold, the spans there, and what that leaves out."""
     layers = list_layers(item)
-    if options.layer and holds_spans(item.data.get(options.layer)):
-        layers[options.layer] = item.data[options.layer]
+    if (
+        options.layer
+        and (named := _as_spans(options.layer, item.data.get(options.layer))) is not None
+    ):
+        layers[options.layer] = named
     if options.layer and options.layer not in layers and any(layers.values()):
         raise item.error(f"it has spans under {', '.join(layers)}, and not {options.layer!r}.")
     left_out = []
@@ -78,14 +94,39 @@ def read_plain(item: Item, options: Options) -> Iterator[Record]:
     annotator = item.data.get("annotator")
     coverage, rejected = _read_coverage(item)
     wrong = [replace(item.span(span), dropped=REJECTED) for span in rejected]
-    yield item.text_record(
+    record = item.text_record(
         options,
         *(key, "spans", "ents", "tokens", "sents", "relations", _COVERAGE),
-        annotations=None if key is None else [*map(item.span, spans), *wrong],
         coverage=coverage,
         units=(Unit.CODEPOINTS,) if is_ours else (Unit.CODEPOINTS, Unit.UTF16),
         annotator=None if annotator is None else str(annotator),
     ).leaving_out(left_out)
+    if strings := find_strings(item, spans, record.text):
+        yield replace(record, annotations=[*strings, *wrong], units=())
+    else:
+        found = [each for span in spans for each in item.spans(span)]
+        yield replace(record, annotations=None if key is None else [*found, *wrong])
+
+
+def require_labels(items: list[Item], options: Options) -> None:
+    """Under "entity", some programs put the label, and others the words."""
+    is_words = []
+    for item in items:
+        with suppress(RecordError):  # It is reported when the item is read.
+            for span in choose_layer(item, options)[1]:
+                key = find_key(span, LABEL_KEYS) if isinstance(span, dict) else None
+                if not find_key([key], ["entity"]):
+                    return
+                found = item.span(span)
+                text = item.data.get(item.text_key(options) or "", "")
+                is_words.append(found.text is None and found.label == found.text_in(text))
+                if is_words[-1]:
+                    example = item, span
+    if 2 * sum(is_words) > len(is_words):
+        raise example[0].error(
+            f'"entity" holds the spans\' words, and no key that is known holds a label: '
+            f'{example[1]!r:.120}. Put the label under "label".'
+        )
 
 
 def _read_coverage(item: Item) -> tuple[Coverage, list[Any]]:
@@ -130,7 +171,7 @@ def _is_read_as_gold(key: str, value: Any) -> bool:
     if key in ("annotations", "completions"):
         return isinstance(value, list)
     is_flat_result = holds_spans(value) and any("labels" in span for span in value[:1])
-    return is_flat_result or (holds_spans(value) and find_key([key], SPAN_KEYS) is not None)
+    return is_flat_result or bool(find_key([key], SPAN_KEYS) and _as_spans(key, value) is not None)
 
 
 def other_fields(record: Record) -> dict[str, Any]:
@@ -154,15 +195,22 @@ def describe_spans(record: Record) -> list[dict[str, Any]] | None:
             "parent": parent,
             **({"attributes": dict(span.attributes)} if span.attributes else {}),
             **({"fragments": span.fragments} if span.gaps else {}),
+            **_describe_link(span),
         }
         for span, parent in zip(record.annotations, find_parents(record.annotations), strict=True)
     ]
 
 
+def _describe_link(span: Annotation) -> dict[str, Any]:
+    score = None if span.kb_score is None else round(span.kb_score, 4)
+    link = {"kb_id": span.kb_id, "kb_name": span.kb_name, "kb_score": score}
+    return {key: value for key, value in link.items() if span.kb_id and value is not None}
+
+
+def describe_record(record: Record) -> dict[str, Any]:
+    own = {record.text_key: record.text, "spans": describe_spans(record)}
+    return plain_fields(record) | own | _describe_coverage(record.coverage)
+
+
 def write_jsonl(records: Iterable[Record], output: Output) -> None:
-    rows = (
-        {**plain_fields(r), r.text_key: r.text, "spans": describe_spans(r)}
-        | _describe_coverage(r.coverage)
-        for r in records
-    )
-    write_json_lines(output.path, rows)
+    write_json_lines(output.path, map(describe_record, records))

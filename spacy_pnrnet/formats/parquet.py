@@ -58,6 +58,7 @@ def write_parquet(records: Iterable[Record], output: Output) -> None:
     span = {"start": number, "end": number, "label": text, "text": text}
     span |= {"score": arrow.float64(), "parent": number}
     span |= {"attributes": arrow.map_(text, text), "fragments": arrow.list_(arrow.list_(number))}
+    span |= {"kb_id": text, "kb_name": text, "kb_score": arrow.float64()}
     columns["spans"] = arrow.list_(arrow.struct(span))
     schema = arrow.schema(columns)
 

@@ -1,6 +1,5 @@
 """CSV and TSV tables: a row for each text, with any spans in a cell, or for each mention."""
 
-import ast
 import csv
 import json
 import re
@@ -9,16 +8,16 @@ from itertools import islice
 from tempfile import TemporaryFile
 from typing import Any
 
-from ..records.item import END_KEYS, LABEL_KEYS, SPAN_KEYS, START_KEYS, TEXT_KEYS, Item, find_key
+from ..records.item import Item
 from ..records.json_files import to_json
+from ..records.keys import END_KEYS, LABEL_KEYS, SPAN_KEYS, START_KEYS, TEXT_KEYS, find_key
 from ..records.options import Options
 from ..records.output import Output, set_aside
 from ..records.record import Record
 from ..records.sources import Source, without_mark
 from .jsonl import describe_spans, other_fields
+from .mention_rows import DETAILS, OUR_COLUMNS, UNANNOTATED, gather_mentions, parse_cell
 
-_OUR_COLUMNS = ("record", "start", "end", "label", "mention", "score", "parent", "parent_mention")
-_DETAILS = ("fragments", "attributes")
 _MOST_TITLE_ROWS = 10
 _MAX_CELL_CHARACTERS = 2**23
 # What a spreadsheet would take for a formula, or turn into a number, a date or a truth value.
@@ -62,7 +61,7 @@ def read_table_texts(source: Source, options: Options) -> Iterator[Item]:
 def read_table_items(source: Source, options: Options) -> Iterator[Item]:
     names, rows = _open_table(source, options)
     if all(find_key(names, keys) for keys in (START_KEYS, END_KEYS, LABEL_KEYS)):
-        return _gather_mentions(rows, options)
+        return gather_mentions(names, rows, options)
     return map(_with_lists, rows)
 
 
@@ -70,7 +69,7 @@ def _read_rows(source: Source, delimiter: str, header: list[str]) -> Iterator[It
     # Python has one limit for the process, and a text may well be over its default.
     csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL_CHARACTERS))
     names = _distinct([name.strip() for name in header])
-    is_ours = set(_OUR_COLUMNS) <= set(names)
+    is_ours = set(OUR_COLUMNS) <= set(names)
     with source.stream() as stream:
         lines = (without_mark(text) if not n else text for n, text in enumerate(stream))
         reader = csv.reader(lines, delimiter=delimiter, strict=delimiter != "\t")
@@ -110,39 +109,10 @@ def _with_lists(item: Item) -> Item:
     for key, cell in item.data.items():
         if key == text_key or not cell.lstrip().startswith(("[", "{")):
             continue
-        for parse in (json.loads, ast.literal_eval):
-            try:
-                data[key] = json.loads(json.dumps(parse(cell.strip())))
-                break
-            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                continue
-        else:
-            if find_key([key], SPAN_KEYS):
-                return Item(item.path, item.name, {}, f'"{key}" is not a list: {cell[:60]!r}.')
+        data[key] = parse_cell(cell)
+        if isinstance(data[key], str) and find_key([key], SPAN_KEYS):
+            return Item(item.path, item.name, {}, f'"{key}" is not a list: {cell[:60]!r}.')
     return Item(item.path, item.name, data, item.fault)
-
-
-def _gather_mentions(rows: Iterable[Item], options: Options) -> Iterator[Item]:
-    """One item for the rows of each text, of which only one need hold the text itself."""
-    texts: dict[tuple[str, str], Item] = {}
-    for row in rows:
-        if row.fault:
-            yield row
-            continue
-        own = [find_key(row.data, keys) for keys in (START_KEYS, END_KEYS, LABEL_KEYS, ["mention"])]
-        cells = {name: row.data[name] for name in _DETAILS if row.data.get(name, "").strip()}
-        details = _with_lists(Item(row.path, row.name, cells)).data
-        key = row.text_key(options) or ""
-        identity = (
-            ("record", row.data["record"]) if "record" in row.data else ("", row.data.get(key, ""))
-        )
-        item = texts.setdefault(identity, Item(row.path, row.name, {"spans": []}))
-        for name, cell in row.data.items():
-            if name not in (*own, *_OUR_COLUMNS, *_DETAILS, "spans") and (cell or name == key):
-                item.data[name] = item.data.get(name) or cell
-        if any(row.data.get(name or "", "").strip() for name in own[:3]):
-            item.data["spans"].append({name: row.data[name] for name in own if name} | details)
-    yield from texts.values()
 
 
 def write_csv(records: Iterable[Record], output: Output) -> None:
@@ -153,19 +123,20 @@ def write_csv(records: Iterable[Record], output: Output) -> None:
         # The header needs every record's fields.
         for number, record in enumerate(records, start=1):
             fields = other_fields(record)
-            for name in (*_OUR_COLUMNS, *_DETAILS):
+            for name in (*OUR_COLUMNS, *DETAILS):
                 set_aside(fields, name)
             names.update(dict.fromkeys(fields))
             output.spans(record, scores=True, attributes=True, gaps=True)
             spans = describe_spans(record) or []
-            details.update(name for span in spans for name in _DETAILS if name in span)
-            for place, span in enumerate(spans or [{}]):
+            blank: dict[str, Any] = {UNANNOTATED: True} if record.annotations is None else {}
+            for place, span in enumerate(spans or [blank]):
+                details.update(name for name in DETAILS if name in span)
                 parent = span.get("parent")
                 row = {**fields, **span, "record": number, "mention": span.get("text")}
                 row["parent_mention"] = None if parent is None else spans[parent]["text"]
                 rows.write(to_json({**row, "text": None if place else record.text}) + "\n")
         rows.seek(0)
-        header = [*_OUR_COLUMNS, *sorted(details), *names, "text"]
+        header = [*OUR_COLUMNS, *sorted(details), *names, "text"]
         # By the byte-order mark, Excel knows that it is UTF-8.
         with output.path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
             writer = csv.writer(file)

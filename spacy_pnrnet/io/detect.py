@@ -13,7 +13,7 @@ from ..formats.tables import find_header
 from ..formats.tags import TAGS
 from ..formats.text import TEXT_SUFFIXES
 from ..records.conversion_report import REPORT_SUFFIX
-from ..records.item import find_key
+from ..records.keys import find_key
 from ..records.options import Options
 from ..records.sources import Source
 
@@ -33,12 +33,15 @@ _KIND_OF_ENDING = {
 _JSON_ENDINGS = (".json", ".jsonl", ".jsonlines", ".ndjson")
 # A file so named that is not understood is an error, where any other is skipped.
 _COLUMN_ENDINGS = (".tsv", ".conll", ".iob", ".iob2", ".bio", ".bilou")
+_BIOC_MARKS = (r'"passages"\s*:\s*\[', r'"documents"\s*:\s*\[|"infons"\s*:')
 _XML_MARKS = {
     "<xmi:XMI": "inception",
     "<annotations textSource": "knowtator",
     "<deft_ere": "ere",
     "<cons": "genia",
     "<passage": "bioc",
+    "<TAGS": "mae",
+    "<TEXT><![CDATA[": "mae",
 }
 
 
@@ -99,7 +102,7 @@ def _detect_content(source: Source, options: Options, is_prose: bool) -> str | N
     if source.name.endswith(_JSON_ENDINGS) or re.match(r'(\[\s*)?\{\s*"[^"\n]*"\s*:', head):
         if re.search(r'"%(TYPES|FEATURE_STRUCTURES)"\s*:', head):
             return "inception"
-        is_bioc = all(re.search(rf'"{key}"\s*:\s*\[', head) for key in ("documents", "passages"))
+        is_bioc = all(re.search(mark, head) for mark in _BIOC_MARKS)
         return "bioc" if is_bioc else "json"
     lines = [line.strip() for line in head.splitlines() if line.strip()]
     rows = [line for line in lines if not line.startswith("#")]

@@ -15,10 +15,12 @@ from ..formats.doccano import is_doccano, read_doccano
 from ..formats.ere import read_ere
 from ..formats.genia import read_genia
 from ..formats.inception import read_inception
-from ..formats.jsonl import SIMPLEST_SHAPE, list_layers, read_plain
+from ..formats.jsonl import SIMPLEST_SHAPE, list_layers, read_plain, require_labels
 from ..formats.knowtator import read_knowtator
 from ..formats.label_studio import is_label_studio, read_label_studio
 from ..formats.lines import read_line_format
+from ..formats.mae import read_mae
+from ..formats.medcat import is_medcat, read_medcat
 from ..formats.parquet import read_parquet_items
 from ..formats.prodigy import is_prodigy, read_prodigy
 from ..formats.pubtator import read_pubtator
@@ -26,11 +28,12 @@ from ..formats.tables import read_table_items
 from ..formats.text import read_text
 from ..formats.token_json import is_token_json, read_token_json
 from ..formats.webanno import read_webanno
-from ..records.item import TEXT_KEYS, Item, find_key, read_each
+from ..records.item import Item, read_each
 from ..records.json_files import read_json_items
+from ..records.keys import TEXT_KEYS, find_key
 from ..records.options import Options
 from ..records.record import Record, RecordError, bad_record
-from ..records.sources import Source, list_sources, require_small
+from ..records.sources import Source, list_sources
 from .detect import detect_gold_kind
 
 UNREAD = "a file in no format that was read"
@@ -47,12 +50,14 @@ _SHAPES: dict[str, Callable[[Item], object]] = {
     "prodigy": is_prodigy,
     "label-studio": is_label_studio,
     "token-json": lambda item: "spans" not in item.data and is_token_json(item),
+    "medcat": is_medcat,
     "doccano": is_doccano,
     "jsonl": lambda item: "spans" in item.data or list_layers(item),
 }
 _SHAPE_READERS = {
     "prodigy": read_prodigy,
     "label-studio": read_label_studio,
+    "medcat": read_medcat,
     "doccano": read_doccano,
     "jsonl": read_plain,
 }
@@ -67,6 +72,7 @@ READERS: dict[str, Callable[[Source, Options], Iterable[Record]]] = {
     "pubtator": read_pubtator,
     "bioc": read_bioc,
     "knowtator": read_knowtator,
+    "mae": read_mae,
     "ace": read_ace,
     "ere": read_ere,
     "genia": read_genia,
@@ -149,7 +155,7 @@ def _read_source(source: Source, kind: str, options: Options) -> Iterator[Record
         if kind in READERS:
             yield from READERS[kind](source, options)
         else:
-            require_small(source)
+            source.require_small()
             yield from _read_gold(source, list(ITEM_READERS[kind](source, options)), options)
     except RecordError as error:
         yield bad_record(error)
@@ -169,6 +175,8 @@ def _read_gold(source: Source, items: list[Item], options: Options) -> Iterable[
             f"{SIMPLEST_SHAPE}. --layer names another key for the spans."
         )
     options = options if shape == "label-studio" else with_text_key(items, options)
+    if shape in (None, "jsonl"):
+        require_labels(whole, options)
     return read_each(items, _SHAPE_READERS[shape or "jsonl"], options)
 
 

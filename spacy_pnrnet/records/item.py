@@ -1,35 +1,24 @@
 """One object of a JSON file or one row of a table, and access to it whose errors name it."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from ..annotations.attributes import read_value
+from .keys import (
+    COVERED_KEYS,
+    END_KEYS,
+    LABEL_KEYS,
+    MAYBE_COVERED_KEYS,
+    START_KEYS,
+    TEXT_KEYS,
+    find_key,
+)
 from .options import Options
 from .record import Annotation, Record, RecordError, bad_record
 
-# The usual names, likeliest first.
-TEXT_KEYS = ("text", "data", "sentence", "content", "document", "body", "note", "abstract")
-SPAN_KEYS = ("entities", "annotations", "labels", "label", "spans", "ents", "mentions", "ner")
-START_KEYS = ("start", "start_offset", "begin", "start_char", "start_idx", "start_pos", "offset")
-END_KEYS = ("end", "end_offset", "end_char", "end_idx", "end_pos", "stop")
-LABEL_KEYS = ("label", "type", "entity_type", "entity_group", "tag", "category", "class", "entity")
-_COVERED_KEYS = ("text", "word", "mention", "surface")
-
-
-def find_key(data: Iterable[Any], names: Iterable[str]) -> str | None:
-    """The key that is the first of `names`, however it is capitalised and joined."""
-    keys = {_plain(key): key for key in data if isinstance(key, str)}
-    return next((keys[name] for name in map(_plain, names) if name in keys), None)
-
-
-def _plain(key: str) -> str:
-    return key.lower().replace("_", "").replace(" ", "")
-
-
-def _get(data: Mapping[str, Any], names: tuple[str, ...]) -> Any:
-    return data[names[0]] if names[0] in data else data.get(find_key(data, names) or "")
+_PLACE_KEYS = ("length", "span", "offset", "offsets", "fragments", "attributes")
 
 
 @dataclass(frozen=True)
@@ -56,23 +45,52 @@ class Item:
             raise self.error(f'"{key}" must be a list.')
         return data.get(key) or []
 
+    def spans(self, span: Any) -> list[Annotation]:
+        """One for each label, where an object lists several."""
+        key = find_key(span, LABEL_KEYS) if isinstance(span, dict) else None
+        if key and isinstance(span[key], list) and span[key]:
+            return [self.span(span | {key: label}) for label in span[key]]
+        return [self.span(span)]
+
     def span(self, span: Any) -> Annotation:
         """From [start, end, label], or an object with those under any of their usual keys."""
-        details = span if isinstance(span, dict) else {}
-        covered = _get(details, _COVERED_KEYS)
-        match _edges_and_label(span) if details else span:
-            case [int() | float() as start, int() | float() as end, str() | int() as label, *_] if (
-                start % 1 == end % 1 == 0
-            ):
-                return Annotation(
-                    self._fragments(details) or ((int(start), int(end)),),
-                    str(label),
-                    self._attributes(details),
-                    text=covered if isinstance(covered, str) else None,
-                )
+        details = dict(span) if isinstance(span, dict) else {}
+        match _take_edges_and_label(details) if details else span:
+            case [
+                int() | float() as start,
+                int() | float() as end,
+                str() | int() as label,
+                *more,
+            ] if start % 1 == end % 1 == 0:
+                fragments = self._fragments(details) or ((int(start), int(end)),)
+                found = Annotation(fragments, str(label), self._attributes(details))
+                details |= {f"item {place}": value for place, value in enumerate(more, start=4)}
+                return self._with_details(found, details)
         raise self.error(
             f'a span needs whole numbers "start" and "end" and a "label": {span!r:.120}.'
         )
+
+    def _with_details(self, span: Annotation, details: dict[str, Any]) -> Annotation:
+        covered = self._take_covered(span, details)
+        # Other programs write scores too, but not beside a parent, or in a task not yet answered.
+        is_ours = "parent" in details or ("token_start" in details and "answer" not in self.data)
+        is_number = type(details.get("score")) in (float, int)
+        score = float(details.pop("score")) if is_ours and is_number else None
+        unread = {key: value for key, value in details.items() if key not in _PLACE_KEYS}
+        return replace(span, text=covered, score=score, details=unread)
+
+    def _take_covered(self, span: Annotation, details: dict[str, Any]) -> str | None:
+        strings = [key for key, value in details.items() if isinstance(value, str)]
+        if key := find_key(strings, COVERED_KEYS):
+            return details.pop(key)
+        if key := find_key(strings, MAYBE_COVERED_KEYS):
+            texts = [value for value in self.data.values() if isinstance(value, str)]
+            text = max(texts, key=len, default="")
+            if span.text_in(text).casefold() == details[key].casefold():
+                del details[key]
+            elif details[key] and details[key] in text:
+                return details.pop(key)
+        return None
 
     def _fragments(self, span: dict[str, Any]) -> tuple[tuple[int, int], ...]:
         pairs = self.list_in(span, "fragments")
@@ -109,17 +127,22 @@ class Item:
         return self.record(key, *used, **values).changed([], text=self.data[key], text_key=key)
 
 
-def _edges_and_label(span: dict[str, Any]) -> list[Any]:
-    start, end = _get(span, START_KEYS), _get(span, END_KEYS)
+def _take_edges_and_label(span: dict[str, Any]) -> list[Any]:
+    start, end, label = (
+        span.pop(names[0] if names[0] in span else find_key(span, names) or "", None)
+        for names in (START_KEYS, END_KEYS, LABEL_KEYS)
+    )
     match span:
         case {"length": int(length)} if end is None and isinstance(start, int):
             end = start + length
-        case {"span": [first, last]} | {"offset": [first, last]} | {"offsets": [[first, last]]}:
+        case {"span": [first, last]} | {"offsets": [[first, last]]}:
             start, end = first, last
+    if isinstance(start, list) and len(start) == 2:
+        start, end = start
     # pandas writes 3 as "3.0" in a column that has an empty cell.
     texts = (n.strip().removesuffix(".0") if isinstance(n, str) else n for n in (start, end))
     edges = [int(n) if isinstance(n, str) and n.isdecimal() else n for n in texts]
-    return [*edges, _get(span, LABEL_KEYS)]
+    return [*edges, label]
 
 
 def read_each(

@@ -71,10 +71,19 @@ def _read_whole(source: Source) -> Iterator[Item]:
 
 def _unwrap(source: Source, name: str, value: Any) -> Iterator[Item]:
     if isinstance(value, dict) and not any(isinstance(value.get(k), str) for k in ("text", "data")):
+        if documents := _project_documents(value):
+            return _number(source, documents)
         for key in value.keys() & _WRAPPERS:
             if isinstance(value[key], list) and any(map(_is_record, value[key])):
                 return _number(source, value[key])
     return iter([_as_item(source, name, value)])
+
+
+def _project_documents(export: dict[str, Any]) -> list[Any]:
+    """MedCATtrainer's."""
+    projects = export["projects"] if isinstance(export.get("projects"), list) else []
+    lists = (project.get("documents") for project in projects if isinstance(project, dict))
+    return [document for each in lists if isinstance(each, list) for document in each]
 
 
 def _number(source: Source, values: list[Any]) -> Iterator[Item]:

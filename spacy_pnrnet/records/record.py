@@ -22,6 +22,8 @@ class Annotation(Mention):
     repaired: str | None = None  # what the reader had to put right
     dropped: str | None = None  # why it is not gold
     has_no_span: bool = False  # gold that an earlier conversion kept only for scoring
+    # Its other keys, which are read as its id or attributes, or else counted.
+    details: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
     @classmethod
     def of(cls, mention: Mention, **details: Any) -> Self:

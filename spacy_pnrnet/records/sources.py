@@ -8,9 +8,9 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TextIO
 from xml.etree.ElementTree import Element
@@ -20,12 +20,22 @@ from defusedxml import DefusedXmlException, ElementTree
 from ..errors import InputError
 from .record import WHOLE_FILE, RecordError
 
-MAX_BYTES = 2**30  # of a file that is read whole, and of all that an archive holds
+MAX_BYTES = 2**30  # of a file that is read whole, and of all that is unpacked from one input
+MAX_LINES = 10_000_000  # of a file that is read whole
+MAX_LINE_CHARACTERS = 2**27  # in a file that is streamed
 ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".tar.gz")
+_DIVIDE = "Divide it into smaller files."
 BYTE_ORDER_MARK = "\ufeff"
 # INCEpTION zips each annotator's files inside a project's zip.
 _MAX_ARCHIVE_DEPTH = 2
 _HEAD_CHARACTERS = 2**17
+_BLOCK_BYTES = 2**20
+# What a member counts for at least, so that millions of empty ones pass the limit too.
+_LEAST_MEMBER_BYTES = 2**7
+_ARCHIVE_ERRORS = (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, RuntimeError)
+
+# Its name, and what gives its bytes.
+Member = tuple[str, Callable[[], bytes]]
 
 
 class Slice(NamedTuple):
@@ -47,6 +57,7 @@ class Source:
     open_raw: Callable[[], IO[bytes]]
     collection: "Collection"
     is_companion: bool = False  # whether another file's reader has asked for it
+    size: int | None = None  # once it is known to be within the limits
 
     @property
     def name(self) -> str:
@@ -79,14 +90,30 @@ class Source:
         """Bytes that cannot be decoded become lone surrogates, and so spoil only their own line."""
         with self.open() as binary:
             try:
-                yield io.TextIOWrapper(binary, self.collection.encoding, "surrogateescape", "")
+                stream = _Lines(binary, self.collection.encoding, "surrogateescape", "")
+                stream.source = self
+                yield stream
             except UnicodeError:
                 raise self.error(self.wrong_encoding) from None
 
     def load(self, limit: int | None = None) -> bytes:
+        self.require_small(limit)
         with self.open() as binary:
-            _check_size(self.path, _size(binary), limit)
             return binary.read()
+
+    def require_small(self, limit: int | None = None) -> None:
+        """Goes through it a block at a time, and no further than a limit."""
+        if self.size is None:
+            size = lines = 0
+            with self.open() as binary:
+                while block := binary.read(_BLOCK_BYTES):
+                    _check_size(self.path, size := size + len(block), limit)
+                    if isinstance(binary, gzip.GzipFile):
+                        self.collection.count_unpacked(self.path, len(block))
+                    if (lines := lines + max(map(block.count, b"\n\r"))) > MAX_LINES:
+                        raise self.error(f"has over {MAX_LINES:,} lines. {_DIVIDE}")
+            self.size = size
+        _check_size(self.path, self.size, limit)
 
     def read(self, limit: int | None = None) -> str:
         """The text as it is, with any byte-order mark and carriage returns."""
@@ -138,6 +165,16 @@ class Source:
         return found
 
 
+class _Lines(io.TextIOWrapper):
+    source: Source
+
+    def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
+        line = super().readline(size if size >= 0 else MAX_LINE_CHARACTERS + 1)
+        if len(line) > MAX_LINE_CHARACTERS:
+            raise self.source.error(f"has a line of over {MAX_LINE_CHARACTERS:,} characters.")
+        return line
+
+
 def without_mark(text: str) -> str:
     return text.removeprefix(BYTE_ORDER_MARK)
 
@@ -148,6 +185,7 @@ class Collection:
     roots: list[Path]
     part: Slice | None = None  # of a lone file
     sources: dict[Path, Source] = field(default_factory=dict)
+    unpacked: int = 0  # bytes, from all its archives and gzipped files
 
     @cached_property
     def by_name(self) -> dict[str, Source]:
@@ -158,17 +196,51 @@ class Collection:
         """The folders that are INCEpTION's exports. Older versions number the manifest."""
         return {p.parent for p in self.sources if re.fullmatch(r"exportedproject\d*\.json", p.name)}
 
+    def count_unpacked(self, path: Path, size: int) -> None:
+        self.unpacked += size
+        if self.unpacked > MAX_BYTES:
+            # Not a RecordError, since skipping one file would not make room.
+            raise InputError(
+                f"{path}: unpacked, the input holds over {MAX_BYTES:,} bytes. {_DIVIDE}"
+            )
+
     def add(self, path: Path, open_raw: Callable[[], IO[bytes]], depth: int = 0) -> None:
         if not path.name.lower().endswith(ARCHIVE_SUFFIXES):
             self.sources[path] = Source(path, open_raw, self)
+            if depth and path.suffix.lower() == ".gz":
+                with suppress(RecordError):  # Its reader meets the same fault, and reports it.
+                    self.sources[path].require_small()
         elif depth == _MAX_ARCHIVE_DEPTH:
             raise InputError(f"{path}: archives are nested too deeply. Unpack it first.")
         else:
-            with open_raw() as archive:
-                members = sorted(_unpack(path, archive))
-            for name, data in members:
+            with open_raw() as archive, _reading_archive(path):
+                lister = self._list_zip if path.suffix.lower() == ".zip" else self._list_tar
+                members = sorted(lister(path, archive), key=lambda member: member[0])
+            for name, load in members:
                 if not _is_hidden(Path(name)):
-                    self.add(path / name.lstrip("/"), partial(io.BytesIO, data), depth + 1)
+                    self.add(path / name.lstrip("/"), partial(_open_loaded, load), depth + 1)
+
+    def _list_zip(self, path: Path, archive: IO[bytes]) -> Iterator[Member]:
+        """A member is unpacked only when it is read, by when all the sizes have been counted."""
+        _check_size(path, archive.seek(0, io.SEEK_END))
+        archive.seek(0)
+        zipped = zipfile.ZipFile(io.BytesIO(archive.read()))
+
+        def load(entry: zipfile.ZipInfo) -> bytes:
+            with _reading_archive(path), zipped.open(entry) as file:
+                return file.read(entry.file_size)
+
+        for entry in zipped.infolist():
+            self.count_unpacked(path, max(entry.file_size, _LEAST_MEMBER_BYTES))
+            if not entry.is_dir():
+                yield entry.filename, cache(partial(load, entry))
+
+    def _list_tar(self, path: Path, archive: IO[bytes]) -> Iterator[Member]:
+        with tarfile.open(fileobj=archive) as tarred:
+            for member in tarred:
+                self.count_unpacked(path, max(member.size, tarfile.BLOCKSIZE))
+                if member.isfile() and (file := tarred.extractfile(member)):
+                    yield member.name, partial(bytes, file.read())
 
 
 def list_sources(
@@ -204,39 +276,19 @@ def _open(path: Path) -> IO[bytes]:
     return path.open("rb")
 
 
-def _size(binary: IO[bytes]) -> int:
-    """A gzipped file is unpacked to find this, and no further than the limit."""
-    is_packed = isinstance(binary, gzip.GzipFile)
-    size = binary.seek(MAX_BYTES + 1) if is_packed else binary.seek(0, io.SEEK_END)
-    binary.seek(0)
-    return size
-
-
-def require_small(source: Source) -> None:
-    with source.open() as binary:
-        _check_size(source.path, _size(binary))
+def _open_loaded(load: Callable[[], bytes]) -> IO[bytes]:
+    return io.BytesIO(load())
 
 
 def _check_size(path: Path, size: int, limit: int | None = None) -> None:
     if size > (limit := limit or MAX_BYTES):
-        cause = f"holds over {limit:,} bytes. Divide it into smaller files."
+        cause = f"holds over {limit:,} bytes. {_DIVIDE}"
         raise RecordError(path, WHOLE_FILE, cause)
 
 
-def _unpack(path: Path, archive: IO[bytes]) -> Iterator[tuple[str, bytes]]:
+@contextmanager
+def _reading_archive(path: Path) -> Iterator[None]:
     try:
-        if path.suffix.lower() == ".zip":
-            with zipfile.ZipFile(archive) as zipped:
-                entries = [entry for entry in zipped.infolist() if not entry.is_dir()]
-                _check_size(path, sum(entry.file_size for entry in entries))
-                yield from ((entry.filename, zipped.read(entry)) for entry in entries)
-            return
-        size = 0
-        with tarfile.open(fileobj=archive) as tarred:
-            for member in tarred:
-                size += member.size
-                _check_size(path, size)
-                if member.isfile() and (file := tarred.extractfile(member)):
-                    yield member.name, file.read()
-    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, RuntimeError) as error:
+        yield
+    except _ARCHIVE_ERRORS as error:
         raise InputError(f"{path}: cannot be read as an archive: {error}") from None

@@ -27,7 +27,6 @@ class Writer(NamedTuple):
     suffix: str  # empty for a folder
     holds: tuple[str, ...] = ()  # the suffixes of a folder's files
     marks_unannotated: bool = True
-    has_ids: bool = True
 
     def write(self, records: Iterable[Record], output: Output) -> None:
         self.dump((self._count_losses(record, output.lost) for record in records), output)
@@ -35,8 +34,6 @@ class Writer(NamedTuple):
     def _count_losses(self, record: Record, lost: Counter[str]) -> Record:
         if record.annotations is None and not self.marks_unannotated:
             lost["marks of unannotated texts, which look like texts with no entities"] += 1
-        if not self.has_ids:
-            lost["identifiers"] += sum(bool(span.kb_id) for span in record.annotations or ())
         return record
 
 
@@ -45,7 +42,7 @@ WRITERS = {
     Format.SPACY: Writer(write_docbin, ".spacy"),
     Format.PARQUET: Writer(write_parquet, ".parquet"),
     Format.CSV: Writer(write_csv, ".csv"),
-    Format.DOCCANO: Writer(write_doccano, ".jsonl", marks_unannotated=False, has_ids=False),
+    Format.DOCCANO: Writer(write_doccano, ".jsonl", marks_unannotated=False),
     Format.PRODIGY: Writer(write_prodigy, ".jsonl"),
     Format.LABEL_STUDIO: Writer(write_label_studio, ".json"),
     Format.BRAT: Writer(write_brat, "", (".txt", ".ann", ".conf"), marks_unannotated=False),

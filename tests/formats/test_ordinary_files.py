@@ -110,14 +110,14 @@ def content_of(name):
 
 @pytest.mark.parametrize("name", FILES)
 @pytest.mark.parametrize("saved", ["plainly", "gzipped", "on Windows"])
-def test_each_gives_its_gold(tmp_path, name, saved):
+def test_each_gives_its_gold(load, name, saved):
     content = content_of(name)
     if saved == "gzipped":
         name, content = f"{name}.gz", gzip.compress(content)
     elif saved == "on Windows":
         content = b"\xef\xbb\xbf" + content.replace(b"\n", b"\r\n")
-    (doc,) = pnr.read(write_files(tmp_path, {name: content}) / name)
-    assert [(mention.text, mention.label) for mention in pnr.mentions(doc)] == EXPECTED
+    loaded = load(content, name)
+    assert len(loaded) == 1 and sorted(loaded.gold) == EXPECTED
 
 
 def test_every_command_takes_what_the_others_do(spacy_cli, trained_path, tmp_path):
@@ -194,22 +194,23 @@ def test_a_gzipped_file_past_the_limit_is_refused(convert, monkeypatch):
         ("ct-ebm-sp/brat/test", 240, 16972),
     ],
 )
-def test_real_corpora_have_their_reference_counts(corpora, path, documents, mentions):
+def test_real_corpora_have_their_reference_counts(load, corpora, path, documents, mentions):
     if not (corpora / path).exists():
         pytest.skip(f"{corpora / path} is absent")
-    docs = pnr.read(corpora / path, misaligned="split", tokenizer="standard")
-    assert (len(docs), sum(len(doc.spans["sc"]) for doc in docs)) == (documents, mentions)
+    loaded = load(corpora / path)
+    assert (sum(not r.skipped for r in loaded), len(loaded.spans)) == (documents, mentions)
 
 
-def test_chia_converts_as_shipped(corpora):
+def test_chia_reads_as_shipped(load, corpora):
     if not (archive := corpora / "chia/chia_with_scope.zip").exists():
         pytest.skip(f"{archive} is absent")
     labels = (
         "Condition,Device,Drug,Measurement,Mood,Multiplier,Negation,Observation,Person,Procedure,"
         "Qualifier,Reference_point,Temporal,Value,Visit"
     )
-    docs = pnr.read(archive, labels=labels, misaligned="split", tokenizer="standard")
-    found = [mention for doc in docs for mention in pnr.mentions(doc)]
+    loaded = load(archive)
+    docs = [record for record in loaded if not record.skipped]
+    found = [span for span in loaded.spans if span.label in labels.split(",")]
     # Of its 2,000 files, 16 have no span and repeat another's text.
     assert (len(docs), len(found), sum(bool(m.gaps) for m in found)) == (1984, 40947, 1771)
 

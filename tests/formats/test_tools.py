@@ -338,7 +338,7 @@ def test_corrections_in_place_win_over_what_predict_was_given(
     write_files(tmp_path, {"a.jsonl": jsonl(export)})
     spacy_cli("pnrnet", "predict", trained_path, tmp_path / "a.jsonl", tmp_path / "b.jsonl")
     corrected = {**json.loads((tmp_path / "b.jsonl").read_bytes()), "spans": OURS}
-    assert gold(convert(jsonl(corrected))[1][0]) == [("Bank", "PER")]
+    assert gold(convert(jsonl(corrected), "--predictions", "gold")[1][0]) == [("Bank", "PER")]
 
 
 def test_a_json_min_task_that_nobody_opened_is_unannotated(convert):

@@ -78,9 +78,8 @@ class Lexicon:
                 for place in range(m.start, m.end):
                     over.setdefault((place, m.label), []).append((m.start, m.end))
             for start, end, label in {match[:3] for match in self.find(doc, leave_out_own=True)}:
-                if any(
-                    end <= b and (a, b) != (start, end) for a, b in over.get((start, label), ())
-                ):
+                around = over.get((start, label), ())
+                if any(end <= b and (a, b) != (start, end) for a, b in around):
                     lead[label] += 1 if (start, end, label) in right else -1
         return set(+lead)
 

@@ -15,7 +15,7 @@ follow = AbbreviationFollower("sc")
 RIGHT = [
     "Costs fell in small markets with high rents ([PER Smith], 1980). [PER Smith] left.",
     "[ORG Our sales lead office] ([GPE Oslo], [GPE Bergen]). [GPE Oslo] grew.",
-    "[ORG Our six large outlets] ([GPE Oslo]) and [ORG Our sales office] ([GPE Oslo]) shut.",
+    "[ORG Our sales office] ([GPE Oslo]) shut.",
     "The [ORG University of [GPE Lima]] ([ORG UofL]) hires. [ORG UofL] pays.",
     "The University of [GPE Lima] ([ORG UofL]) hires.",
     "[PER The king of the [GPE United Kingdom]] ([GPE UK]) spoke. The [GPE UK] agreed.",

@@ -48,7 +48,7 @@ def test_inflection_is_that_of_the_language(nlp):
         "Zellen",
         "Ärzte",
     ]
-    assert match(nlp, [("X", "lesión")], "lesiones , lesionado", "es") == ["lesiones"]
+    assert match(nlp, [("X", "lesión")], "lesiones , lesionadas", "es") == ["lesiones"]
     assert match(nlp, [("X", "cell")], "cells , Cell", "xx") == ["Cell"]
 
 
@@ -115,8 +115,8 @@ def test_matching_keeps_nothing_of_a_text_from_one_memory_zone_to_the_next():
     before = len(nlp.vocab.strings), len(matcher._tokens.vocab.strings), matcher.to_bytes()
     for number in range(3):
         with nlp.memory_zone():
-            spans = nlp(f"word{number} 2{number} MG of opium").spans["sc"]
-            assert [span.label_ for span in spans] == ["Dose", "Drug"]
+            doc = nlp(f"word{number} 2{number} MG of opium")
+            assert [span.label_ for span in doc.spans["sc"]] == ["Dose", "Drug"]
     assert before[1:] == (len(matcher._tokens.vocab.strings), matcher.to_bytes())
     assert len(nlp.vocab.strings) == before[0]
 

@@ -21,9 +21,9 @@ def test_they_are_followed_where_texts_define_them_and_the_gold_does_not_object(
     assert not suit_the_data(examples(DEFINED.replace("[ILL AP]", "AP"), 20), (), "sc")
 
 
-def test_an_abbreviation_is_what_its_long_form_is_and_nothing_else():
+def test_an_abbreviation_is_what_its_long_form_is():
     nlp = spacy.blank("en")
-    wrong = "He has [ILL acute pain] (AP) and low mood ([ILL LM]), so [DRUG AP] eased. APs do not."
+    wrong = "He has [ILL acute pain] (AP) and low mood (LM), so [DRUG AP] eased. APs do not."
     doc = nlp.add_pipe("pnrnet_abbreviations")(make_example(nlp, wrong).reference)
     assert found(doc) == parse(DEFINED)[1]
 

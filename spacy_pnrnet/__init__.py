@@ -10,6 +10,7 @@ from .errors import InputError
 
 if TYPE_CHECKING:
     from .api import read, to_json, write
+    from .evaluation.rendering import render
     from .evaluation.scoring import evaluate
     from .training.train import train
 
@@ -20,6 +21,7 @@ __all__ = [
     "find_parents",
     "mentions",
     "read",
+    "render",
     "set_coverage",
     "to_json",
     "train",
@@ -32,6 +34,7 @@ _MODULES = {
     "to_json": ".api",
     "write": ".api",
     "evaluate": ".evaluation.scoring",
+    "render": ".evaluation.rendering",
     "train": ".training.train",
 }
 

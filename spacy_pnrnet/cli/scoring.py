@@ -17,13 +17,15 @@ def evaluate_command(
     html: Path | None = typer.Option(None, help="Also write an error report to this page."),
     compare: str | None = typer.Option(None, help="A second pipeline, to set against the first."),
     include_trained: bool = typer.Option(
-        False, "--include-trained", help="Also score the documents that it was trained on."
+        False,
+        "--include-trained",
+        help="Also score the documents that it or its teacher was trained on.",
     ),
     spans_key: str | None = SPANS_KEY,
     gpu_id: int = GPU_ID,
     **reading: Any,
 ) -> None:
-    """Score a pipeline overall, and by label, length, nesting and depth."""
+    """Score a pipeline overall, and by label, length, nesting, depth and identifier."""
     from ..evaluation.score_tables import format_scores
     from ..evaluation.scoring import evaluate
 

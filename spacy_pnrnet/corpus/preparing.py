@@ -25,9 +25,15 @@ def prepare(
 
 
 def settle_gold(
-    parts: Mapping[Name, Sequence[Record]], options: Options, has_labeller: bool = False
+    parts: Mapping[Name, Sequence[Record]],
+    options: Options,
+    has_labeller: bool = False,
+    *,
+    asks: bool = True,
 ) -> dict[Name, list[Record]]:
     """Apply `--labels`, `--attributes` and `--coverage`, and ask about what they leave open."""
     labelled = apply_labels(parts, options, has_labeller)
-    require_distinct_case(chain(*labelled.values()), options.labels)
-    return settle_coverage(settle_attributes(labelled, options.attributes), options.coverage)
+    if asks:
+        require_distinct_case(chain(*labelled.values()), options.labels)
+    chosen = settle_attributes(labelled, options.attributes)
+    return settle_coverage(chosen, options.coverage) if asks or options.coverage else chosen

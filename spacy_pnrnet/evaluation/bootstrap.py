@@ -4,19 +4,25 @@ from collections.abc import Sequence
 
 import numpy
 from numpy.typing import NDArray
+from scipy.special import ndtr, stdtrit
 
 Counts = Sequence[tuple[int, int, int]]  # each document's right, wrong and missed mentions
 _DRAWS = 2000
+# Fewer documents with mentions show too little of how documents differ.
+FEWEST_FOR_INTERVAL, FEWEST_FOR_VERDICT = 6, 10
 
 
 def f1_interval(counts: Counts) -> list[float] | None:
-    """None for a single document, which shows nothing of how documents differ."""
-    return _middle(_draw_f1(counts)) if len(counts) > 1 else None
+    documents = sum(map(any, counts))
+    return _middle(_draw_f1(counts), documents) if documents >= FEWEST_FOR_INTERVAL else None
 
 
 def gain_interval(ours: Counts, theirs: Counts) -> list[float] | None:
     """Of the difference in F1. Both are scored on each draw, so what they share cancels out."""
-    return _middle(_draw_f1(ours) - _draw_f1(theirs)) if len(ours) > 1 else None
+    documents = sum(any(one + other) for one, other in zip(ours, theirs, strict=True))
+    if documents < FEWEST_FOR_VERDICT:
+        return None
+    return _middle(_draw_f1(ours) - _draw_f1(theirs), documents)
 
 
 def _draw_f1(counts: Counts) -> NDArray[numpy.float64]:
@@ -27,5 +33,7 @@ def _draw_f1(counts: Counts) -> NDArray[numpy.float64]:
     return 2 * right / numpy.maximum(2 * right + wrong + missed, 1)
 
 
-def _middle(values: NDArray[numpy.float64]) -> list[float]:
-    return numpy.quantile(values, [0.025, 0.975]).tolist()
+def _middle(values: NDArray[numpy.float64], documents: int) -> list[float]:
+    """Draws from few documents vary too little, so the tails are widened as Student's t is."""
+    tail = ndtr(stdtrit(documents - 1, 0.025) * (documents / (documents - 1)) ** 0.5)
+    return numpy.quantile(values, [tail, 1 - tail]).tolist()

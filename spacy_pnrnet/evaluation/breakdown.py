@@ -10,7 +10,7 @@ from spacy.tokens import Doc
 
 from ..annotations.mentions import Key, Mention
 from ..annotations.nesting import find_depths, find_roles
-from ..pipeline.scorer import shape_of, tally, tally_attributes, total
+from ..pipeline.scorer import has_both_sides, score_ids, shape_of, tally, tally_attributes, total
 from ..windows import cut_windows
 
 # The paper's Table 3, by the shortest length in each.
@@ -29,6 +29,7 @@ class Breakdown:
         self.shapes: dict[str, PRFScore] = {}
         self.values: dict[str, PRFScore] = {}
         self.values_on_found: dict[str, PRFScore] = {}
+        self.ids, self.ids_on_found, self.gold_without_id = PRFScore(), PRFScore(), 0
         self.localisation = PRFScore()
         self.classification = PRFScore()
         self.by_document: list[tuple[int, int, int]] = []  # right, wrong and missed
@@ -52,6 +53,9 @@ class Breakdown:
         tally_attributes(gold, predicted, self.values)
         wanted, given = ([m for m in side if m.key in both] for side in (gold, predicted))
         tally_attributes(wanted, given, self.values_on_found)
+        self.ids += score_ids(gold, predicted)
+        self.ids_on_found += score_ids(wanted, given)
+        self.gold_without_id += sum(not mention.kb_id for mention in gold)
         tally(gold, predicted, length, self.lengths)
         roles = _by_key(find_roles, predicted, gold)
         tally(gold, predicted, lambda mention: roles[mention.key], self.nesting)
@@ -65,6 +69,10 @@ class Breakdown:
             fn=(expected - found).total(),
         )
 
+    @property
+    def f1(self) -> float:
+        return total(self.labels).fscore
+
     def to_dict(self) -> dict[str, Any]:
         def row(score: PRFScore) -> dict[str, float]:
             return {
@@ -73,6 +81,11 @@ class Breakdown:
                 "predicted": score.tp + score.fp,
             }
 
+        ids = {
+            "on_found": row(self.ids_on_found),
+            "end_to_end": row(self.ids),
+            "gold_without_id": self.gold_without_id,
+        }
         return {
             "overall": row(total(self.labels)),
             "localisation": row(self.localisation),
@@ -89,6 +102,7 @@ class Breakdown:
                 }
                 for value in sorted(self.values)
             },
+            "ids": ids if has_both_sides(self.ids) else None,
         }
 
 

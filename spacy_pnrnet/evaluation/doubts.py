@@ -48,7 +48,7 @@ class Doubt:
     place: str
     gold: Mention | None
     suggested: Mention | None
-    elsewhere: dict[str, int]  # how the same string is labelled in its other places
+    elsewhere: dict[str, int]  # how the same string is labelled, or linked, in its other places
     context: tuple[str, str, str]  # before, the mention, and after
 
     @property
@@ -60,6 +60,8 @@ class Doubt:
         old, new = self.gold and self.gold.label, self.suggested
         if new is None:
             advice = f"{old} may be no mention"
+        elif self.kind == "id":
+            advice = f"{self.mention.kb_id} may be {new.kb_id}"
         elif self.kind == "boundary":
             advice = f"{old} may be {new.text!r}"
         else:
@@ -87,7 +89,7 @@ def find_doubts(
         tagged = list(tag_records(nlp, records, spans_key))
     usage = _count_usage(tagged, PhraseMatcher(nlp.vocab, "LOWER"))
     known = trained_on(nlp)
-    doubts: list[Doubt] = []
+    doubts = list(_find_second_ids(records))
     for record, _, found in tagged:
         share = _TRAINED_ON_SHARE if text_digest(record.text) in known else _PIPELINE_SHARE
         doubts += _judge(record, found, usage, share)
@@ -100,6 +102,36 @@ def find_doubts(
 
 def _string(mention: Mention, text: str) -> str:
     return " ".join(mention.text_in(text).lower().split())
+
+
+def _context(mention: Mention, text: str) -> tuple[str, str, str]:
+    before = text[max(0, mention.start - _CONTEXT_CHARACTERS) : mention.start]
+    return before, mention.text_in(text), text[mention.end : mention.end + _CONTEXT_CHARACTERS]
+
+
+def _find_second_ids(records: Sequence[Record]) -> Iterator[Doubt]:
+    """Each rarer identifier of one string and label, at its first place."""
+    uses: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    firsts: dict[tuple[tuple[str, str], str], tuple[Record, Mention]] = {}
+    for record in records:
+        for span in record.annotations or ():
+            if span.kb_id:
+                name = _string(span, record.text), span.label
+                uses[name][span.kb_id] += 1
+                firsts.setdefault((name, span.kb_id), (record, span))
+    for (name, kb_id), (record, mention) in firsts.items():
+        ((usual, count),) = uses[name].most_common(1)
+        if kb_id != usual:
+            elsewhere = uses[name] - Counter([kb_id])
+            yield Doubt(
+                (count + 1) / (elsewhere.total() + 2),
+                "id",
+                describe_record(record),
+                mention,
+                replace(mention, kb_id=usual),
+                dict(elsewhere),
+                _context(mention, record.text),
+            )
 
 
 def _count_usage(
@@ -140,10 +172,10 @@ def _judge(
         wanted = new.label if new else UNMARKED
         # The share of its other places that agree with the change, drawn towards a half.
         support = 0.5 if kind == "boundary" else (elsewhere[wanted] + 1) / (elsewhere.total() + 2)
-        before = text[max(0, about.start - _CONTEXT_CHARACTERS) : about.start]
-        context = (before, about.text_in(text), text[about.end : about.end + _CONTEXT_CHARACTERS])
         score = share * belief + (1 - share) * support
-        return Doubt(score, kind, describe_record(record), old, new, dict(elsewhere), context)
+        return Doubt(
+            score, kind, describe_record(record), old, new, dict(elsewhere), _context(about, text)
+        )
 
     explained = set()
     for mention in gold:

@@ -20,6 +20,7 @@ class Verdict(StrEnum):
     SPURIOUS = "spurious"
     WRONG_LABEL = "wrong label"
     WRONG_BOUNDARY = "wrong boundary"
+    WRONG_ID = "wrong id"
     WRONG_ATTRIBUTE = "wrong attribute"
 
 
@@ -66,6 +67,7 @@ def judge(gold: Sequence[Mention], predicted: Sequence[Mention]) -> list[Outcome
             faults = {
                 Verdict.WRONG_LABEL: other_label,
                 Verdict.WRONG_BOUNDARY: other_place,
+                Verdict.WRONG_ID: missed[i].kb_id not in (None, found[j].kb_id),
                 Verdict.WRONG_ATTRIBUTE: missed[i].attribute_values != found[j].attribute_values,
             }
             verdict = next((kind for kind in faults if faults[kind]), Verdict.CORRECT)

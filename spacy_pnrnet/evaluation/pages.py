@@ -2,23 +2,34 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..annotations.mentions import Mention
 from ..pipeline.explanation import ExplainedWindow
+from .curves import Curves
 from .mistakes import Mistakes, Passage, Verdict
-from .score_tables import describe_scores, list_totals
+from .score_tables import describe_scores, look_up_rows, select_rows
 
 
-def render_report(title: str, scores: Mapping[str, Any], mistakes: Mistakes) -> str:
-    unused = {Verdict.CORRECT, *([] if scores["by_attribute"] else [Verdict.WRONG_ATTRIBUTE])}
-    return _render(
+def render_report(
+    title: str, scores: Mapping[str, Any], mistakes: Mistakes, curves: Curves | None = None
+) -> str:
+    unused = {Verdict.CORRECT}
+    if not scores["by_attribute"]:
+        unused.add(Verdict.WRONG_ATTRIBUTE)
+    if not scores["ids"] and not mistakes.verdicts[Verdict.WRONG_ID]:
+        unused.add(Verdict.WRONG_ID)
+    return fill_template(
         "report.html",
         title=title,
         scores=scores,
-        totals={name: scores[name] for name in list_totals(scores)},
+        rows={group: select_rows(scores, group) for group in ("", "label", "identifier")},
+        look_up={group: look_up_rows(scores, group) for group in ("", "label", "identifier")},
+        curves=curves.by_label() if curves else {},
+        calibration=curves.calibration() if curves else [],
         notes=list(describe_scores(scores)),
         errors={kind: mistakes.verdicts[kind] for kind in Verdict if kind not in unused},
         confusions=mistakes.confusions,
@@ -28,25 +39,26 @@ def render_report(title: str, scores: Mapping[str, Any], mistakes: Mistakes) -> 
 
 def render_explanation(title: str, windows: Sequence[ExplainedWindow]) -> str:
     drawn = [
-        asdict(window) | {"mentions": [_drawn(mention, "found") for mention in window.mentions]}
+        asdict(window)
+        | {"mentions": [describe_span(mention, "found") for mention in window.mentions]}
         for window in windows
     ]
-    return _render("explanation.html", title=title, windows=drawn)
+    return fill_template("explanation.html", title=title, windows=drawn)
 
 
 def render_doubts(title: str, doubts: Sequence[Any]) -> str:
-    return _render("doubts.html", title=title, doubts=doubts)
+    return fill_template("doubts.html", title=title, doubts=doubts)
 
 
-def _drawn(mention: Mention, kind: str) -> list[Any]:
+def describe_span(mention: Mention, kind: str) -> list[Any]:
     """As spans.js takes it."""
-    details = [mention.gaps, mention.attribute_values]
+    details = [mention.gaps, [*mention.attribute_values, *filter(None, [mention.kb_id])]]
     return [mention.start, mention.end, mention.label, kind, *(details if any(details) else ())]
 
 
 def _describe(passage: Passage) -> dict[str, Any]:
     def span(mention: Mention, kind: Verdict) -> list[Any]:
-        return _drawn(mention.shifted(-passage.start), kind)
+        return describe_span(mention.shifted(-passage.start), kind)
 
     return {
         "document": passage.document,
@@ -56,9 +68,14 @@ def _describe(passage: Passage) -> dict[str, Any]:
     }
 
 
-def _render(template: str, **values: Any) -> str:
+def fill_template(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(values)
+
+
+@cache
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    return environment.get_template(template).render(values)
+    return environment

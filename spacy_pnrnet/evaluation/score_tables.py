@@ -5,6 +5,10 @@ from typing import Any
 
 from wasabi import table
 
+from .bootstrap import FEWEST_FOR_INTERVAL, FEWEST_FOR_VERDICT
+
+Rows = Mapping[str, Mapping[str, float]]
+
 
 def describe_scores(scores: Mapping[str, Any]) -> Iterator[str]:
     """What a reader must know beside the figures, a sentence at a time."""
@@ -17,31 +21,58 @@ def describe_scores(scores: Mapping[str, Any]) -> Iterator[str]:
         yield f"In {count:,}, only the labels that were annotated there count."
     if count := scores["skipped_records"]:
         yield f"Left out {count:,} records or files that `convert` would skip."
-    trained_on = scores["trained_on_documents"]
-    if trained_on["scored"]:
-        yield f"The pipeline was trained on {trained_on['scored']:,} of them, which inflates this."
-    elif trained_on["found"]:
-        yield f"Left out {trained_on['found']:,} that the pipeline was trained on."
+    seen, trained_on = scores["trained_on_documents"], "trained on, itself or through its teacher"
+    if seen["scored"]:
+        yield (
+            f"That includes {seen['scored']:,} that the pipeline was {trained_on}, which inflates "
+            "the scores."
+        )
+    elif seen["found"]:
+        yield f"Left out {seen['found']:,} that the pipeline was {trained_on}."
     if labels := scores["unannotated_labels"]:
         yield f"Not scored, since this gold does not use them: {', '.join(labels)}."
+    f1 = 100 * scores["overall"]["f"]
     if interval := scores["f1_interval"]:
         low, high = (100 * bound for bound in interval)
-        f1 = 100 * scores["overall"]["f"]
         yield f"F1 is {f1:.2f}, with a 95% interval of {low:.1f} to {high:.1f}."
-    if other := scores.get("compared"):
-        yield f"The other pipeline's is {100 * other['overall']['f']:.2f}."
-        if other["gain_interval"]:
-            low, high = (100 * bound for bound in other["gain_interval"])
-            verdict = "could be chance" if low <= 0 <= high else "is unlikely to be chance"
-            yield (
-                f"The difference, {100 * other['gain']:+.2f}, has a 95% interval of {low:+.1f} to "
-                f"{high:+.1f}, so it {verdict}."
-            )
+    else:
+        yield (
+            f"F1 is {f1:.2f} here, and may be far from that elsewhere: an interval needs "
+            f"{FEWEST_FOR_INTERVAL} documents with mentions."
+        )
+    for name, whose in (("look_up", "Look-up's"), ("compared", "The other pipeline's")):
+        if other := scores.get(name):
+            yield f"{whose} is {100 * other['overall']['f']:.2f}."
+            yield _describe_gain(other)
+    if scores["ids"] and (count := scores["ids"]["gold_without_id"]):
+        yield f"The identifiers' scores leave out {count:,} gold mentions that have none."
 
 
-def list_totals(scores: Mapping[str, Any]) -> list[str]:
-    has_gaps = scores["discontinuous"]["gold"] or scores["discontinuous"]["predicted"]
-    return ["overall", "localisation", "classification", *["discontinuous"] * bool(has_gaps)]
+def _describe_gain(other: Mapping[str, Any]) -> str:
+    if not other["gain_interval"]:
+        return f"Telling which is better takes {FEWEST_FOR_VERDICT} documents with mentions."
+    low, high = (100 * bound for bound in other["gain_interval"])
+    verdict = "could be chance" if low <= 0 <= high else "is unlikely to be chance"
+    return (
+        f"The difference, {100 * other['gain']:+.2f}, has a 95% interval of {low:+.1f} to "
+        f"{high:+.1f}, so it {verdict}."
+    )
+
+
+def select_rows(scores: Mapping[str, Any], group: str) -> Rows:
+    """Those of one table, which may be none. The group "" is the totals."""
+    if group == "identifier":
+        ids = scores["ids"]
+        return {"on found": ids["on_found"], "end to end": ids["end_to_end"]} if ids else {}
+    if group:
+        return scores.get(f"by_{group}", {})
+    totals = ("overall", "localisation", "classification", "discontinuous")
+    rows = {name: scores[name] for name in totals if name in scores}
+    return {n: r for n, r in rows.items() if n != "discontinuous" or r["gold"] or r["predicted"]}
+
+
+def look_up_rows(scores: Mapping[str, Any], group: str) -> Rows:
+    return select_rows(scores["look_up"], group) if scores["look_up"] else {}
 
 
 def _format_attributes(by_value: Mapping[str, Any]) -> str:
@@ -60,22 +91,19 @@ def _format_attributes(by_value: Mapping[str, Any]) -> str:
 
 
 def format_scores(scores: dict[str, Any]) -> str:
-    def rows(stage: dict[str, Any], group: str) -> dict[str, Any]:
-        return (
-            stage[f"by_{group}"] if group else {name: stage[name] for name in list_totals(scores)}
-        )
-
-    proposals = scores["proposals"]
     parts = [" ".join(describe_scores(scores)) + "\n"]
-    for group in ("", "label", "length", "nesting", "depth"):
-        header = [group.capitalize(), "Gold", "P", "R", "F1"]
-        lines = []
-        for name, row in rows(scores, group).items():
-            figures = [row["p"], row["r"], row["f"]]
-            if proposals:
-                figures.append(rows(proposals, group).get(name, {"f": 0.0})["f"])
-            lines.append([name, row["gold"], *(f"{100 * figure:.2f}" for figure in figures)])
-        header += ["Proposals F1"] if proposals else []
+    for group in ("", "label", "identifier", "length", "nesting", "depth"):
+        beside = {
+            "Look-up F1": look_up_rows(scores, group),
+            "Proposals F1": select_rows(scores["proposals"], group) if scores["proposals"] else {},
+        }
+        beside = {name: rows for name, rows in beside.items() if rows}
+        lines = [
+            [name, row["gold"], *(f"{100 * row[measure]:.2f}" for measure in "prf")]
+            + [f"{100 * rows[name]['f']:.2f}" if name in rows else "" for rows in beside.values()]
+            for name, row in select_rows(scores, group).items()
+        ]
+        header = [group.capitalize(), "Gold", "P", "R", "F1", *beside]
         aligns: Any = ["l"] + ["r"] * (len(header) - 1)
-        parts.append(table(lines, header=header, divider=True, aligns=aligns))
+        parts.append(table(lines, header=header, divider=True, aligns=aligns) if lines else "")
     return "".join(parts) + _format_attributes(scores["by_attribute"])

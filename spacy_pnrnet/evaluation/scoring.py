@@ -1,10 +1,11 @@
 """Score a pipeline on gold, leaving out what it was trained on."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -13,23 +14,29 @@ from tqdm import tqdm
 
 from ..annotations.attributes import keep_attributes
 from ..annotations.mentions import Mention
-from ..annotations.span_groups import ents_as_mentions, gold_mentions, mentions
+from ..annotations.span_groups import ents_as_mentions, get_coverage, gold_mentions, mentions
 from ..corpus.attribute_choice import count_attributes
 from ..corpus.docs import make_doc, make_text_doc
 from ..corpus.preparing import settle_gold
-from ..corpus.records import Data, load_data, name_of
+from ..corpus.records import DOCS, Data, load_data
 from ..digests import text_digest
 from ..errors import InputError
 from ..files import require_apart, write_text
+from ..lexicon.lexicon import Lexicon
 from ..pipeline.loading import find_pnrnet, list_pnrnets, load_pipeline
 from ..records.options import Misaligned, Options
 from ..records.record import Record
 from .bootstrap import f1_interval, gain_interval
 from .breakdown import Breakdown
+from .curves import LOWEST_SCORE, Curves
 from .mistakes import Mistakes
 from .pages import render_report
+from .threshold import lowered_threshold
 
 Model = Language | str | Path
+# Records have been read and repaired already.
+Gold = Data | Iterable[Record]
+LookUp = Callable[[Doc], Sequence[Mention]]
 
 
 def open_model(model: Model, gpu_id: int = -1) -> Language:
@@ -48,9 +55,13 @@ def trained_on(nlp: Language) -> set[bytes]:
     return set().union(*(pipe.trained_on for pipe in list_pnrnets(nlp).values()))
 
 
-def load_gold(data: Data, options: Options) -> tuple[list[Record], list[Record]]:
-    """The records that people annotated, and the others."""
-    (records,) = settle_gold({"": load_data(data, options)}, options).values()
+def load_gold(data: Gold, options: Options) -> tuple[list[Record], list[Record]]:
+    """The records that people annotated, and the others. Only files are asked about."""
+    is_named = isinstance(data, str | Path)
+    given: Any = data if isinstance(data, str | Path) else list(data)
+    if is_named or not any(isinstance(each, Record) for each in given):
+        given = load_data(given, options)
+    (records,) = settle_gold({"": given}, options, asks=is_named).values()
 
     def is_gold(record: Record) -> bool:
         return (
@@ -58,7 +69,7 @@ def load_gold(data: Data, options: Options) -> tuple[list[Record], list[Record]]
         )
 
     if not any(map(is_gold, records)):
-        raise InputError(f"{name_of(data)}: it has no gold. Its texts are unannotated.")
+        raise InputError(f"{_name(data)}: it has no gold. Its texts are unannotated.")
     return list(filter(is_gold, records)), [record for record in records if not is_gold(record)]
 
 
@@ -81,11 +92,12 @@ def tag_records(
 
 def evaluate(
     model: Language | str | Path,
-    data: Data,
+    data: Gold,
     *,
     output: str | Path | None = None,
     html: str | Path | None = None,
     compare: Language | str | Path | None = None,
+    look_up: LookUp | None = None,
     include_trained: bool = False,
     spans_key: str | None = None,
     gpu_id: int = -1,
@@ -98,69 +110,196 @@ def evaluate(
     output: A JSON file to save the scores in.
     html: A page to write the error report to.
     compare: A second pipeline, to score on the same documents.
-    include_trained: Also score the documents that a pipeline was trained on.
+    look_up: A baseline, from a Doc to its Mentions. By default the pipeline's own, if it keeps
+        a lexicon.
+    include_trained: Also score the documents that a pipeline or its teacher was trained on.
     spans_key: Where the pipeline writes. By default its pnrnet's key, or else "sc".
     gpu_id: The GPU to load a named pipeline on, or -1 for the CPU.
     reading: The options of `read`.
-    RETURNS: The scores, overall and by label, length, nesting, depth and attribute.
+    RETURNS: The scores, overall and by label, length, nesting, depth, attribute and identifier.
     """
     output, html = (Path(path) if path else None for path in (output, html))
     require_apart([output, html], input_paths(model, compare, data))
     nlp = open_model(model, gpu_id)
     other = None if compare is None else open_model(compare, gpu_id)
-    pipe = find_pnrnet(nlp, spans_key)
-    spans_key = spans_key or (pipe.spans_key if pipe else "sc")
-    options = replace(Options.of(**reading), spans_key=spans_key, misaligned=Misaligned.SPLIT)
-    annotated, unannotated = load_gold(data, options)
-    if not (records := [record for record in annotated if record.coverage.can_score]):
-        raise InputError(f"{name_of(data)}: its gold is partial, so no score on it can be trusted.")
-    partial = len(annotated) - len(records)
+    pool = _Pool(Options.of(**reading), spans_key, include_trained, has_curves=html is not None)
+    pool.add(nlp, data, look_up, other)
+    return pool.finish(f"{name_model(model)} on {_name(data)}", output, html)
 
-    known = trained_on(nlp) | (trained_on(other) if other else set())
-    unseen = [record for record in records if text_digest(record.text) not in known]
-    seen = len(records) - len(unseen)
-    records = records if include_trained or not unseen else unseen
-    unscored = _unannotated_labels(nlp, records)
-    use = count_attributes(records)
-    attributes = use.classes(pipe.attributes if pipe else ())
 
-    final, proposed, mistakes = Breakdown(), Breakdown(), Mistakes()
-    for batch in minibatch(tag_records(nlp, records, spans_key), nlp.batch_size):
-        docs = [doc for _, doc, _ in batch]
-        proposals = pipe.propose(docs) if pipe else [[]] * len(docs)
-        for (record, doc, found), first in zip(batch, proposals, strict=True):
+def evaluate_pooled(
+    trials: Iterable[tuple[Language, Gold, LookUp | None]],
+    *,
+    title: str = "Cross-validation",
+    output: Path | None = None,
+    html: Path | None = None,
+) -> dict[str, Any]:
+    """As `evaluate`, for several pipelines, each on its own gold and beside its own look-up.
+
+    None is kept once it has been scored, so `trials` may train them one at a time.
+    """
+    pool = _Pool(Options(), None, include_trained=False, has_curves=html is not None)
+    for trial in trials:
+        pool.add(*trial)
+        del trial
+    return pool.finish(title, output, html)
+
+
+def score_look_up(
+    lexicon: Lexicon, docs: Iterable[Doc], spans_key: str = "sc"
+) -> dict[str, Any] | None:
+    """On the gold that it was built from, with each Doc's own strings left out in turn.
+
+    None without complete gold.
+    """
+    scores = Breakdown()
+    for doc in docs:
+        if spans_key in doc.spans and (coverage := get_coverage(doc, spans_key)).can_score:
+            sides = gold_mentions(doc, spans_key), lexicon.look_up(doc, leave_out_own=True)
+            scores.add(doc, *map(coverage.annotated, sides))
+    return _describe_baseline(scores) if scores.by_document else None
+
+
+class _Tagged(NamedTuple):
+    found: list[Mention]
+    proposed: list[Mention] | None
+
+
+class _Pool:
+    """Accumulates scores, a pipeline and its gold at a time."""
+
+    def __init__(
+        self, options: Options, spans_key: str | None, include_trained: bool, has_curves: bool
+    ):
+        self._options = replace(options, misaligned=Misaligned.SPLIT)
+        self._spans_key, self._include_trained = spans_key, include_trained
+        self._final, self._mistakes = Breakdown(), Mistakes()
+        self._proposals, self._look_up, self._compared = Breakdown(), Breakdown(), Breakdown()
+        self._curves = Curves() if has_curves else None
+        self._counts: Counter[str] = Counter()
+        self._trained_on: Counter[str] = Counter()
+        self._unscored: set[str] = set()
+
+    def add(
+        self, nlp: Language, data: Gold, look_up: LookUp | None, other: Language | None = None
+    ) -> None:
+        pipe = find_pnrnet(nlp, self._spans_key)
+        key = self._spans_key or (pipe.spans_key if pipe else "sc")
+        options = replace(self._options, spans_key=key)
+        known = trained_on(nlp) | (trained_on(other) if other else set())
+        records = self._choose(data, options, known, pipe.labels if pipe else ())
+        unscored = _unannotated_labels(nlp, records)
+        self._unscored |= unscored
+        attributes = count_attributes(records).classes(pipe.attributes if pipe else ())
+        if look_up is None and pipe and pipe.lexicon is not None:
+            look_up = pipe.lexicon.look_up
+
+        def scored(found: Iterable[Mention], record: Record) -> list[Mention]:
+            kept = (m for m in record.coverage.annotated(found) if m.label not in unscored)
+            return keep_attributes(kept, attributes.__contains__)
+
+        tagged = list(_tag_with_proposals(nlp, records, key))
+        links = any(mention.kb_id for each in tagged for mention in each.found)
+        theirs = None if other is None else _tag_by_own_key(other, records, key)
+        golds = []
+        for record, (found, proposed) in zip(records, tagged, strict=True):
             reference, _ = make_doc(record, nlp, options)
-            gold, found = (
-                keep_attributes(_scored(side, record, unscored), attributes.__contains__)
-                for side in (gold_mentions(reference, spans_key), found)
+            gold, found = scored(gold_mentions(reference, key), record), scored(found, record)
+            golds.append(gold)
+            self._final.add(reference, gold, found)
+            shown = gold if links else [replace(mention, kb_id=None) for mention in gold]
+            self._mistakes.add(describe_record(record), reference, shown, found)
+            if proposed is not None:
+                self._proposals.add(reference, gold, scored(proposed, record))
+            if look_up is not None:
+                matches = look_up(make_text_doc(record, nlp))
+                self._look_up.add(reference, gold, scored(matches, record))
+            if theirs is not None:
+                self._compared.add(reference, gold, scored(next(theirs), record))
+        if self._curves and pipe:
+            with lowered_threshold(pipe, LOWEST_SCORE):
+                for gold, (record, _, found) in zip(
+                    golds, tag_records(nlp, records, key), strict=True
+                ):
+                    self._curves.add(gold, scored(found, record))
+
+    def _choose(
+        self, data: Gold, options: Options, known: set[bytes], labels: Sequence[str]
+    ) -> list[Record]:
+        """The records to score. The others are counted."""
+        annotated, unannotated = load_gold(data, options)
+        if not (complete := [record for record in annotated if record.coverage.can_score]):
+            raise InputError(
+                f"{_name(data)}: its gold is partial, so no score on it can be trusted."
             )
-            final.add(reference, gold, found)
-            mistakes.add(describe_record(record), reference, gold, found)
-            kept = _scored([span.to_mention(doc) for span in first], record, unscored)
-            proposed.add(reference, gold, kept)
-    scores = {
-        "documents": len(records),
-        "unannotated_documents": sum(not record.skipped for record in unannotated),
-        "partial_documents": partial,
-        "documents_with_some_labels": sum(
-            not all(map(record.coverage.is_annotated, pipe.labels if pipe else ()))
-            for record in records
-        ),
-        "skipped_records": sum(bool(record.skipped) for record in unannotated),
-        "trained_on_documents": {"scored": len(records) - len(unseen), "found": seen},
-        "unannotated_labels": sorted(unscored),
-        "f1_interval": f1_interval(final.by_document),
-        **final.to_dict(),
-        "proposals": proposed.to_dict() if pipe and pipe.makes_proposals else None,
-    }
-    if other is not None:
-        scores["compared"] = _compare(other, records, options, final, unscored)
-    if output is not None:
-        write_text(output, json.dumps(scores, indent=2))
-    if html is not None:
-        title = f"{name_model(model)} on {name_of(data)}"
-        write_text(html, render_report(title, scores, mistakes))
-    return scores
+        unseen = [record for record in complete if text_digest(record.text) not in known]
+        records = complete if self._include_trained or not unseen else unseen
+        self._trained_on.update(
+            scored=len(records) - len(unseen), found=len(complete) - len(unseen)
+        )
+        self._counts.update(
+            documents=len(records),
+            unannotated_documents=sum(not record.skipped for record in unannotated),
+            partial_documents=len(annotated) - len(complete),
+            documents_with_some_labels=sum(
+                not all(map(record.coverage.is_annotated, labels)) for record in records
+            ),
+            skipped_records=sum(bool(record.skipped) for record in unannotated),
+        )
+        return records
+
+    def finish(self, title: str, output: Path | None, html: Path | None) -> dict[str, Any]:
+        final = self._final
+
+        def beside(other: Breakdown) -> dict[str, Any] | None:
+            if len(other.by_document) != len(final.by_document):
+                return None
+            return _describe_baseline(other) | {
+                "gain": final.f1 - other.f1,
+                "gain_interval": gain_interval(final.by_document, other.by_document),
+            }
+
+        scores = {
+            **self._counts,
+            "trained_on_documents": dict(self._trained_on),
+            "unannotated_labels": sorted(self._unscored),
+            "f1_interval": f1_interval(final.by_document),
+            **final.to_dict(),
+            "proposals": self._proposals.to_dict() if self._proposals.by_document else None,
+            "look_up": beside(self._look_up),
+        }
+        if compared := beside(self._compared):
+            scores["compared"] = compared
+        if output is not None:
+            write_text(output, json.dumps(scores, indent=2))
+        if html is not None:
+            write_text(html, render_report(title, scores, self._mistakes, self._curves))
+        return scores
+
+
+def _describe_baseline(scores: Breakdown) -> dict[str, Any]:
+    rows = scores.to_dict()
+    return {name: rows[name] for name in ("overall", "by_label", "ids")}
+
+
+def _tag_with_proposals(nlp: Language, records: Sequence[Record], key: str) -> Iterator[_Tagged]:
+    pipe = find_pnrnet(nlp, key)
+    for batch in minibatch(tag_records(nlp, records, key), nlp.batch_size):
+        if pipe and pipe.makes_proposals:
+            proposals = pipe.propose([doc for _, doc, _ in batch])
+            for (_, doc, found), spans in zip(batch, proposals, strict=True):
+                yield _Tagged(found, [span.to_mention(doc) for span in spans])
+        else:
+            yield from (_Tagged(found, None) for _, _, found in batch)
+
+
+def _tag_by_own_key(nlp: Language, records: Sequence[Record], key: str) -> Iterator[list[Mention]]:
+    pipe = find_pnrnet(nlp)
+    return (found for _, _, found in tag_records(nlp, records, pipe.spans_key if pipe else key))
+
+
+def _name(data: Gold) -> Path:
+    return Path(data) if isinstance(data, str | Path) else DOCS
 
 
 def describe_record(record: Record) -> str:
@@ -168,33 +307,7 @@ def describe_record(record: Record) -> str:
     return record.place + ("" if identity is None else f" (id {identity})")
 
 
-def _scored(found: Sequence[Mention], record: Record, unscored: set[str]) -> list[Mention]:
-    return [m for m in record.coverage.annotated(found) if m.label not in unscored]
-
-
 def _unannotated_labels(nlp: Language, records: Sequence[Record]) -> set[str]:
     """Those that only machines taught it, if this gold does not use them either."""
     kept = set(nlp.meta.get("training", {}).get("taught_labels", ()))
     return kept - {span.label for record in records for span in record.annotations or ()}
-
-
-def _compare(
-    other: Language,
-    records: Sequence[Record],
-    options: Options,
-    ours: Breakdown,
-    unscored: set[str],
-) -> dict[str, Any]:
-    pipe, theirs = find_pnrnet(other), Breakdown()
-    for record, _, found in tag_records(
-        other, records, pipe.spans_key if pipe else options.spans_key
-    ):
-        reference, _ = make_doc(record, other, options)
-        gold = _scored(gold_mentions(reference, options.spans_key), record, unscored)
-        theirs.add(reference, gold, _scored(found, record, unscored))
-    overall = theirs.to_dict()["overall"]
-    return {
-        "overall": overall,
-        "gain": ours.to_dict()["overall"]["f"] - overall["f"],
-        "gain_interval": gain_interval(ours.by_document, theirs.by_document),
-    }

@@ -3,7 +3,7 @@
 spaCy's span scorer drops predictions that do not fit the gold tokens, which inflates precision.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from spacy.scorer import PRFScore
@@ -26,7 +26,8 @@ def score_spans(
     """`spans_{key}_p`, `_r`, `_f` and `_per_type`, over the examples whose gold has the key.
 
     Partial gold and labels that nobody annotated do not count. With no gold, the scores are None.
-    Gaps add `_discontinuous_f`, and attributes add `_attributes_f` and `_per_attribute`.
+    Gaps add `_discontinuous_f`, attributes add `_attributes_f` and `_per_attribute`, and
+    identifiers on both sides add `_ids_f`.
     """
     examples = list(examples)
     annotated = [example for example in examples if spans_key in example.reference.spans]
@@ -48,16 +49,20 @@ def score_spans(
     by_label: dict[str, PRFScore] = {}
     by_shape: dict[str, PRFScore] = {}
     by_value: dict[str, PRFScore] = {}
+    ids = PRFScore()
     for pair in pairs:
         gold, predicted = (keep_attributes(side, names.__contains__) for side in pair)
         tally(gold, predicted, lambda mention: mention.label, by_label)
         tally(gold, predicted, shape_of, by_shape)
         tally_attributes(gold, predicted, by_value)
+        ids += score_ids(gold, predicted)
     scores: dict[str, Any] = {**total(by_label).to_dict(), "per_type": _rows(by_label)}
     if "discontinuous" in by_shape:
         scores["discontinuous_f"] = by_shape["discontinuous"].fscore
     if by_value:
         scores |= {"attributes_f": total(by_value).fscore, "per_attribute": _rows(by_value)}
+    if has_both_sides(ids):
+        scores["ids_f"] = ids.fscore
     return {prefix + measure: value for measure, value in scores.items()}
 
 
@@ -67,6 +72,26 @@ def _rows(scores: dict[str, PRFScore]) -> dict[str, dict[str, float]]:
 
 def shape_of(mention: Mention) -> str:
     return "discontinuous" if mention.gaps else "continuous"
+
+
+def score_ids(gold: Sequence[Mention], predicted: Sequence[Mention]) -> PRFScore:
+    """One Doc's, on characters, label and identifier together. A prediction needs an identifier.
+
+    Gold without one may only be unlinked, so neither it nor the prediction of it counts, and nor
+    does a Doc whose gold has none at all.
+    """
+    score, unlinked = PRFScore(), {mention.key for mention in gold if not mention.kb_id}
+    if not gold or any(mention.kb_id for mention in gold):
+        expected, found = (
+            {(m.key, m.kb_id) for m in side if m.kb_id and m.key not in unlinked}
+            for side in (gold, predicted)
+        )
+        score.score_set(found, expected)
+    return score
+
+
+def has_both_sides(score: PRFScore) -> bool:
+    return bool(score.tp or (score.fp and score.fn))
 
 
 def tally_attributes(

@@ -1,11 +1,11 @@
 import spacy
 import srsly
 
-from spacy_pnrnet import read
+from spacy_pnrnet import Mention, read
 from spacy_pnrnet.digests import doc_digest
 from spacy_pnrnet.evaluation.doubts import find_doubts
 
-from ..helpers import MARKED, note_rows, write_export
+from ..helpers import MARKED, gold_doc, note_rows, write_export
 
 
 def test_swapped_and_removed_gold_come_first_with_their_records(spacy_cli, trained_path, tmp_path):
@@ -49,3 +49,14 @@ def test_on_its_own_training_data_the_gold_outweighs_the_pipeline(trained_path, 
     assert first() == ("the mayor of Lima", "missing")
     nlp.get_pipe("pnrnet").trained_on.update(map(doc_digest, read(data)))
     assert first() == ("happened", "label")
+
+
+def test_a_string_with_two_ids_is_listed_once():
+    nlp = spacy.blank("xx")
+    nlp.add_pipe("span_ruler", config={"spans_key": "sc"}).add_patterns(
+        [{"label": "GPE", "pattern": "Lima"}]
+    )
+    ids = ["Q1", "Q2", "Q1", "Q2", "Q1", None]
+    docs = [gold_doc(nlp, "Lima", [Mention.at(0, 4, "GPE", kb_id=kb_id)]) for kb_id in ids]
+    (doubt,) = find_doubts(nlp, docs)
+    assert doubt.advice == "Q2 may be Q1 (elsewhere: Q1 3, Q2 1)" and "Doc 2" in doubt.place

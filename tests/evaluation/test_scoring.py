@@ -1,5 +1,7 @@
 """What a score counts, and how sure it is."""
 
+from dataclasses import replace
+
 import numpy
 import pytest
 import spacy
@@ -7,9 +9,17 @@ import srsly
 from scipy.stats import bootstrap
 
 import spacy_pnrnet as pnr
+from spacy_pnrnet.corpus.records import load_data
 from spacy_pnrnet.evaluation.bootstrap import f1_interval
+from spacy_pnrnet.evaluation.breakdown import Breakdown
+from spacy_pnrnet.evaluation.curves import Curves
+from spacy_pnrnet.evaluation.score_tables import format_scores
+from spacy_pnrnet.evaluation.scoring import evaluate_pooled, score_look_up
+from spacy_pnrnet.lexicon.lexicon import Lexicon
+from spacy_pnrnet.pipeline.scorer import score_spans
+from spacy_pnrnet.records.options import Options
 
-from ..helpers import MARKED, TEXTS, write_corpus, write_export, write_files
+from ..helpers import MARKED, TEXTS, gold_doc, make_example, write_corpus, write_export, write_files
 
 
 def ruler(*patterns):
@@ -38,10 +48,12 @@ def test_gold_that_conversion_changed_counts_as_missed(spacy_cli, tmp_path, poli
 def test_documents_that_were_trained_on_are_left_out_or_named(spacy_cli, trained_path, tmp_path):
     (data := tmp_path / "gold").mkdir()
     write_corpus(data / "seen.spacy")
-    assert "trained on 5 of them" in spacy_cli("pnrnet", "evaluate", trained_path, data)
+    assert "includes 5 that the pipeline was trained" in spacy_cli(
+        "pnrnet", "evaluate", trained_path, data
+    )
     write_export(data / "new.jsonl", range(2))
     printed = spacy_cli("pnrnet", "evaluate", trained_path, data)
-    assert "Scored 2 documents. Left out 5 that the pipeline was trained on." in printed
+    assert "Scored 2 documents. Left out 5 that the pipeline was trained on, itself" in printed
     assert pnr.evaluate(trained_path, data, include_trained=True)["documents"] == 7
     saved = b"".join(file.read_bytes() for file in (trained_path / "pnrnet").iterdir())
     assert TEXTS[0].encode() not in saved
@@ -56,7 +68,7 @@ def test_the_interval_is_scipys():
     reference = bootstrap(tuple(counts.T), f1, paired=True, method="percentile", rng=0)
     expected = reference.confidence_interval
     assert f1_interval(counts.tolist()) == pytest.approx(list(expected), abs=0.01)
-    assert f1_interval(counts[:1].tolist()) is None
+    assert f1_interval([*counts[:5].tolist(), *[(0, 0, 0)] * 9]) is None
 
 
 def test_a_comparison_tells_a_real_gain_from_chance(spacy_cli, tmp_path):
@@ -70,10 +82,83 @@ def test_a_comparison_tells_a_real_gain_from_chance(spacy_cli, tmp_path):
         "--compare",
         tmp_path / "one",
     )
-    write_export(tmp_path / "a.jsonl", range(2), MARKED[1:3])
+    write_export(tmp_path / "a.jsonl", range(9), MARKED[1:3])
+    assert "chance" not in spacy_cli(*command)
+    write_export(tmp_path / "a.jsonl", range(12), [MARKED[2], *[MARKED[1]] * 11])
     assert "could be chance" in spacy_cli(*command)
     write_export(tmp_path / "a.jsonl", range(40), MARKED[1:3])
     assert "unlikely to be chance" in spacy_cli(*command, "--output", tmp_path / "s.json")
     compared = srsly.read_json(tmp_path / "s.json")["compared"]
     assert compared["gain"] == pytest.approx(4 / 7 - 2 / 6)
     assert compared["gain_interval"][0] < compared["gain"] < compared["gain_interval"][1]
+
+
+def test_look_up_is_scored_beside_the_pipeline_on_the_same_documents():
+    nlp, baseline = ruler("Lima", "Peru"), ruler("Lima", "today")
+    docs = [make_example(nlp, marked).reference for marked in MARKED[1:3]]
+    assert pnr.evaluate(nlp, docs)["look_up"] is None
+    scores = pnr.evaluate(nlp, docs, look_up=lambda doc: pnr.mentions(baseline(doc)))
+    assert scores["look_up"]["overall"]["f"] == pytest.approx(2 / 7)
+    assert scores["look_up"]["gain"] == pytest.approx(2 / 7) and not scores["f1_interval"]
+    printed = " ".join(format_scores(scores).split())
+    assert "GPE 2 100.00 100.00 100.00 50.00" in printed and "chance" not in printed
+
+
+def test_look_up_alone_is_scored_with_each_document_left_out():
+    nlp, lexicon = spacy.blank("en"), Lexicon()
+    marked = ["In [GPE Lima]", "To [GPE Lima]", "In [GPE Oslo]"]
+    lexicon.add_gold(docs := [make_example(nlp, each).reference for each in marked])
+    overall = score_look_up(lexicon, docs)["overall"]
+    assert (overall["p"], overall["r"]) == (1, 2 / 3) and not score_look_up(lexicon, [nlp("Lima")])
+
+
+def test_a_pipeline_with_a_lexicon_is_set_against_its_own_look_up(trained, monkeypatch):
+    lexicon, doc = Lexicon(), make_example(trained, "[GPE Lima] or [GPE Oslo]").reference
+    lexicon.add_gold([make_example(trained, MARKED[1]).reference])
+    monkeypatch.setattr(type(trained.get_pipe("pnrnet")), "lexicon", lexicon)
+    assert pnr.evaluate(trained, [doc])["look_up"]["overall"]["r"] == 0.5
+
+
+def test_several_pipelines_pool_into_one_score(tmp_path):
+    records = load_data(write_export(tmp_path / "a.jsonl", range(8), MARKED[1:3]), Options())
+    trials = [(ruler("Lima"), records[:4], None), (ruler("Lima", "Peru"), records[4:], None)]
+    scores = evaluate_pooled(iter(trials), html=tmp_path / "a.html")
+    assert (scores["documents"], scores["by_label"]["GPE"]["r"]) == (8, 6 / 8)
+    assert scores["f1_interval"][0] < scores["overall"]["f"] < scores["f1_interval"][1]
+    assert "line 1 (id 0)" in (page := (tmp_path / "a.html").read_text()) and "line 8" in page
+
+
+def test_ids_are_scored_on_found_mentions_and_end_to_end():
+    def linked(*ids):
+        return [
+            pnr.Mention.at(2 * n, 2 * n + 1, "X", kb_id=None if kb_id == "?" else kb_id)
+            for n, kb_id in enumerate(ids)
+            if kb_id
+        ]
+
+    # Right, wrong, not given, missed, spurious, and gold that has none.
+    nlp, text = spacy.blank("xx"), "a b c d e f"
+    gold, found = linked("A", "B", "C", "D", "", "?"), linked("A", "Z", "?", "", "E", "F")
+    reference, scores = gold_doc(nlp, text, gold), Breakdown()
+    scores.add(reference, gold, found)
+    ids = scores.to_dict()["ids"]
+    assert (ids["on_found"]["p"], ids["on_found"]["r"]) == (1 / 2, 1 / 3)
+    assert (ids["end_to_end"]["p"], ids["end_to_end"]["r"], ids["gold_without_id"]) == (
+        1 / 3,
+        1 / 4,
+        1,
+    )
+    example = spacy.training.Example(gold_doc(nlp, text, found), reference)
+    assert score_spans([example])["spans_sc_ids_f"] == pytest.approx(2 / 7)
+    example.predicted = gold_doc(nlp, text, [replace(m, kb_id=None) for m in found])
+    assert "spans_sc_ids_f" not in score_spans([example])
+
+
+def test_curves_and_calibration():
+    given = [(0, 0.95), (1, 0.91), (2, 0.5), (3, None)]
+    found = [pnr.Mention.at(n, n + 1, "X", score=score) for n, score in given]
+    curves = Curves()
+    curves.add([found[0], found[2], found[3], pnr.Mention.at(8, 9, "X")], found)
+    points = [(1, 1, 1 / 4), (0.94, 1, 2 / 4), (0.9, 2 / 3, 2 / 4), (0.5, 3 / 4, 3 / 4)]
+    assert curves.by_label() == {"X": points}
+    assert curves.calibration() == [(0.5, 1, 1), (pytest.approx(0.93), 0.5, 2)]

@@ -5,7 +5,7 @@ import pytest
 import spacy
 from spacy.tokens import DocBin
 
-from spacy_pnrnet import evaluate
+from spacy_pnrnet import evaluate, mentions, render
 from spacy_pnrnet.annotations.mentions import Mention
 from spacy_pnrnet.evaluation.breakdown import Breakdown
 from spacy_pnrnet.evaluation.mistakes import Mistakes
@@ -58,6 +58,11 @@ def test_errors_are_counted_filtered_and_paged(trained, trained_path, spacy_cli,
     page.select_option("#kind", "any")
     page.select_option("#label", "GPE")
     assert headings.all_inner_texts() == [f"{tmp_path / 'a.spacy'}, Doc {n}" for n in (3, 4)]
+    assert page.locator("#curves figcaption").all_inner_texts() == ["FAC", "GPE", "ORG", "PER"]
+    assert page.locator("#curves .ours title").first.text_content().endswith("P 100.0, R 90.9")
+    assert (
+        page.locator("#calibration circle").count() == page.locator("#calibration td").count() / 2
+    )
     assert page.locator("#confusions tr").nth(1).inner_text().split("\t")[:4] == [
         "FAC",
         "10",
@@ -113,3 +118,38 @@ def test_gaps_and_attributes_are_drawn(clinical, visit, tmp_path):
     title = page.locator(".top.first").first.get_attribute("title")
     assert title == "Condition Assertion=Negated, correct: upper … limb pain"
     assert page.locator("table", has_text="Attributes, end to end").inner_text().endswith("66.67")
+
+
+def test_a_wrong_id_is_a_kind_of_error_with_look_up_beside(visit, tmp_path):
+    nlp = spacy.blank("xx")
+    patterns = [{"label": "GPE", "pattern": "Lima"}]
+    nlp.add_pipe("span_ruler", config={"spans_key": "sc"}).add_patterns(patterns)
+    nlp.add_pipe("link_to_q1")
+    gold = [Mention.at(0, 4, "GPE", kb_id="Q2")]
+    evaluate(nlp, [gold_doc(nlp, "Lima", gold)], html=tmp_path / "a.html", look_up=lambda _: gold)
+    page = visit(tmp_path / "a.html")
+    assert page.inner_text(".key[data-kind='wrong id']") == "wrong id: 1"
+    assert page.locator(".bar.first").all_text_contents() == ["GPE Q2", "GPE Q1"]
+    assert page.locator("table", has_text="Identifiers").inner_text().endswith("\t0.00\t100.00")
+
+
+@spacy.Language.component("link_to_q1")
+def link_to_q1(doc):
+    return gold_doc(spacy.blank("xx"), doc.text, [replace(m, kb_id="Q1") for m in mentions(doc)])
+
+
+def test_several_rendered_docs_share_a_page_and_their_text_stays_text(visit, tmp_path):
+    nlp, (text, (first, second)) = spacy.blank("xx"), next(iter(NOTES.items()))
+    note = render(gold_doc(nlp, text, [replace(first, kb_id="D:1"), second]))
+    odd = render(gold_doc(nlp, f"It's\n{MARKUP}", [Mention.at(5, 14, "'><b>")]))
+    assert note._repr_html_() == note and "upper limb pain: Condition Assertion=Negated D:1" in note
+    own = "<meta charset=utf-8><style>.bar { display: none }</style><p class=piece id=own>a</p>"
+    (tmp_path / "a.html").write_text(own + note + odd + note, "utf-8")
+    page = visit(tmp_path / "a.html")
+    captions = ["Condition Assertion=Negated", "Condition Assertion=Negated D:1"]
+    bars = page.locator(".bar.first:visible").all_text_contents()
+    assert bars == [*captions[::-1], "'><b>", *captions[::-1]]
+    assert page.locator(".gap").count() and not page.locator("img, b, li:visible").count()
+    pieces = page.locator(".passage .piece").evaluate_all("p => p.map(e => e.firstChild.data)")
+    assert "".join(pieces) == f"{text}It's {MARKUP}{text}"
+    assert page.evaluate("getComputedStyle(own).display") == "block"

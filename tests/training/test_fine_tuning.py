@@ -43,7 +43,7 @@ def test_what_the_base_trained_on_is_in_no_score(base, tmp_path, capsys):
     pnr.train(data, tmp_path / "tuned", base=base, epochs=30)
     printed = " ".join(capsys.readouterr().out.split())
     assert "Left 5 documents out of dev" in printed
-    assert "Scored 4 documents. Left out 5 that the pipeline was trained on." in printed
+    assert "Scored 4 documents. Left out 5 that the pipeline was trained on" in printed
 
 
 def test_fine_tuning_that_gains_nothing_is_not_called_trained(base, tmp_path):

@@ -13,7 +13,7 @@ function assignLanes(spans, side) {
     const taken = placed.filter((other) => other.start < end && start < other.end);
     const lane = Math.max(-1, ...taken.map((other) => other.lane)) + 1;
     const caption = [label, ...values].join(" ");
-    placed.push({ start, end, label, kind, gaps, caption, lane, side, room: Math.min(caption.length, values.length ? 32 : 20) });
+    placed.push({ start, end, label, kind, gaps, caption, lane, side, room: Math.min(caption.length, values.length ? 40 : 20) });
   }
   return placed;
 }
@@ -28,7 +28,7 @@ function findCuts(characters, spans) {
   return [...cuts].sort((a, b) => a - b);
 }
 
-// Each span is [start, end, label, kind], in code points, and perhaps its gaps and attributes.
+// Each span is [start, end, label, kind], in code points, and perhaps its gaps, attributes and id.
 function drawPassage(text, above, below, isWanted = () => true) {
   const characters = Array.from(text, (character) => (/\s/.test(character) ? " " : character));
   const spans = [...assignLanes(above, "top"), ...assignLanes(below, "bottom")];

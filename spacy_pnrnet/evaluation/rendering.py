@@ -1,0 +1,41 @@
+"""One Doc's mentions as HTML, for a notebook or a page."""
+
+import re
+from bisect import bisect_right
+from itertools import pairwise
+
+from spacy.tokens import Doc
+
+from ..annotations.mentions import Mention
+from ..annotations.span_groups import mentions
+from .pages import describe_span, fill_template
+
+
+class HTML(str):
+    """A string that a notebook shows as HTML, and that Jinja does not escape."""
+
+    def _repr_html_(self) -> str:
+        return str(self)
+
+    __html__ = _repr_html_
+
+
+def render(doc: Doc, spans_key: str = "sc") -> HTML:
+    """Draw a Doc's mentions, with their nesting, gaps, attributes and identifiers.
+
+    doc: Tagged, or gold.
+    spans_key: Where in `doc.spans` the mentions are.
+    RETURNS: A self-contained piece of HTML. Where its script may not run, it lists the mentions.
+    """
+    text, found = doc.text, mentions(doc, spans_key)
+    breaks = (match.end() for match in re.finditer(r"\n\s*", text))
+    starts = [0, *(at for at in breaks if not any(m.start < at <= m.end for m in found))]
+    spans: list[list[Mention]] = [[] for _ in starts]
+    for mention in found:
+        line = bisect_right(starts, mention.start) - 1
+        spans[line].append(mention.shifted(-starts[line]))
+    lines = [
+        [text[start:end], [describe_span(mention, "found") for mention in own]]
+        for (start, end), own in zip(pairwise([*starts, len(text)]), spans, strict=True)
+    ]
+    return HTML(fill_template("doc.html", text=text, mentions=found, lines=lines))

@@ -24,7 +24,7 @@ def read_bioc(source: Source, options: Options) -> Iterator[Record]:
         name = f"document {document.get('id') or number}"
         try:
             yield _read_document(source, name, document)
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
+        except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else error
             yield bad_record(RecordError(source.path, name, f"cannot be read as BioC: {cause}."))
 
@@ -89,8 +89,10 @@ def _read_annotation(given: Node, document: str, origins: list[tuple[Node, int]]
     infons = dict(given.get("infons") or {})
     label = str(infons.pop(find_key(infons, ("type", *LABEL_KEYS)), None) or "")
     name, stored = f"{document}, annotation {given.get('id')}", given.get("text")
-    if not (given.get("locations") and origins):
+    if not given.get("locations"):
         return Annotation.at(0, 0, label, dropped="it has no location", name=name)
+    if not origins:
+        raise KeyError("text")
     fragments = []
     for location in given["locations"]:
         offset, length = int(location["offset"]), int(location["length"])

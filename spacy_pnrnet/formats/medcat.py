@@ -38,4 +38,6 @@ def _as_plain(item: Item, span: dict[str, Any]) -> dict[str, Any]:
     tasks = span.get("meta_anns")
     tasks = list(tasks.values()) if isinstance(tasks, dict) else item.list_in(span, "meta_anns")
     plain = {key: value for key, value in span.items() if key != "meta_anns"}
+    if "value" in plain:
+        plain["text"] = plain.pop("value")
     return plain | {"attributes": tasks} | ({} if find_key(span, LABEL_KEYS) else {"label": _LABEL})

@@ -70,9 +70,13 @@ def _read_rows(source: Source, delimiter: str, header: list[str]) -> Iterator[It
     csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL_CHARACTERS))
     names = _distinct([name.strip() for name in header])
     is_ours = set(OUR_COLUMNS) <= set(names)
+    # Kept, a space after each delimiter would move the text from under its offsets.
+    is_spaced = len(header) > 1 and all(name.startswith(" ") for name in header[1:])
     with source.stream() as stream:
         lines = (without_mark(text) if not n else text for n, text in enumerate(stream))
-        reader = csv.reader(lines, delimiter=delimiter, strict=delimiter != "\t")
+        reader = csv.reader(
+            lines, delimiter=delimiter, skipinitialspace=is_spaced, strict=delimiter != "\t"
+        )
         line, in_body = 1, False
         try:
             for row in reader:

@@ -88,7 +88,7 @@ class Item:
             text = max(texts, key=len, default="")
             if span.text_in(text).casefold() == details[key].casefold():
                 del details[key]
-            elif details[key] and details[key] in text:
+            elif details[key] and details[key].casefold() in text.casefold():
                 return details.pop(key)
         return None
 

@@ -21,7 +21,8 @@ def read_json_items(source: Source) -> Iterator[Item]:
 
 def has_json_lines(source: Source) -> bool:
     """Whether its first line is a whole value, or a broken one that is followed by others."""
-    first, *others = [line for line in source.head().split("\n") if line.strip()][:3] or [""]
+    lines = re.split(r"[\r\n]", source.head())
+    first, *others = [line for line in lines if line.strip()][:3] or [""]
     if first.startswith("["):
         return bool(others) and _is_json(first)
     return not others or any(line[0] == "{" and _is_json(line) for line in (first, *others))

@@ -189,6 +189,10 @@ def test_a_tables_record_may_hold_several_texts_and_its_columns_may_be_a_mention
     ]
 
 
+def test_a_space_after_each_comma_is_no_part_of_the_text(load):
+    assert load(f"id, text, start, end, label\n1, {TEXT}, 12, 17, SIGN", "a.csv").gold == GOLD[:1]
+
+
 def test_comments_below_a_header_and_inside_a_sentence(load):
     rows = [
         "TOKEN\tNE",

@@ -53,7 +53,7 @@ def test_a_folder_is_tagged_and_reads_back_through_convert(predict, spacy_cli, t
     printed = predict("in", "out.jsonl", "--encoding", "utf-16")
     assert "scan.pdf" in printed and "Skipped 1 files in other formats" in printed
     assert {row["file"]: row["text"] for row in read_lines(Path("out.jsonl"))} == texts
-    spacy_cli("pnrnet", "convert", "out.jsonl", "again.spacy")
+    spacy_cli("pnrnet", "convert", "out.jsonl", "again.spacy", "--predictions", "gold")
     docs = [doc for doc in DocBin().from_disk("again.spacy").get_docs(trained.vocab) if len(doc)]
     assert [found(doc) for doc in docs] == [found(trained(t)) for t in texts.values() if t]
 

@@ -102,6 +102,9 @@ def follow_definitions(text: str, found: Sequence[Mention]) -> list[Mention]:
             meanings[definition.short].append((definition, longs))
     if not meanings:
         return list(found)
+    for short, own in list(meanings.items()):
+        if short.removesuffix("s")[-1].isupper() and len(short.removesuffix("s")) > 1:
+            meanings.setdefault(short[:-1] if short[-1] == "s" else f"{short}s", own)
     replaced: dict[tuple[Range, ...], list[Mention]] = {}
     for start, end in _find_short_forms(text, set(meanings)):
         own = meanings[text[start:end]]
@@ -117,19 +120,20 @@ def follow_definitions(text: str, found: Sequence[Mention]) -> list[Mention]:
 
 
 def _long_forms(text: str, definition: Definition, ending: Sequence[Mention]) -> list[Mention]:
-    """Those with its extent, or else a longer one that the letters fit better."""
+    """Those with its extent, or else with the nearest to it that spells the abbreviation too."""
     short, start, end, _ = definition
-    initials = _count_initials(text[start:end], short)
-    fitting = [
-        mention
-        for mention in ending
-        if end - _LOOK_BACK <= mention.start <= start
-        and (
-            not any(map(str.isspace, text[mention.start : start]))  # "5-fluorouracil (FU)"
-            or _count_initials(text[mention.start : end], short) > initials
-        )
-    ]
-    nearest = max((mention.start for mention in fitting), default=None)
+    words = len(text[start:end].split())
+
+    def fits(mention: Mention) -> bool:
+        own = text[mention.start : end]
+        if mention.start <= start and len(own.split()) == words:  # "5-fluorouracil (FU)"
+            return True
+        # A longer one has to fit better: "injection of isoproterenol (ISO)" names the drug.
+        least = _count_initials(text[start:end], short) if mention.start < start else 0
+        return len(own) <= _LOOK_BACK and _count_initials(own, short) > least
+
+    fitting = list(filter(fits, ending))
+    nearest = min((m.start for m in fitting), key=lambda at: abs(at - start), default=None)
     return [mention for mention in fitting if mention.start == nearest]
 
 

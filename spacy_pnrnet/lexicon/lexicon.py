@@ -65,7 +65,7 @@ class Lexicon:
                 counts[digest] = counts.get(digest, 0) + 1
         added = list(known.values())[len(self.gold) :]
         self.gold = [*self.gold, *added]
-        self._strings.add([string.text for string in added])
+        self._strings.add(_phrases_of(added))
         self.nested_labels |= self._find_nested_labels(docs, spans_key)
 
     def _find_nested_labels(self, docs: Iterable[Doc], spans_key: str) -> set[str]:
@@ -153,7 +153,7 @@ class Lexicon:
             for text, label, kb_id, counts in saved["gold"]
         ]
         self._strings = PhraseIndex(Folding(self.lang))
-        self._strings.load([string.text for string in self.gold], saved["keys"])
+        self._strings.load(_phrases_of(self.gold), saved["keys"])
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -161,6 +161,11 @@ class Lexicon:
 
     def __setstate__(self, data: bytes) -> None:
         self.from_bytes(data)
+
+
+def _phrases_of(strings: Iterable[GoldString]) -> list[str]:
+    """One character, such as a figure's "c", means something only where it stands."""
+    return [string.text if len(string.text) > 1 else "" for string in strings]
 
 
 def _elect(extent: Range, votes: Counter[tuple[str, str | None]], listed: list[Mention]) -> Mention:

@@ -52,7 +52,7 @@ class TermMatcher:
 
     def _set_terms(self, terms: list[Term]) -> None:
         # Strings that were added to a Doc's vocab would be freed with its memory zone.
-        tokens = Matcher(Vocab())
+        tokens: Any = Matcher(Vocab())
         for number, term in enumerate(terms):
             if not isinstance(term.pattern, str):
                 tokens.add(str(number), [term.pattern])
@@ -99,7 +99,7 @@ class TermMatcher:
         """Every match on whole tokens, with its place in `terms`."""
         yield from on_tokens(doc, self._phrases.find(atoms))
         try:
-            matches: Any = self._tokens(doc) if len(self._tokens) else ()
+            matches = self._tokens(doc) if len(self._tokens) else ()
         except ValueError as error:
             raise InputError(
                 f"A term's pattern may use only what the tokenizer gives, such as LOWER. {error}"

@@ -48,7 +48,7 @@ class PhraseIndex:
                 key = f"{key} {atoms.keys[last]}"
 
     def _confirm(self, text: str, start: int, end: int, phrase: str, number: int) -> Iterator[Hit]:
-        if _BLANK_LINE.search(text, start, end):
+        if not phrase or _BLANK_LINE.search(text, start, end):
             return
         if text[start:end] == phrase:
             yield Hit(start, end, number)

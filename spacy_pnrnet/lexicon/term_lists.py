@@ -89,6 +89,7 @@ def _read_list(source: Source, given: GivenColumns | None, needs_label: bool) ->
     if source.name.endswith(".json") and (texts := _read_strings(source)):
         return (Term("", text) for text in texts if text)
     if source.name.endswith((".json", ".jsonl")) or source.head().startswith('{"'):
+        source.require_small()
         items = read_json_items(source)
         return (term for item in items for term in _read_object(item, needs_label))
     return read_table(source, given, needs_label)

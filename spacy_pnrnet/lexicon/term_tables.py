@@ -10,7 +10,7 @@ from ..records.sources import MAX_BYTES, Source
 from .matching import Term
 from .term_columns import Columns, GivenColumns, Row, ask_for_columns, find_columns, has_header
 
-_LONGEST_TERM = 1000
+_LONGEST_TERM, _HEAD_CHARACTERS = 1000, 2**17
 _QUOTES = "Look for a quotation mark that is not closed or doubled."
 # GATE's gazetteers: "aspirin:code=X1".
 _FEATURES = re.compile(r"[:&\t][A-Za-z_]\w*=.*")
@@ -33,13 +33,13 @@ def read_workbook(source: Source, given: GivenColumns | None, needs_label: bool)
 
 
 def _read_terms(source: Source, rows: Sequence[Row], columns: Columns) -> Iterator[Term]:
-    width, body = len(rows[max(columns.first_row - 1, 0)].cells), rows[columns.first_row :]
-    width = max(width, *(i + 1 for i in (columns.term, *columns.synonyms)))
+    body = rows[columns.first_row :]
+    width = len(rows[columns.first_row - 1].cells) if columns.first_row else None
     has_bars = any("|" in row.cell(i) for i in columns.synonyms for row in body)
     for row in body:
         term, label, kb_id = map(row.cell, (columns.term, columns.label, columns.id))
-        if any(row.cells[width:]):
-            cause = f"it has {len(row.cells)} cells, and the first row {width}. Quote the term."
+        if width and any(row.cells[width:]):
+            cause = f"it has {len(row.cells)} cells, and the header {width}. Quote the term."
             raise source.error(cause, row.place)
         if not term:
             raise source.error(f"expected a term, and found {row.cells!r:.80}.", row.place)
@@ -58,7 +58,8 @@ def _read_terms(source: Source, rows: Sequence[Row], columns: Columns) -> Iterat
 
 
 def _read_rows(source: Source, given: GivenColumns | None) -> list[Row]:
-    text, head = source.text(), source.head().splitlines()[:100]
+    text = source.text()
+    head = text.lstrip()[:_HEAD_CHARACTERS].splitlines()[:100]
     if not (head := [line for line in head if line.strip()]):
         return []
     if source.name.endswith(".lst") or all(map(_FEATURES.search, head)):
@@ -86,13 +87,14 @@ def _split(source: Source, text: str, delimiter: str) -> list[Row]:
     rows, line = [], 1
     try:
         for cells in reader:
-            rows.append(Row(f"line {line}", [cell.strip() for cell in cells]))
+            if any(map(str.strip, cells)):
+                rows.append(Row(f"line {line}", [cell.strip() for cell in cells]))
             if delimiter == "\t" and reader.line_num > line:
                 raise csv.Error("a cell runs over several lines")
             line = reader.line_num + 1
     except csv.Error as error:
         raise source.error(f"not a table ({error}). {_QUOTES}", f"line {line}") from None
-    return [row for row in rows if any(row.cells)]
+    return rows
 
 
 def _read_sheets(source: Source) -> Iterator[tuple[str, list[Row]]]:
@@ -107,16 +109,16 @@ def _read_sheets(source: Source) -> Iterator[tuple[str, list[Row]]]:
         for sheet in book.worksheets:
             sheet.reset_dimensions()  # which some programs write wrongly
             if sheet.sheet_state == "visible":
-                sheets[sheet.title] = list(sheet.values)
+                sheets[sheet.title] = list(map(_as_text, sheet.values))
     except (zipfile.BadZipFile, KeyError, OSError, SyntaxError, ValueError) as error:
         raise source.error(f"cannot be read as a spreadsheet: {error}") from None
     for title, values in sheets.items():
         rows = (
-            Row(f"sheet {title!r}, row {number}", _as_text(cells))
-            for number, cells in enumerate(values, 1)
+            Row(f"sheet {title!r}, row {number}", cells) for number, cells in enumerate(values, 1)
         )
         yield title, [row for row in rows if any(row.cells)]
 
 
 def _as_text(cells: Iterable[object]) -> list[str]:
-    return ["" if cell is None else str(cell).strip() for cell in cells]
+    texts = ["" if cell is None else str(cell).strip() for cell in cells]
+    return texts[: max((i + 1 for i, text in enumerate(texts) if text), default=0)]

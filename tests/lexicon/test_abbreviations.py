@@ -46,6 +46,7 @@ def test_right_mentions_stay(nlp, marked):
         ("WHO ([ORG World Health Office]) WHO", "[ORG WHO] ([ORG World Health Office]) [ORG WHO]"),
         ("[ORG Bank of [GPE Peru]] (BoP)", "[ORG Bank of [GPE Peru]] ([ORG BoP])"),
         ("[ORG Union of [GPE Utah]] (UU)", "[ORG Union of [GPE Utah]] ([ORG UU])"),
+        ("[DRUG Beta blockers] (BBs) , BB", "[DRUG Beta blockers] ([DRUG BBs]) , [DRUG BB]"),
         ("[DRUG 5-fluorouracil] (FU)", "[DRUG 5-fluorouracil] ([DRUG FU])"),
         ("[DRUG doxorubicin] (Dox)", "[DRUG doxorubicin] ([DRUG Dox])"),
         (

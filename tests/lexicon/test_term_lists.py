@@ -118,7 +118,7 @@ def test_every_way_of_saving_a_list_reads_alike(files, columns, tmp_path):
             None,
         ),
     ],
-    ids=lambda value: str(value)[:12],
+    ids=lambda value: value[:12] if isinstance(value, str) else "",
 )
 def test_names_and_synonyms_keep_their_id(name, content, columns, tmp_path):
     assert read(tmp_path, {name: content}, "Sign", columns=columns) == CONCEPTS
@@ -189,6 +189,7 @@ def test_columns_that_are_not_plain_are_asked_about_with_the_first_rows(name, co
         ("a.csv", ROWS, "id,term,label", r"a\.csv.*2 columns"),
         ("a.csv", ROWS, "word,label", "--term-columns word,label"),
         ("a.csv", "Mot,Genre\n" + ROWS, "term=Wort", "no header with Wort"),
+        ("a.txt.gz", gzip.compress(b"\n" * 2**20) * 10, None, "10,000,000 lines"),
         ("a.xlsx", ROWS, None, r"a\.xlsx.*spreadsheet"),
         ("a.owl", "<rdf/>", None, r"a\.owl.*OBO"),
         ("a.obo", "[Term]\nname: fever\n", None, r"a\.obo.*no id"),
@@ -196,7 +197,7 @@ def test_columns_that_are_not_plain_are_asked_about_with_the_first_rows(name, co
         ("a.jsonl", '{"label": "Drug", "pattern": [{"LOUD": 1}]}\n', None, r"a\.jsonl.*1"),
         ("a.jsonl", PATTERNS + '{"label": "A", "pattern": [{"lemma": "a"}]}', None, "5.*LEMMA"),
     ],
-    ids=lambda value: str(value)[:12],
+    ids=lambda value: value[:12] if isinstance(value, str) else "",
 )
 def test_a_bad_list_is_named_with_its_line(name, content, columns, message, tmp_path):
     with pytest.raises(InputError, match=message):

@@ -188,6 +188,7 @@ class _Pool:
         options = replace(self._options, spans_key=key)
         known = trained_on(nlp) | (trained_on(other) if other else set())
         records = self._choose(data, options, known, pipe.labels if pipe else ())
+        _require_same_case(records, pipe.labels if pipe else (), options.labels)
         unscored = _unannotated_labels(nlp, records)
         self._unscored |= unscored
         attributes = count_attributes(records).classes(pipe.attributes if pipe else ())
@@ -305,6 +306,21 @@ def _name(data: Gold) -> Path:
 def describe_record(record: Record) -> str:
     identity = record.fields.get("id")
     return record.place + ("" if identity is None else f" (id {identity})")
+
+
+def _require_same_case(
+    records: Sequence[Record], labels: Sequence[str], chosen: Sequence[str] | None
+) -> None:
+    """Gold with "Drug" would score nothing against a pipeline with "DRUG"."""
+    used = {span.label for record in records for span in record.annotations or ()}
+    ours = {label.casefold(): label for label in labels if label not in used}
+    named = {entry.rpartition("=")[2].strip() for entry in chosen or ()}
+    if odd := sorted(label for label in used - {*labels, *named} if label.casefold() in ours):
+        same = ",".join(f"{label}={ours[label.casefold()]}" for label in odd)
+        raise InputError(
+            f"The gold's {', '.join(odd)} and the pipeline's labels differ only in case. Pass "
+            f"--labels {same} if they are the same, or {odd[0]}={odd[0]} and so on if not."
+        )
 
 
 def _unannotated_labels(nlp: Language, records: Sequence[Record]) -> set[str]:

@@ -10,12 +10,14 @@ from spacy_pnrnet.evaluation.breakdown import Breakdown
 
 from ..helpers import parse, write_corpus
 
+NLP = spacy.blank("xx")
+
 
 def breakdown(gold, predicted):
     text = parse(gold)[0]
     scores = Breakdown()
     mentions = ([Mention.at(*span) for span in parse(marked)[1]] for marked in (gold, predicted))
-    scores.add(spacy.blank("en").make_doc(text), *mentions)
+    scores.add(NLP(text), *mentions)
     return scores.to_dict()
 
 

@@ -8,6 +8,7 @@ from spacy_pnrnet.annotations.mentions import Mention
 from spacy_pnrnet.evaluation.mistakes import Mistakes, judge
 
 TEXT = "One two three four. Five six seven eight.  Nine ten eleven twelve."
+DOC = spacy.blank("xx")(TEXT)
 mentions = st.lists(
     st.builds(
         lambda start, size, label: Mention.at(start, min(start + size, len(TEXT)), label),
@@ -40,7 +41,7 @@ def test_each_kind():
 @given(mentions, mentions)
 def test_every_mention_is_judged_once_and_lies_in_its_passage(gold, predicted):
     mistakes = Mistakes()
-    mistakes.add(1, spacy.blank("xx")(TEXT), gold, predicted)
+    mistakes.add(1, DOC, gold, predicted)
     outcomes = [outcome for passage in mistakes.passages for outcome in passage.outcomes]
     assert Counter(o.gold for o in outcomes if o.gold) == Counter(gold)
     assert Counter(o.predicted for o in outcomes if o.predicted) == Counter(predicted)

@@ -162,3 +162,11 @@ def test_curves_and_calibration():
     points = [(1, 1, 1 / 4), (0.94, 1, 2 / 4), (0.9, 2 / 3, 2 / 4), (0.5, 3 / 4, 3 / 4)]
     assert curves.by_label() == {"X": points}
     assert curves.calibration() == [(0.5, 1, 1), (pytest.approx(0.93), 0.5, 2)]
+
+
+def test_gold_whose_labels_differ_from_the_pipelines_in_case_is_asked_about(trained):
+    docs = [make_example(trained, MARKED[1].replace("GPE", "Gpe")).reference]
+    with pytest.raises(pnr.InputError, match="--labels Gpe=GPE if"):
+        pnr.evaluate(trained, docs)
+    assert pnr.evaluate(trained, docs, labels="Gpe=GPE")["overall"]["f"] == 1
+    assert pnr.evaluate(trained, docs, labels="Gpe=Gpe")["by_label"]["Gpe"]["f"] == 0

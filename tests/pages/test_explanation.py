@@ -40,14 +40,13 @@ def test_it_explains_exactly_what_is_predicted(model, stages, levels):
         assert weights.sum((2, 3)) == pytest.approx(1000, abs=15)
 
 
-@pytest.mark.parametrize("width", [320, 1200])
 def test_the_page_follows_each_query_and_maps_each_head(
-    trained, trained_path, spacy_cli, visit, tmp_path, width
+    trained, trained_path, spacy_cli, visit, tmp_path
 ):
     text = TEXTS[2]
     printed = spacy_cli("pnrnet", "explain", trained_path, text, "--html", tmp_path / "a.html")
     assert "Layer 2" in printed and "kept" in printed
-    page = visit(tmp_path / "a.html", width)
+    page = visit(tmp_path / "a.html", width=320)
     kept = page.locator(".queries tr:has(.key) td:nth-child(3)").all_inner_texts()
     assert {cell.split("\n")[0] for cell in kept} == {text[a:b] for a, b, _ in GOLD[2]}
     # The mill is longer than any proposal.

@@ -22,7 +22,7 @@ def report(trained, tmp_path):
     usual = evaluate(trained, [make_example(trained, MARKED[0]).reference])
 
     def write(text, gold, predicted):
-        doc, scores, mistakes = spacy.blank("en")(text), Breakdown(), Mistakes()
+        doc, scores, mistakes = trained.make_doc(text), Breakdown(), Mistakes()
         gold, predicted = ([Mention.at(*span) for span in spans] for spans in (gold, predicted))
         scores.add(doc, gold, predicted)
         mistakes.add("Document 1", doc, gold, predicted)

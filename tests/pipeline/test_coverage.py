@@ -46,8 +46,8 @@ def loss(nlp, example):
     return nlp.update([example], sgd=False)["pnrnet"]
 
 
-def test_a_right_answer_costs_only_where_the_gold_denies_it():
-    nlp = fit(initialized())
+def test_a_right_answer_costs_only_where_the_gold_denies_it(trained_path):
+    nlp = spacy.load(trained_path)
 
     def cost(**coverage):
         example = keeping(nlp, MARKED[1], lambda span: span.label_ == "PER")
@@ -62,8 +62,8 @@ def test_a_right_answer_costs_only_where_the_gold_denies_it():
     assert cost(partial=True, rejected=lima) > 2 * cost(partial=True)
 
 
-def test_a_rejected_span_is_unlearned():
-    nlp = fit(initialized())
+def test_a_rejected_span_is_unlearned(trained_path):
+    nlp = spacy.load(trained_path)
     example = keeping(nlp, MARKED[1], lambda span: span.label_ == "PER")
     (lima,) = (span for span in GOLD[1] if span[2] == "GPE")
     pnr.set_coverage(example.reference, partial=True, rejected=[pnr.Mention.at(*lima)])

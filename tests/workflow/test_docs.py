@@ -89,6 +89,7 @@ def test_the_guide_leads_from_doccano_to_a_wheel_a_report_and_a_tagged_folder(fo
 
 
 def test_the_annotation_loop(follow, folder):
+    write_files(folder, {"gold/all.jsonl": (folder / "all.jsonl").read_bytes()})
     printed = follow("annotating.md")
     assert {row["id"] for row in srsly.read_jsonl("next.jsonl")} == set(range(20, 25))
     assert "The difference, +0.00," in printed[3] and (folder / "doubts.html").exists()

@@ -81,13 +81,17 @@ def labels_path(tasks: Path) -> Path:
 def write_doccano(records: Iterable[Record], output: Output) -> None:
     """A file has one shape: that with relations if any mention has gaps, as only its end shows."""
     has_gaps = False
+    blanks: dict[str, str] = {}
     with TemporaryFile(dir=output.path.parent) as waiting:
         for record in records:
             row = _describe(record, output)
             has_gaps = has_gaps or bool(row["relations"])
+            blanks |= dict.fromkeys(row, "")
             waiting.write(to_json(row).encode(errors="backslashreplace") + b"\n")
         waiting.seek(0)
-        rows = map(json.loads, waiting)
+        # doccano refuses a whole file for one field that is missing from a row, null or NaN.
+        given = (json.loads(line, parse_constant=str) for line in waiting)
+        rows = (blanks | {key: v for key, v in row.items() if v is not None} for row in given)
         write_json_lines(output.path, rows if has_gaps else map(_without_relations, rows))
     labels = [
         {"text": label, "background_color": _COLOURS[n % len(_COLOURS)], "text_color": "#ffffff"}
@@ -99,7 +103,7 @@ def write_doccano(records: Iterable[Record], output: Output) -> None:
 def _describe(record: Record, output: Output) -> dict[str, Any]:
     """doccano keeps the other keys as metadata, and exports them again."""
     fields, offset = other_fields(record), to_utf16(record.text)
-    for key in ("label", "entities", "relations"):
+    for key in ("label", "entities", "relations", "filename", "upload_name"):
         set_aside(fields, key)
     fields.pop(_SCORES, None)
     parts: list[Annotation] = []

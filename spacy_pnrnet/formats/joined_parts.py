@@ -93,6 +93,7 @@ def _join(
         pieces[0],
         fragments=tuple(fragment for piece in pieces for fragment in piece.fragments),
         attributes=attributes,
+        details={k: v for piece in reversed(pieces) for k, v in piece.details.items()},
         score=next((piece.score for piece in pieces if piece.score is not None), None),
         text=None if None in texts else " ".join(filter(None, texts)),
         kb_id=read_kb_id(list(dict.fromkeys(piece.kb_id for piece in pieces if piece.kb_id))),

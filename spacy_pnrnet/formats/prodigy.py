@@ -12,7 +12,7 @@ from ..records.item import Item
 from ..records.json_files import write_json_lines
 from ..records.options import Options, Unit
 from ..records.output import Output, set_aside
-from ..records.record import REJECTED, Annotation, Record, read_kb_id
+from ..records.record import REJECTED, Annotation, Record
 from .joined_parts import Relation, join_parts
 from .jsonl import other_fields
 
@@ -21,6 +21,8 @@ _BINARY_VIEWS = ("ner", "spans", "classification")
 _ANSWERS = {"accept": None, "reject": "rejected", "ignore": "ignored"}
 # A session that nobody named is called after the time at which it began.
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d")
+# What Prodigy itself puts on a span.
+_BOOKKEEPING = ("input_hash", "source", "priority")
 # No recipe shows both overlapping spans and relations. So these wait under a key of their own,
 # which Prodigy exports again.
 _WITH_GAPS = "mentions_with_gaps"
@@ -28,7 +30,8 @@ _UNSEEN = "a predicted mention with gaps, which Prodigy does not show, so its te
 
 
 def is_prodigy(item: Item) -> bool:
-    return "_input_hash" in item.data or item.data.get("answer") in list(_ANSWERS)
+    has_own_key = bool(item.data.keys() & {"_input_hash", _WITH_GAPS})
+    return has_own_key or item.data.get("answer") in list(_ANSWERS)
 
 
 def read_prodigy(item: Item, options: Options) -> Iterator[Record]:
@@ -78,9 +81,9 @@ def _region(span: Any) -> str:
 
 def _read_span(item: Item, data: Any) -> Annotation:
     span = item.span(data)
-    if isinstance(data, dict):
-        score = data.get("score") if isinstance(data.get("score"), int | float) else None
-        span = replace(span, score=score, kb_id=span.kb_id or read_kb_id(data.get("kb_id")))
+    details = {key: value for key, value in span.details.items() if key not in _BOOKKEEPING}
+    score = details.pop("score") if isinstance(details.get("score"), int | float) else span.score
+    span = replace(span, score=score, details=details)
     if isinstance(data, dict) and (answer := data.get("answer", "accept")) != "accept":
         return replace(span, dropped=REJECTED if answer == "reject" else "ignored")
     # Tokens carry their text, where spans often do not.

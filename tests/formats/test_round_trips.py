@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import pytest
 
-from spacy_pnrnet import Mention
-from spacy_pnrnet.io.reading import read
-from spacy_pnrnet.records.options import Options
+from spacy_pnrnet import InputError, Mention
+from spacy_pnrnet.formats.doccano import write_doccano
+from spacy_pnrnet.records.output import Output
+from spacy_pnrnet.records.record import Record
 
 from .records import changes, found, load, load_files, write
 
@@ -36,19 +37,32 @@ def test_gaps_and_ids_come_back(form, tmp_path):
     assert lost == losses.get(form, {})
 
 
-@pytest.mark.parametrize("form", ["doccano", "inception", "brat"])
-def test_predictions_keep_their_scores_in_a_tool_that_has_no_mark_of_review(form, tmp_path):
-    path, _ = write(tmp_path, form, TEXT, PREDICTED, is_predicted=True)
-    record, *_ = read([path], Options())
-    assert [span.score for span in record.annotations] == [0.25] * 4 and not record.is_reviewed
+@pytest.mark.parametrize("form", ["doccano", "prodigy", "inception", "brat"])
+def test_predictions_that_come_straight_back_are_not_gold(form, tmp_path):
+    path, _ = write(tmp_path, form, TEXT, PREDICTED[3:], is_predicted=True)
+    with pytest.raises(InputError, match="--predictions gold"):
+        load(path)
+    assert found(load(path, predictions="gold")[0]) == [("pain", "Ache")]
 
 
 def test_a_gap_that_prodigy_could_not_show_leaves_its_text_partial(tmp_path):
     path, _ = write(tmp_path, "prodigy", TEXT, PREDICTED, is_predicted=True)
+    assert not load(path, predictions="gold")
     path.write_text(json.dumps(json.loads(path.read_bytes()) | {"answer": "accept"}))
     (record,) = load(path)
     assert found(record) == [("pain", "Ache")] and record.is_reviewed
+    assert len(record.changes) == 3
     assert record.coverage.partial and not record.coverage.can_score
+
+
+def test_what_else_a_span_carries_in_prodigy_and_doccano_is_counted(tmp_path):
+    span = {"label": "A", "ward": "B"}
+    for task in (
+        {"spans": [span | {"start": 0, "end": 4, "source": "a model"}], "answer": "accept"},
+        {"entities": [span | {"start_offset": 0, "end_offset": 4, "id": 1}]},
+    ):
+        (record,) = load_files(tmp_path, {"a.jsonl": json.dumps(task | {"text": "knee"})})
+        assert ['a span\'s "ward".' in change for change in changes(record)] == [True]
 
 
 def test_prodigys_relations_join_parts(tmp_path):
@@ -67,6 +81,14 @@ def test_doccano_gets_its_labels_and_relations_only_for_gaps(tmp_path):
         listed = json.loads((tmp_path / "out.doccano-labels.json").read_bytes())
         assert [label["text"] for label in listed] == labels.split()
     assert [len(record.annotations) for record in load(tmp_path)] == [4]
+
+
+def test_each_of_doccanos_rows_has_a_value_for_every_field(tmp_path):
+    fields = [{"bed": 1, "age": 2.5}, {"bed": None, "age": float("nan")}, {}]
+    records = (Record(path=tmp_path, text="a", fields=each) for each in fields)
+    write_doccano(records, Output(path := tmp_path / "a.jsonl"))
+    rows = map(json.loads, path.read_text().splitlines())
+    assert [(row["bed"], row["age"]) for row in rows] == [(1, 2.5), ("", "NaN"), ("", "")]
 
 
 def test_brat_gets_ascii_names_and_gives_back_the_real_ones(tmp_path):

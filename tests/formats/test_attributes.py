@@ -10,6 +10,7 @@ import spacy_pnrnet as pnr
 from spacy_pnrnet.annotations.span_groups import get_coverage
 
 from ..helpers import NOTES, facts, gold_doc, report
+from .predicting import predict
 from .records import load
 
 SUFFIXES = {"jsonl": ".jsonl", "csv": ".csv", "spacy": ".spacy", "label-studio": ".json"}
@@ -35,7 +36,7 @@ def test_gold_and_predictions_keep_what_the_format_holds(
     assert not lost and read_back(gold) == EXPECTED
 
     srsly.write_jsonl(texts := tmp_path / "texts.jsonl", [{"text": text} for text in NOTES])
-    spacy_cli("pnrnet", "predict", clinical_path, texts, tagged, "--output-format", form)
+    predict(spacy_cli, clinical_path, texts, tagged, "--output-format", form)
     if form == "label-studio":
         tasks = [
             {"data": t["data"], "annotations": t["predictions"]} for t in srsly.read_json(tagged)
@@ -48,7 +49,7 @@ def test_gold_and_predictions_keep_what_the_format_holds(
 def test_parquet_holds_both(clinical_path, spacy_cli, tmp_path):
     arrow, parquet = map(pytest.importorskip, ("pyarrow", "pyarrow.parquet"))
     parquet.write_table(arrow.table({"text": list(NOTES)}), tmp_path / "in.parquet")
-    spacy_cli("pnrnet", "predict", clinical_path, tmp_path / "in.parquet", tmp_path / "out.parquet")
+    predict(spacy_cli, clinical_path, tmp_path / "in.parquet", tmp_path / "out.parquet")
     assert read_back(tmp_path / "out.parquet") == EXPECTED
 
 

@@ -12,6 +12,7 @@ from spacy.tokens import DocBin, Span
 import spacy_pnrnet as pnr
 
 from ..helpers import gold, report, write_files
+from .predicting import predict
 
 TEXT = "🚀 Bank of China"
 NESTED = [("Bank of China", "ORG"), ("China", "GPE")]
@@ -336,7 +337,7 @@ def test_corrections_in_place_win_over_what_predict_was_given(
     convert, spacy_cli, trained_path, tmp_path, export
 ):
     write_files(tmp_path, {"a.jsonl": jsonl(export)})
-    spacy_cli("pnrnet", "predict", trained_path, tmp_path / "a.jsonl", tmp_path / "b.jsonl")
+    predict(spacy_cli, trained_path, tmp_path / "a.jsonl", tmp_path / "b.jsonl")
     corrected = {**json.loads((tmp_path / "b.jsonl").read_bytes()), "spans": OURS}
     assert gold(convert(jsonl(corrected), "--predictions", "gold")[1][0]) == [("Bank", "PER")]
 

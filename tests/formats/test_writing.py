@@ -16,6 +16,7 @@ from spacy_pnrnet import Mention
 from spacy_pnrnet.annotations.span_groups import set_mentions
 
 from ..helpers import GOLD, TEXTS
+from .predicting import predict
 
 NLP = spacy.blank("xx")
 NAMES = {
@@ -98,7 +99,7 @@ def tagged(spacy_cli, trained_path, tmp_path):
     def run(form, name=None, **record):
         source, output = tmp_path / "in.jsonl", tmp_path / (name or NAMES[form])
         source.write_text(json.dumps({"id": 7, "text": f"🚀\n{TEXTS[3]} {TEXTS[1]}", **record}))
-        spacy_cli("pnrnet", "predict", trained_path, source, output, "--output-format", form)
+        predict(spacy_cli, trained_path, source, output, "--output-format", form)
         return output
 
     return run

@@ -10,7 +10,7 @@ from tempfile import TemporaryFile
 from typing import Any
 
 from ..records.item import Item
-from ..records.json_files import to_json, write_json_lines
+from ..records.json_files import to_json
 from ..records.offsets import to_utf16
 from ..records.options import Options, Unit
 from ..records.output import Output, set_aside
@@ -92,7 +92,10 @@ def write_doccano(records: Iterable[Record], output: Output) -> None:
         # doccano refuses a whole file for one field that is missing from a row, null or NaN.
         given = (json.loads(line, parse_constant=str) for line in waiting)
         rows = (blanks | {key: v for key, v in row.items() if v is not None} for row in given)
-        write_json_lines(output.path, rows if has_gaps else map(_without_relations, rows))
+        # It also guesses the encoding, and takes UTF-8 with few accents for another. So: ASCII.
+        with output.path.open("w", encoding="ascii", newline="") as file:
+            shaped = rows if has_gaps else map(_without_relations, rows)
+            file.writelines(json.dumps(row) + "\n" for row in shaped)
     labels = [
         {"text": label, "background_color": _COLOURS[n % len(_COLOURS)], "text_color": "#ffffff"}
         for n, label in enumerate([*sorted(output.labels), *[PART] * has_gaps])

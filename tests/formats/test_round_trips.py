@@ -78,6 +78,7 @@ def test_doccano_gets_its_labels_and_relations_only_for_gaps(tmp_path):
     for spans, key, labels in shapes:
         path, _ = write(tmp_path, "doccano", TEXT, spans)
         assert json.loads(path.read_bytes()).keys() & {"label", "entities"} == {key}
+        assert path.read_bytes().isascii()
         listed = json.loads((tmp_path / "out.doccano-labels.json").read_bytes())
         assert [label["text"] for label in listed] == labels.split()
     assert [len(record.annotations) for record in load(tmp_path)] == [4]

@@ -6,7 +6,13 @@ import pytest
 
 import spacy_pnrnet as pnr
 
-from .samples import ASPIRIN, NOTE, TEXT, UPPER, demo, gold_in, write_as_predictions
+from ..helpers import mention_in
+from .samples import ASPIRIN, LOWER, NOTE, TEXT, UPPER, demo, gold_in, write_as_predictions
+
+
+def held(gold):
+    """What doccano has a place for."""
+    return {t: {replace(m, attributes={}, kb_id=None) for m in found} for t, found in gold.items()}
 
 
 class Project:
@@ -60,12 +66,18 @@ class Project:
 
 def test_the_demos_test_set_comes_back_unchanged(doccano, tmp_path):
     gold = demo()
-    project = Project(doccano, gold, tmp_path, use_relation=False)
-    assert set(project.labels) == {mention.label for found in gold.values() for mention in found}
+    project = Project(doccano, gold, tmp_path, use_relation=True)
+    assert set(project.labels) == {"+part", *(m.label for found in gold.values() for m in found)}
     export = project.export(only_approved=False)
     with pytest.raises(pnr.InputError, match="--predictions"):
         pnr.read(export)
-    assert gold_in(export, predictions="gold") == gold
+    assert gold_in(export, predictions="gold") == held(gold)
+
+
+def test_a_file_with_no_gaps_needs_no_relations(doccano, tmp_path):
+    gold = {TEXT: {LOWER, mention_in(TEXT, "limb", "Site"), ASPIRIN}, "Nothing.": set()}
+    export = Project(doccano, gold, tmp_path, use_relation=False).export(only_approved=False)
+    assert gold_in(export, predictions="gold") == held(gold)
 
 
 def test_another_user_sees_the_spans_and_only_their_correction_comes_back(doccano, tmp_path):
@@ -76,5 +88,5 @@ def test_another_user_sees_the_spans_and_only_their_correction_comes_back(doccan
     (lower,) = [span for span in spans if span["start_offset"] == TEXT.index("lower") + 1]
     project.annotator.call("DELETE", f"{project.path}{address}/{lower['id']}")
     project.approve(example)
-    kept = {replace(mention, attributes={}, kb_id=None) for mention in (UPPER, ASPIRIN)}
-    assert gold_in(project.export(only_approved=True), predictions="gold") == {TEXT: kept}
+    export = project.export(only_approved=True)
+    assert gold_in(export, predictions="gold") == held({TEXT: {UPPER, ASPIRIN}})

@@ -11,6 +11,8 @@ ROOT = Path(__file__).resolve().parent.parent
 # The release that the project is tested with. The package itself accepts others.
 _TORCH = "torch==2.13.0"
 _TORCH_CPU_INDEX = "https://download.pytorch.org/whl/cpu"
+# With those of its requirements that spaCy lacks.
+_PRESIDIO = ("presidio-analyzer==2.2.366", "phonenumbers", "requests-file", "tldextract")
 _OLDEST_PYTHON = (3, 11)
 
 
@@ -33,6 +35,13 @@ def run(*command: object) -> None:
         sys.exit(status)
 
 
+def install_cpu_torch(pip: "list[str]", requirement: str) -> None:
+    """The usual Linux build brings gigabytes of CUDA. If this fails, a later install takes it."""
+    cpu_build = [requirement, "--no-deps", "--retries", "1", "--index-url", _TORCH_CPU_INDEX]
+    if subprocess.run([*pip, *cpu_build], capture_output=True).returncode:
+        print("PyTorch's CPU index is out of reach, so its usual build will do.", flush=True)
+
+
 def install(extras: str) -> str:
     """Returns the environment's Python."""
     if sys.version_info < _OLDEST_PYTHON:
@@ -50,14 +59,18 @@ def install(extras: str) -> str:
     pip.append("--no-compile")
     card = has_nvidia_card()
     if not card and sys.platform == "linux":
-        # The usual Linux build brings gigabytes of CUDA. If this fails, the next step takes it.
-        cpu_build = [_TORCH, "--no-deps", "--retries", "1", "--index-url", _TORCH_CPU_INDEX]
-        if subprocess.run([*pip, *cpu_build], capture_output=True).returncode:
-            print("PyTorch's CPU index is out of reach, so its usual build will do.", flush=True)
+        install_cpu_torch(pip, _TORCH)
     run(*pip, _TORCH, "--editable", f".[{extras}]")
     if card and (cuda := _output(python, "import torch; print(torch.version.cuda or '')")):
         run(*pip, cupy_requirement(cuda))
     return python
+
+
+def install_presidio(python: str) -> None:
+    """Off the path, since its spaCy plugin would add seconds to each process that tests start."""
+    folder = ROOT / ".venv" / "presidio"
+    if not folder.exists():
+        run(python, "-m", "pip", "install", "--quiet", "--no-deps", "--target", folder, *_PRESIDIO)
 
 
 def _output(python: str, code: str) -> str:

@@ -3,11 +3,12 @@
 import sys
 from pathlib import Path
 
-from environment import install, run
+from environment import install, install_presidio, run
 
 
 def main() -> None:
     python = install("workflow,bioc,plot,inception,onnx,ray,dev")
+    install_presidio(python)
     run(python, "-m", "ruff", "check")
     run(python, "-m", "ruff", "format", "--check")
     run(python, "-m", "mypy")

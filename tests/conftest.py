@@ -2,6 +2,7 @@ import gc
 import os
 import shutil
 import string
+import sys
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -169,6 +170,13 @@ def corpora():
     if not (folder := os.environ.get("PNRNET_CORPORA")):
         pytest.skip("PNRNET_CORPORA does not name a folder of the real corpora")
     return Path(folder)
+
+
+@pytest.fixture
+def presidio(monkeypatch):
+    """From where scripts/test.py installs it."""
+    monkeypatch.setattr(sys, "path", [*sys.path, str(Path(sys.prefix, "presidio"))])
+    pytest.importorskip("presidio_analyzer")
 
 
 @pytest.fixture(scope="session")

@@ -1,18 +1,26 @@
 import configparser
 import os
 import subprocess
+import sys
 import venv
 
 import pytest
 
+from scripts.environment import install_cpu_torch
+
 from ..helpers import ROOT
 
+# The shipped configs bring our own optimizer, reader and batcher, which `fit` does not use.
 CODE = """
-import sys, spacy
+import sys, spacy, spacy_pnrnet as pnr
 from tests.helpers import *
-new = fit(initialized({"tok2vec": piecewise(transformer(sys.argv[2]), piece_words=1)}))
-for nlp in (spacy.load(sys.argv[1]), new):
+_, saved, bert = sys.argv
+docs = [example.reference for example in make_examples(spacy.blank("en"))]
+cnn = pnr.train(docs, config="cnn", epochs=200, overrides=SMALL["overrides"])
+new = fit(initialized({"tok2vec": piecewise(transformer(bert), piece_words=1)}))
+for nlp in (spacy.load(saved), cnn, new):
     assert [found(doc) for doc in nlp.pipe(TEXTS)] == GOLD
+assert "sc" in pnr.train(docs, config="cpu", encoder=bert, epochs=2)(TEXTS[0]).spans
 """
 
 
@@ -27,7 +35,8 @@ def test_the_oldest_requirements_load_and_train(trained_path, tiny_bert, tmp_pat
     builder = venv.EnvBuilder(with_pip=True)
     builder.create(tmp_path)
     python = builder.ensure_directories(tmp_path).env_exe
-    subprocess.run(
-        [python, "-m", "pip", "install", "--no-compile", "-e", ROOT, *oldest], check=True
-    )
+    pip = [python, "-m", "pip", "install", "--no-compile"]
+    if sys.platform == "linux":
+        install_cpu_torch(pip, next(line for line in oldest if line.startswith("torch==")))
+    subprocess.run([*pip, "-e", ROOT, *oldest], check=True)
     subprocess.run([python, "-c", CODE, trained_path, tiny_bert], check=True, cwd=ROOT)

@@ -1,4 +1,3 @@
-import gc
 import os
 import shutil
 import string
@@ -38,9 +37,8 @@ settings.load_profile("seeded")
 # The test networks are too small to gain from threads. Subprocesses inherit this.
 os.environ["OMP_NUM_THREADS"] = "1"
 torch.set_num_threads(1)
-# They are too short for memory to grow, so kernels are kept, and garbage is seldom looked for.
+# They are too short for memory to grow, so kernels are kept.
 os.environ["ONEDNN_PRIMITIVE_CACHE_CAPACITY"] = "1024"
-gc.set_threshold(100_000, 50, 100)
 
 # srsly searches every installed package for its plugins each time that it packs a span group,
 # which would be half of the time of the tests on corpora.
@@ -170,6 +168,16 @@ def corpora():
     if not (folder := os.environ.get("PNRNET_CORPORA")):
         pytest.skip("PNRNET_CORPORA does not name a folder of the real corpora")
     return Path(folder)
+
+
+@pytest.fixture(scope="module")
+def without_transformers(tmp_path_factory):
+    """New processes do not find spacy-transformers' plugin, for the rest of a module."""
+    shadow = {"spacy_transformers-0.dist-info/METADATA": "Name: spacy-transformers\nVersion: 0\n"}
+    folder = write_files(tmp_path_factory.mktemp("shadow"), shadow)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
+        yield
 
 
 @pytest.fixture

@@ -21,9 +21,12 @@ def offsets(row):
 
 
 @pytest.mark.parametrize("processes", [1, 2])
-def test_records_keep_their_order_and_fields_and_match_pipe(predict, trained, processes):
-    records = write_records(Path("in.jsonl"), 600)
-    assert "Tagged 600 records." in predict("in.jsonl", "out.jsonl", "--n-process", processes)
+def test_records_keep_their_order_and_fields_and_match_pipe(
+    predict, trained, processes, monkeypatch, without_transformers
+):
+    monkeypatch.setattr("spacy_pnrnet.bulk.tagger._CHUNK_RECORDS", 8)
+    records = write_records(Path("in.jsonl"), 60)
+    assert "Tagged 60 records." in predict("in.jsonl", "out.jsonl", "--n-process", processes)
     docs = trained.pipe(record["text"] for record in records)
     for record, row, doc in zip(records, read_lines(Path("out.jsonl")), docs, strict=True):
         assert row == {**record, "spans": row["spans"]} and offsets(row) == found(doc)

@@ -33,7 +33,7 @@ def stated_scores(doc):
 
 
 def choose(texts, count):
-    nlp = spacy.blank("xx")
+    nlp = spacy.blank("en")
     nlp.add_pipe("stated_scores")
     tagger = Tagger(Task(model="", collection=Collection(Path()), form=Format.JSONL), nlp)
     records = (Record(path=Path(), name=str(n), text=text) for n, text in enumerate(texts))
@@ -52,19 +52,19 @@ def test_only_a_shortlist_of_the_pool_is_held(monkeypatch):
     monkeypatch.setattr(
         selecting, "_cover", lambda c, *more: held.append(len(c)) or cover(c, *more)
     )
-    texts = [f"w{n}x{50 if n == 777 else 95}" for n in range(1000)]
-    assert choose(texts, 1) == ["w777x50"] and held == [20]
+    texts = [f"w{n}x{50 if n == 77 else 95}" for n in range(100)]
+    assert choose(texts, 1) == ["w77x50"] and held == [20]
 
 
 @pytest.mark.parametrize("form", ["jsonl", "doccano"])
 def test_the_command_tags_them_and_leaves_out_what_is_annotated(
-    spacy_cli, trained, trained_path, tmp_path, form
+    run_loaded, trained, tmp_path, form
 ):
     records = write_records(pool := tmp_path / "pool.jsonl", 12)
     srsly.write_jsonl(pool, [*records, {"id": "trained on", "text": TEXTS[0]}])
     srsly.write_jsonl(tmp_path / "done.jsonl", [{**r, "label": []} for r in records[:8]])
     options = ("--count", 10, "--exclude", tmp_path / "done.jsonl", "--output-format", form)
-    printed = spacy_cli("pnrnet", "select", trained_path, pool, tmp_path / "next.jsonl", *options)
+    printed = run_loaded("select", pool, tmp_path / "next.jsonl", *options)
     rows = read_lines(tmp_path / "next.jsonl")
     assert "Selected 4 of 4 records." in printed and {row["id"] for row in rows} == {8, 9, 10, 11}
     for row in rows:

@@ -31,7 +31,6 @@ def split(name):
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        ("genia-tokens", [(15018, 46130), (1674, 4379), (1854, 5506)]),
         ("litbank", [(6829, 11155), (789, 1444), (944, 1313)]),
         ("gum", [(3707, 22330), (438, 2993), (491, 3142)]),
         ("germeval", [(24000, 31545), (2200, 2886), (5100, 6693)]),
@@ -61,8 +60,6 @@ def test_chia_has_its_reference_counts(corpora):
         ("format-samples/genia_test_context.json", 1854, 5506),
         ("format-samples/genia_w2ner_test.json", 1854, 5506),
         ("format-samples/wikigold.conll.txt", 1696, 3558),
-        ("genia", 18546, 56015),
-        ("gum", 4636, 28465),
         ("litbank", 0, 13912),  # brat, which marks no sentences, and the same texts as TSV
     ],
 )
@@ -72,7 +69,9 @@ def test_real_files_are_recognised(path, sentences, entities, corpora):
     assert count(load_records([source], Options())) == (sentences, entities)
 
 
-def test_genia_tokens_is_the_published_test_set(corpora):
+def test_genia_tokens_has_its_reference_counts_and_the_published_test_set(corpora):
+    parts = split("genia-tokens")
+    assert list(map(count, parts.values())) == [(15018, 46130), (1674, 4379), (1854, 5506)]
     reference = corpora / "format-samples/genia_test_context.json"
     if not reference.exists():
         pytest.skip(f"{reference} is absent")
@@ -83,8 +82,7 @@ def test_genia_tokens_is_the_published_test_set(corpora):
         words += sentence["tokens"]
 
     our_words, our_spans = [], set()
-    options = Options(format="genia-tokens", part="test")
-    for record in load_records([corpora / "genia/GENIAcorpus3.02.tgz"], options):
+    for record in parts["test"]:
         if record.skipped:
             continue
         first = {start: len(our_words) + i for i, (start, _) in enumerate(record.tokens)}
@@ -94,9 +92,11 @@ def test_genia_tokens_is_the_published_test_set(corpora):
     assert our_words == words and our_spans == spans
 
 
-def test_raw_genia_keeps_gold_that_the_tokenizer_cannot_express(corpora, tmp_path):
-    path, source = tmp_path / "test.spacy", corpora / "genia/GENIAcorpus3.02.tgz"
-    options = Options(format="genia", part="test", tokenizer=CORPORA["genia"].tokenizer)
+def test_raw_genia_is_recognised_and_keeps_gold_that_the_tokenizer_cannot_express(
+    corpora, tmp_path
+):
+    path, source = tmp_path / "test.spacy", corpora / "genia"
+    options = Options(part="test", tokenizer=CORPORA["genia"].tokenizer)
     (summary,) = convert({path: load_records([source], options)}, options, source=source)
     assert (summary.sentences, summary.entities) == (1854, 5506)
     for nlp, share in (

@@ -1,14 +1,18 @@
 """Which candidate is right, if any: a softmax over a weighted sum of the evidence for each."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy
 
 from .candidates import Evidence
+from .link_context import Support
 
-# What the rest of the document says of an id. See `linking`.
-CONTEXT = ("in_document", "abbreviates", "shortens", "borrowed", "short_form")
-FEATURES = ("bias", *Evidence._fields, *CONTEXT)
+Row = tuple[float, ...]  # one for each of FEATURES
+Choices = dict[str, Row]  # by id
+
+# "short_form": the name is the abbreviation's, and not its long form's.
+# "borrowed": no name is near, and only the rest of the document speaks for the id.
+FEATURES = ("bias", *Evidence._fields, "short_form", "borrowed", *Support._fields)
 DEFAULT_WEIGHTS = {
     "bias": -7.0,
     "cosine": 4.0,
@@ -30,6 +34,7 @@ DEFAULT_WEIGHTS = {
     "gold_other_label": -2.0,
     "unsuited": -1.0,
     "in_document": 1.5,
+    "in_brackets": 3.0,
     "abbreviates": 3.0,
     "shortens": 1.0,
     "borrowed": 3.0,
@@ -39,33 +44,34 @@ DEFAULT_WEIGHTS = {
 _PRIOR = 2.0
 
 
-def rank(features: numpy.ndarray, weights: Mapping[str, float]) -> numpy.ndarray:
-    """Each candidate's probability. What they lack of 1 is the chance that none is right.
+def make_row(evidence: Evidence | None, is_short_form: bool = False) -> Row:
+    own = evidence or [0.0] * len(Evidence._fields)
+    return (1.0, *own, is_short_form, evidence is None, *Support())
 
-    features: (candidates, FEATURES)
-    """
-    logits = features @ [weights[name] for name in FEATURES]
+
+def rank(rows: Sequence[Row], weights: Mapping[str, float]) -> numpy.ndarray:
+    """Each candidate's probability. What they lack of 1 is the chance that none is right."""
+    logits = numpy.array(rows) @ [weights[name] for name in FEATURES]
     return numpy.exp(logits - numpy.logaddexp.reduce(logits, initial=0.0))
 
 
 def fit_weights(
-    features: Sequence[numpy.ndarray], answers: Sequence[int | None]
+    lessons: Iterable[tuple[Choices, str]], start: Mapping[str, float] = DEFAULT_WEIGHTS
 ) -> dict[str, float]:
-    """The likeliest weights, near the defaults.
-
-    features: For each string, (candidates, FEATURES).
-    answers: The place of its right candidate, or None.
-    """
+    """The likeliest weights near `start`. Each lesson has its right id, among the choices or not."""
     from scipy.optimize import minimize
 
-    if not features:
-        return dict(DEFAULT_WEIGHTS)
-    defaults = numpy.array([DEFAULT_WEIGHTS[name] for name in FEATURES])
-    # A row of zeros, after each string's candidates, stands for none.
-    rows = numpy.concatenate([numpy.pad(each, ((0, 1), (0, 0))) for each in features])
-    sizes = numpy.array([len(each) + 1 for each in features])
+    blocks, answers = [], []
+    for choices, answer in lessons:
+        # A row of zeros, after the candidates, stands for none.
+        blocks.append(numpy.array([*choices.values(), [0.0] * len(FEATURES)]))
+        answers.append([*choices, answer].index(answer))
+    if not blocks:
+        return dict(start)
+    defaults, rows = numpy.array([start[name] for name in FEATURES]), numpy.concatenate(blocks)
+    sizes = numpy.array(list(map(len, blocks)))
     starts = sizes.cumsum() - sizes
-    right = starts + [len(f) if a is None else a for f, a in zip(features, answers, strict=True)]
+    right = starts + answers
 
     def loss(weights: numpy.ndarray) -> tuple[float, numpy.ndarray]:
         logits, moved = rows @ weights, weights - defaults

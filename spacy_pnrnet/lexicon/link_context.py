@@ -1,0 +1,133 @@
+"""What a document says of a mention: its long form, and the ids of the mentions around it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from ..annotations.mentions import Mention
+from .abbreviations import find_definitions
+from .name_index import name_key, split_words
+
+_WORD = re.compile(r"\w+")
+_OPENING, _CLOSING = re.compile(r"\s*[(\[]\s*"), re.compile(r"\s*[)\];,]")
+_LONGEST_ABBREVIATION = 6
+
+
+class Query(NamedTuple):
+    """In one document, mentions with the same of these get the same id."""
+
+    text: str
+    long_form: str  # the text, with the abbreviations that the document defines written out
+    label: str
+
+
+class Link(NamedTuple):
+    kb_id: str
+    score: float
+
+
+class Support(NamedTuple):
+    """For one id, the best score that it has from another string of each kind."""
+
+    in_document: float = 0.0
+    in_brackets: float = 0.0  # one of the two follows the other so, as "physostigmine (eserine)"
+    abbreviates: float = 0.0  # one that has this string's letters in order
+    shortens: float = 0.0  # one that has all of this string's words
+
+
+def make_queries(text: str, found: Sequence[Mention]) -> list[Query]:
+    long_forms = _find_long_forms(text, found)
+
+    def write_out(own: str) -> str:
+        def replace(word: re.Match) -> str:
+            forms = (word[0], word[0].removesuffix("s"), f"{word[0]}s")
+            long = next((long_forms[form] for form in forms if form in long_forms), word[0])
+            # As in "embryonic stem (ES) cell".
+            return "" if long != word[0] and long in own else long
+
+        return long_forms.get(own) or _WORD.sub(replace, own)
+
+    strings = (_words_of(mention, text) for mention in found)
+    return [Query(s, write_out(s), m.label) for s, m in zip(strings, found, strict=True)]
+
+
+def _words_of(mention: Mention, text: str) -> str:
+    return " ".join(mention.text_in(text).split())
+
+
+def _find_long_forms(text: str, found: Sequence[Mention]) -> dict[str, str]:
+    ending_at = defaultdict(list)
+    for mention in found:
+        ending_at[mention.end].append(mention)
+    long_forms: dict[str, str] = {}
+    for each in find_definitions(text):
+        # A mention's edges are better than the rule's.
+        ending = ending_at.get(each.end) or [Mention.at(each.start, each.end, "")]
+        nearest = min(ending, key=lambda mention: abs(mention.start - each.start))
+        long_forms.setdefault(each.short, _words_of(nearest, text))
+    return long_forms
+
+
+def find_bracketed(
+    text: str, found: Sequence[Mention], queries: Sequence[Query]
+) -> Iterator[tuple[Query, Query]]:
+    """Each mention that fills brackets, and the one of its label that they follow."""
+    starting_at = defaultdict(list)
+    for mention, query in zip(found, queries, strict=True):
+        if _CLOSING.match(text, mention.end):
+            starting_at[mention.start, mention.label].append(query)
+    for mention, query in zip(found, queries, strict=True):
+        if opening := _OPENING.match(text, mention.end):
+            yield from ((inner, query) for inner in starting_at[opening.end(), mention.label])
+
+
+class Context:
+    def __init__(self, links: Mapping[Query, Link], bracketed: Sequence[tuple[Query, Query]]):
+        """`links` are what each string's own words gave."""
+        self._by_id: defaultdict[str, dict[str, float]] = defaultdict(dict)
+        self._by_word: defaultdict[tuple[str, str], list[tuple[set[str], Link]]] = defaultdict(list)
+        self._by_initial: defaultdict[tuple[str, str], list[tuple[str, Link]]] = defaultdict(list)
+        self._beside: defaultdict[Query, list[Link]] = defaultdict(list)
+        for query, link in links.items():
+            key, spelt = name_key(query.long_form), "".join(split_words(query.long_form))
+            self._by_id[link.kb_id][key] = link.score
+            self._by_initial[spelt[:1], query.label].append((spelt, link))
+            for word in (words := set(key.split())):
+                self._by_word[word, query.label].append((words, link))
+        for pair in bracketed:
+            for query, other in (pair, pair[::-1]):
+                if other in links and other.long_form != query.long_form:
+                    self._beside[query].append(links[other])
+
+    def support(self, query: Query, ids: Sequence[str]) -> dict[str, Support]:
+        """For these ids, and then for any other that a related string has."""
+        key = name_key(query.long_form)
+        related = [
+            {link.kb_id: link.score for link in sorted(links, key=lambda link: link.score)}
+            for links in (
+                self._beside.get(query, ()),
+                self._abbreviated(query),
+                self._shortened(set(key.split()), query.label),
+            )
+        ]
+        return {
+            kb_id: Support(
+                max((s for k, s in self._by_id.get(kb_id, {}).items() if k != key), default=0.0),
+                *(scores.get(kb_id, 0.0) for scores in related),
+            )
+            for kb_id in [*ids, *(kb_id for scores in related for kb_id in scores)]
+        }
+
+    def _abbreviated(self, query: Query) -> Iterator[Link]:
+        letters = "".join(split_words(query.long_form))
+        if not 0 < len(letters) <= (3 if query.long_form[1:].islower() else _LONGEST_ABBREVIATION):
+            return
+        for spelt, link in self._by_initial.get((letters[0], query.label), ()):
+            rest = iter(spelt)
+            if len(spelt) > len(letters) + 2 and all(letter in rest for letter in letters):
+                yield link
+
+    def _shortened(self, words: set[str], label: str) -> Iterator[Link]:
+        holders = (self._by_word.get((word, label), []) for word in sorted(words))
+        return (link for others, link in min(holders, key=len, default=[]) if words < others)

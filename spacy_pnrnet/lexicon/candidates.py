@@ -1,7 +1,7 @@
 """The ids that a string may name, and the evidence for each."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from functools import lru_cache
 from itertools import permutations
 from math import log, log1p
@@ -12,9 +12,11 @@ from rapidfuzz.distance import Indel, Prefix
 from .knowledge_base import KnowledgeBase, Name
 from .name_index import NameIndex, name_key, split_words
 
-_NEAREST_NAMES, _MOST_CANDIDATES, _CACHED_STRINGS = 20, 10, 5_000
+_NEAREST_NAMES, _MOST_CANDIDATES, _CACHED_STRINGS = 20, 10, 10_000
+_SUITED = 0.1  # under it, an id is of a kind that the gold seldom or never gives the label
 # Two words stand for each other if this many ids have two names that differ only in them.
-_SWAPPING_IDS, _MOST_SWAPS = 3, 2
+_SWAPPING_IDS, _MOST_SWAPS = 3, 3
+_SWAP, _MOST_WORDS_TO_SWAP = 0.7, 6  # the likeness of such words, and the longest string to reword
 
 
 class Evidence(NamedTuple):
@@ -26,16 +28,13 @@ class Evidence(NamedTuple):
     string_covered: float  # the share of its words that the name has, by their rarity
     name_covered: float
     all_covered: float  # each word of each has its like in the other
-    name_inside: float  # the string has all of the name's words
-    last_word: float  # the name has the string's last word
     other_number: float  # or single letter, as in "type 1" and "type 2"
     swapped: float  # the name was reached by swapping a word
-    loose_short: float  # a short string that is not the name
     other_case: float  # a short name in capitals, and the string in none
     preferred: float
     gold_name: float  # the name is the gold's alone
     gold_choice: float  # its share of the gold's votes for this very string
-    gold_uses: float  # the log of the number of the gold's strings, by document, for this id
+    gold_uses: float  # the log of how often the gold has it with this label
     gold_other_label: float  # the gold has it, and never with this label
     unsuited: float  # minus the log of KnowledgeBase.suits
 
@@ -53,8 +52,6 @@ class _Hit(NamedTuple):
     string_covered: float
     name_covered: float
     all_covered: bool
-    name_inside: bool
-    last_word: float
     other_number: bool
     swapped: bool
 
@@ -76,96 +73,105 @@ class CandidateGenerator:
         self._gold_index = NameIndex(list(self._gold), self._index if is_larger else None)
         self._swaps = saved["swaps"] if saved else _find_swaps(self._keys, kb.listed)
         self._word_counts = Counter(" ".join([*keys, *self._gold]).split())
-        self._gold_of = _group((name.kb_id for name in kb.gold), kb.gold)
-        self._search = lru_cache(_CACHED_STRINGS)(self._search_anew)
+        self._uses: dict[str, Counter[str]] = {}  # by id, and then by label
+        for name, count in kb.gold.items():
+            self._uses.setdefault(name.kb_id, Counter())[name.label] += count
+        self._remembered = lru_cache(_CACHED_STRINGS)(self._find)
 
     def __call__(
-        self, text: str, label: str | None = None, *, without: frozenset[Name] = frozenset()
-    ) -> list[Candidate]:
+        self, text: str, label: str | None = None, *, without: Set[Name] = frozenset()
+    ) -> Sequence[Candidate]:
         """The closest first, and with a label only those that may have it.
 
         without: One gold document's names, which then count as if it had not been learned from.
         """
-        key, found = name_key(text), dict[str, Candidate]()
+        return self._find(text, label, without) if without else self._remembered(text, label)
+
+    def _find(
+        self, text: str, label: str | None, without: Set[Name] = frozenset()
+    ) -> tuple[Candidate, ...]:
+        key, words, found = name_key(text), split_words(text), dict[str, Candidate]()
         votes: Counter[str] = Counter()
         for name in self._gold.get(key, ()):
             if label in (None, name.label):
                 votes[name.kb_id] += self.kb.gold[name] - (name in without)
-        for hit in self._search(text):
+        for hit in self._search(text, key, label):
             if len(found) >= _MOST_CANDIDATES and hit.key != key:
                 break
             names = (self._gold if hit.is_gold else self._listed)[hit.key]
             for name in sorted(names, key=lambda name: _distance(name.text, text)):
                 if name.kb_id in found or (hit.is_gold and self.kb.gold[name] <= (name in without)):
                     continue
-                if not (suits := 1.0 if label is None else self.kb.suits(name.kb_id, label)):
+                if not (suits := self._suits(name.kb_id, label)):
                     continue
-                uses: Counter[str] = Counter()
-                for other in self._gold_of.get(name.kb_id, ()):
-                    uses[other.label] += self.kb.gold[other] - (other in without)
-                own_uses = uses.total() if label is None else uses[label]
-                same_words = split_words(name.text) == split_words(text)
+                own_uses, all_uses = self._count_uses(name.kb_id, label, without)
                 evidence = Evidence(
                     cosine=hit.cosine,
                     same_key=hit.key == key,
-                    same_words=same_words,
+                    same_words=hit.key == key and split_words(name.text) == words,
                     string_covered=hit.string_covered,
                     name_covered=hit.name_covered,
                     all_covered=hit.all_covered,
-                    name_inside=hit.name_inside,
-                    last_word=hit.last_word,
                     other_number=hit.other_number,
                     swapped=hit.swapped,
-                    loose_short=len(key) <= 5 and hit.key != key,
                     other_case=len(key) <= 5 and name.text.isupper() and text.islower(),
                     preferred=not hit.is_gold and name.text == self.kb.name_of(name.kb_id),
                     gold_name=hit.is_gold,
                     gold_choice=votes[name.kb_id] / (votes.total() or 1),
                     gold_uses=log1p(own_uses),
-                    gold_other_label=not own_uses and uses.total() > 0,
+                    gold_other_label=all_uses > own_uses == 0,
                     unsuited=-log(suits),
                 )
                 found[name.kb_id] = Candidate(name.kb_id, name.text, evidence)
-        return list(found.values())
+        return tuple(found.values())
 
-    def _search_anew(self, text: str) -> list[_Hit]:
-        if not (key := name_key(text)):
-            return []
-        last = name_key(split_words(text)[-1])
+    def _suits(self, kb_id: str, label: str | None) -> float:
+        return 1.0 if label is None else self.kb.suits(kb_id, label)
+
+    def _count_uses(self, kb_id: str, label: str | None, without: Set[Name]) -> tuple[int, int]:
+        """The gold's, with this label and with any."""
+        if not (uses := self._uses.get(kb_id)):
+            return 0, 0
+        if without:
+            uses = uses - Counter(name.label for name in without if name.kb_id == kb_id)
+        return uses.total() if label is None else uses[label], uses.total()
+
+    def _search(self, text: str, key: str, label: str | None) -> list[_Hit]:
+        """Near names only where the terminology lacks the very one. That halves the time."""
+        if any(self._suits(name.kb_id, label) > _SUITED for name in self._listed.get(key, ())):
+            sources = (False, True) if key in self._gold else (False,)
+            return [_Hit(key, is_gold, 1.0, 1.0, 1.0, True, False, False) for is_gold in sources]
         hits: dict[tuple[str, bool], _Hit] = {}
-        for query, last_word in [(key, last), *self._reword(key, last)]:
+        for query in dict.fromkeys([key, name_key(text.replace("-", "")), *self._reword(key)]):
             limit = _NEAREST_NAMES if query == key else _NEAREST_NAMES // 4
-            for is_gold, index in enumerate((self._index, self._gold_index)):
+            for is_gold, index in ((False, self._index), (True, self._gold_index)):
                 for other, cosine in index.nearest(query, limit):
-                    compared = self._compare(query.split(), other.split(), last_word)
-                    hit = _Hit(other, bool(is_gold), cosine, *compared, query != key)
-                    if hit.closeness > hits.setdefault(hit[:2], hit).closeness:
-                        hits[hit[:2]] = hit
+                    compared = self._compare(query.split(), other.split())
+                    hit = _Hit(other, is_gold, cosine, *compared, swapped=query != key)
+                    if hit.closeness > hits.setdefault((other, is_gold), hit).closeness:
+                        hits[other, is_gold] = hit
         return sorted(hits.values(), key=lambda hit: (-round(hit.closeness, 4), hit.is_gold))
 
-    def _reword(self, key: str, last: str) -> Iterator[tuple[str, str]]:
-        """The key with one word swapped, as "kidney" for "renal", and its last word."""
+    def _reword(self, key: str) -> Iterator[str]:
+        """The key with one word swapped, as "kidney" for "renal"."""
         words = key.split()
-        if key in self._listed or len(words) > 6:
+        if key in self._listed or len(words) > _MOST_WORDS_TO_SWAP:
             return
         for place, word in enumerate(words):
             for other in self._swaps.get(word, ()):
-                swapped = sorted([*words[:place], other, *words[place + 1 :]])
-                yield " ".join(swapped), other if word == last else last
+                yield " ".join(sorted([*words[:place], other, *words[place + 1 :]]))
 
-    def _compare(
-        self, words: list[str], others: list[str], last: str
-    ) -> tuple[float, float, bool, bool, float, bool]:
-        likeness = [[_likeness(word, other) for other in others] for word in words]
+    def _compare(self, words: list[str], others: list[str]) -> tuple[float, float, bool, bool]:
+        likeness = [
+            [_likeness(word, other) or _SWAP * (other in self._swaps.get(word, ())) for other in others]
+            for word in words
+        ]
         ours, theirs = list(map(max, likeness)), list(map(max, zip(*likeness, strict=True)))
-        differing = set(words) ^ set(others)
         return (
             self._share(words, ours),
             self._share(others, theirs),
             all(ours) and all(theirs),
-            all(theirs),
-            ours[words.index(last)],
-            any(len(word) == 1 or word.isdigit() for word in differing),
+            any(len(word) == 1 or word.isdigit() for word in set(words) ^ set(others)),
         )
 
     def _share(self, words: list[str], likeness: list[float]) -> float:

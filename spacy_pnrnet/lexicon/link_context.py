@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ..annotations.mentions import Mention
@@ -10,7 +10,6 @@ from .abbreviations import find_definitions
 from .name_index import name_key, split_words
 
 _WORD = re.compile(r"\w+")
-_OPENING, _CLOSING = re.compile(r"\s*[(\[]\s*"), re.compile(r"\s*[)\];,]")
 _LONGEST_ABBREVIATION = 6
 
 
@@ -28,12 +27,10 @@ class Link(NamedTuple):
 
 
 class Support(NamedTuple):
-    """For one id, the best score that it has from another string of each kind."""
+    """For one id, the best score that it has from any other string, and from a possible long form."""
 
     in_document: float = 0.0
-    in_brackets: float = 0.0  # one of the two follows the other so, as "physostigmine (eserine)"
-    abbreviates: float = 0.0  # one that has this string's letters in order
-    shortens: float = 0.0  # one that has all of this string's words
+    abbreviates: float = 0.0
 
 
 def make_queries(text: str, found: Sequence[Mention]) -> list[Query]:
@@ -69,57 +66,29 @@ def _find_long_forms(text: str, found: Sequence[Mention]) -> dict[str, str]:
     return long_forms
 
 
-def find_bracketed(
-    text: str, found: Sequence[Mention], queries: Sequence[Query]
-) -> Iterator[tuple[Query, Query]]:
-    """Each mention that fills brackets, and the one of its label that they follow."""
-    starting_at = defaultdict(list)
-    for mention, query in zip(found, queries, strict=True):
-        if _CLOSING.match(text, mention.end):
-            starting_at[mention.start, mention.label].append(query)
-    for mention, query in zip(found, queries, strict=True):
-        if opening := _OPENING.match(text, mention.end):
-            yield from ((inner, query) for inner in starting_at[opening.end(), mention.label])
-
-
 class Context:
-    def __init__(self, links: Mapping[Query, Link], bracketed: Sequence[tuple[Query, Query]]):
+    def __init__(self, links: Mapping[Query, Link]):
         """`links` are what each string's own words gave."""
         self._by_id: defaultdict[str, dict[str, float]] = defaultdict(dict)
-        self._by_word: defaultdict[tuple[str, str], list[tuple[set[str], Link]]] = defaultdict(list)
         self._by_initial: defaultdict[tuple[str, str], list[tuple[str, Link]]] = defaultdict(list)
-        self._beside: defaultdict[Query, list[Link]] = defaultdict(list)
-        for query, link in links.items():
-            key, spelt = name_key(query.long_form), "".join(split_words(query.long_form))
-            self._by_id[link.kb_id][key] = link.score
+        for query, link in sorted(links.items(), key=lambda item: item[1].score):
+            spelt = "".join(split_words(query.long_form))
+            self._by_id[link.kb_id][name_key(query.long_form)] = link.score
             self._by_initial[spelt[:1], query.label].append((spelt, link))
-            for word in (words := set(key.split())):
-                self._by_word[word, query.label].append((words, link))
-        for pair in bracketed:
-            for query, other in (pair, pair[::-1]):
-                if other in links and other.long_form != query.long_form:
-                    self._beside[query].append(links[other])
 
-    def support(self, query: Query, ids: Sequence[str]) -> dict[str, Support]:
-        """For these ids, and then for any other that a related string has."""
-        key = name_key(query.long_form)
-        related = [
-            {link.kb_id: link.score for link in sorted(links, key=lambda link: link.score)}
-            for links in (
-                self._beside.get(query, ()),
-                self._abbreviated(query),
-                self._shortened(set(key.split()), query.label),
-            )
-        ]
+    def support(self, query: Query, ids: Iterable[str]) -> dict[str, Support]:
+        """For these ids, and then for those of the string's possible long forms."""
+        key, abbreviated = name_key(query.long_form), dict(self._abbreviated(query))
         return {
             kb_id: Support(
                 max((s for k, s in self._by_id.get(kb_id, {}).items() if k != key), default=0.0),
-                *(scores.get(kb_id, 0.0) for scores in related),
+                abbreviated.get(kb_id, 0.0),
             )
-            for kb_id in [*ids, *(kb_id for scores in related for kb_id in scores)]
+            for kb_id in [*ids, *abbreviated]
         }
 
     def _abbreviated(self, query: Query) -> Iterator[Link]:
+        """Those of the strings that have this one's letters in order, the surest last."""
         letters = "".join(split_words(query.long_form))
         if not 0 < len(letters) <= (3 if query.long_form[1:].islower() else _LONGEST_ABBREVIATION):
             return
@@ -127,7 +96,3 @@ class Context:
             rest = iter(spelt)
             if len(spelt) > len(letters) + 2 and all(letter in rest for letter in letters):
                 yield link
-
-    def _shortened(self, words: set[str], label: str) -> Iterator[Link]:
-        holders = (self._by_word.get((word, label), []) for word in sorted(words))
-        return (link for others, link in min(holders, key=len, default=[]) if words < others)

@@ -10,7 +10,7 @@ import numpy
 from ..annotations.mentions import Mention
 from .candidates import CandidateGenerator
 from .knowledge_base import Name
-from .link_context import Context, Link, Query, Support, find_bracketed, make_queries
+from .link_context import Context, Link, Query, Support, make_queries
 from .ranking import DEFAULT_WEIGHTS, FEATURES, Choices, fit_weights, make_row, rank
 
 Annotated = tuple[str, Sequence[Mention]]  # a text, and its gold
@@ -31,7 +31,7 @@ class Ranker:
     def __call__(self, text: str, found: Sequence[Mention]) -> list[Mention]:
         """Each with its likeliest id, however unlikely, or with none if no name is near."""
         queries = make_queries(text, found)
-        links = self._pick(self._find_choices(text, found, queries))
+        links = self._pick(self._find_choices(queries))
         return [
             replace(m, kb_id=link[0], kb_name=self.generator.kb.name_of(link[0]), kb_score=link[1])
             if (link := links.get(query))
@@ -51,22 +51,20 @@ class Ranker:
             # With a document's own strings in, each would match, and nothing would be learned.
             if own := frozenset(_names(text, gold)):
                 queries = make_queries(text, gold)
-                choices = self._find_choices(text, gold, queries, own)
+                choices = self._find_choices(queries, own)
                 for query, kb_id in dict.fromkeys(zip(queries, (m.kb_id for m in gold), strict=True)):
                     if kb_id:
                         yield Lesson(choices[query], kb_id)
 
     def _find_choices(
         self,
-        text: str,
-        found: Sequence[Mention],
         queries: Sequence[Query],
-        without: frozenset[Name] = frozenset(),
+        without: frozenset[Name] = frozenset()
     ) -> dict[Query, Choices]:
         alone = {query: self._find_candidates(query, without) for query in dict.fromkeys(queries)}
-        context = Context(self._pick(alone), list(find_bracketed(text, found, queries)))
+        context = Context(self._pick(alone))
         return {
-            query: _with_support(choices, context.support(query, list(choices)))
+            query: _with_support(choices, context.support(query, choices))
             for query, choices in alone.items()
         }
 

@@ -13,32 +13,29 @@ Choices = dict[str, Row]  # by id
 # "short_form": the name is the abbreviation's, and not its long form's.
 # "borrowed": no name is near, and only the rest of the document speaks for the id.
 FEATURES = ("bias", *Evidence._fields, "short_form", "borrowed", *Support._fields)
+# Fitted on the training parts of BC5CDR and CRAFT with their terminologies alone, and rounded.
+# That says nothing of the last six, which were set by judgement.
 DEFAULT_WEIGHTS = {
-    "bias": -7.0,
-    "cosine": 4.0,
-    "same_key": 1.5,
-    "same_words": 1.0,
-    "string_covered": 2.0,
-    "name_covered": 2.0,
-    "all_covered": 1.0,
-    "name_inside": 0.5,
-    "last_word": 0.5,
-    "other_number": -1.0,
-    "swapped": -0.5,
-    "loose_short": -2.0,
+    "bias": -8.1,
+    "cosine": 5.7,
+    "same_key": 1.0,
+    "same_words": 0.9,
+    "string_covered": 1.4,
+    "name_covered": 1.8,
+    "all_covered": 0.9,
+    "other_number": -1.5,
+    "swapped": -0.3,
+    "preferred": 0.4,
+    "short_form": -2.0,
+    "borrowed": 4.1,
+    "in_document": 1.7,
+    "abbreviates": 3.9,
     "other_case": -1.0,
-    "preferred": 0.3,
+    "unsuited": -1.0,
     "gold_name": 0.0,
     "gold_choice": 3.0,
     "gold_uses": 0.3,
     "gold_other_label": -2.0,
-    "unsuited": -1.0,
-    "in_document": 1.5,
-    "in_brackets": 3.0,
-    "abbreviates": 3.0,
-    "shortens": 1.0,
-    "borrowed": 3.0,
-    "short_form": -2.0,
 }
 # How firmly fitting holds each weight to its default, in strings' worth of evidence.
 _PRIOR = 2.0

@@ -30,7 +30,7 @@ from ..lexicon.matching import Term
 from ..lexicon.term_lists import read_terms
 
 LINKER_FACTORY = "pnrnet_linker"
-DEFAULT_THRESHOLD = 0.3
+DEFAULT_THRESHOLD = 0.5  # more likely right than not
 _FILE, _FORMAT = "linker.msgpack", 1
 
 Terminology = str | Path | Iterable[Term | str | Path]  # each file is FILE or LABEL=FILE

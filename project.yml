@@ -20,7 +20,11 @@ vars:
   group: "auto"
   # As for `spacy pnrnet train`.
   terms: "auto"
+  term_columns: "auto"
   keep_terms: "auto"
+  link: "auto"
+  kb: "auto"
+  min_recall: "auto"
   unlabelled: "auto"
   teacher: "auto"
   minutes: "auto"
@@ -36,6 +40,10 @@ vars:
   token_column: "auto"
   tag_names: "auto"
   labels: "auto"
+  attributes: "auto"
+  id_field: "auto"
+  coverage: "auto"
+  predictions: "auto"
   empty: "auto"
   skip_bad: "auto"
   misaligned: "auto"
@@ -66,15 +74,15 @@ commands:
         --empty "${vars.empty}" --misaligned "${vars.misaligned}" --tokenizer "${vars.tokenizer}"
         --token_column "${vars.token_column}" --tag_names "${vars.tag_names}"
         --labels "${vars.labels}" --skip_bad "${vars.skip_bad}" --base "${vars.base}"
+        --attributes "${vars.attributes}" --id_field "${vars.id_field}"
+        --coverage "${vars.coverage}" --predictions "${vars.predictions}"
         --partial "${vars.partial}" --hold_out "${vars.hold_out}"
         --terms "${vars.terms}" --unlabelled "${vars.unlabelled}" --teacher "${vars.teacher}"
 
   - name: check
     help: "Show what is in the data, and what would go wrong in training"
     script:
-      - >-
-        python -m spacy_pnrnet.cli.workflow check --corpus ${vars.corpus} --config "${vars.config}"
-        --terms "${vars.terms}" --unlabelled "${vars.unlabelled}" --teacher "${vars.teacher}"
+      - python -m spacy_pnrnet.cli.workflow check --corpus ${vars.corpus} --config "${vars.config}"
 
   - name: train
     help: "Train training/<corpus>-<config>/model-best, and choose its threshold on dev"
@@ -86,12 +94,16 @@ commands:
         --version "${vars.version}" --keep_terms "${vars.keep_terms}" --minutes "${vars.minutes}"
         --terms "${vars.terms}" --unlabelled "${vars.unlabelled}" --teacher "${vars.teacher}"
         --labels "${vars.labels}" --encoding "${vars.encoding}" --skip_bad "${vars.skip_bad}"
-        --text_field "${vars.text_field}"
+        --text_field "${vars.text_field}" --term_columns "${vars.term_columns}"
+        --link "${vars.link}" --kb "${vars.kb}" --min_recall "${vars.min_recall}"
 
   - name: evaluate
     help: "Score it on test, into metrics/"
     script:
-      - python -m spacy_pnrnet.cli.workflow evaluate --corpus ${vars.corpus} --config "${vars.config}"
+      - >-
+        python -m spacy_pnrnet.cli.workflow evaluate --corpus ${vars.corpus} --config "${vars.config}"
+        --terms "${vars.terms}" --term_columns "${vars.term_columns}" --labels "${vars.labels}"
+        --encoding "${vars.encoding}" --unlabelled "${vars.unlabelled}"
 
   - name: package
     help: "Build its wheel and ours, into packages/"

@@ -7,13 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import srsly
+import spacy
 from spacy.util import load_meta
 
 from spacy_pnrnet.cli.failure import plain_errors
-from spacy_pnrnet.training.configs import Choices
-from spacy_pnrnet.training.device import choose_device
-from spacy_pnrnet.training.loop import NothingLearned
+from spacy_pnrnet.training.choices import Choices
+from spacy_pnrnet.training.stages import NothingLearned
 from spacy_pnrnet.workflow.job import Job
 
 from .measure import markdown_table
@@ -38,9 +37,9 @@ def train_trial(corpus: str, trial: Trial, choices: Choices) -> Job:
     if name == "spancat":
         settings["components.spancat.suggester.max_size"] = int(trial.suggester)
         parts.insert(0, f"ngrams-{trial.suggester}")
-    job = Job(corpus, Path("benchmarks", f"{name}.cfg"), choose_device(), "-".join(parts))
+    job = Job(corpus, Path("benchmarks", f"{name}.cfg"), "-".join(parts))
     with suppress(NothingLearned):
-        job.train(replace(choices, settings=settings))
+        job.run(replace(choices, overrides=settings)).train()
     return job
 
 
@@ -61,7 +60,7 @@ def tune(corpus: str, rates: Sequence[float], suggesters: Sequence[str], choices
     best = best_of([Trial(best.rate, suggester) for suggester in suggesters[1:]])
     rows = [[trial.suggester, f"{trial.rate:g}", f"{dev_f1(jobs[trial]):.2f}"] for trial in jobs]
     print(markdown_table(["Suggester", "Learning rate", "Dev F1"], rows))
-    srsly.write_json(tuned_scores(corpus), jobs[best].evaluate())
+    jobs[best].run(choices).evaluate(spacy.load(jobs[best].model), tuned_scores(corpus))
 
 
 def suggester(text: str) -> str:

@@ -7,7 +7,7 @@ from environment import install, install_presidio, run
 
 
 def main() -> None:
-    python = install("workflow,bioc,plot,inception,onnx,ray,dev")
+    python = install("workflow,plot,inception,onnx,ray,dev")
     install_presidio(python)
     run(python, "-m", "ruff", "check")
     run(python, "-m", "ruff", "format", "--check")

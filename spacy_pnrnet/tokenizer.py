@@ -163,3 +163,10 @@ def refine_tokenizer(nlp: Language) -> Language:
 def _pattern(method: Any) -> str:
     """spaCy keeps each kind of rule as a bound method of one compiled pattern, or None."""
     return getattr(getattr(method, "__self__", None), "pattern", "")
+
+
+def untagged_copy(nlp: Language, doc: Doc) -> Doc:
+    """Its text as `nlp` is given it: a Doc that was made from words keeps them, as in spaCy."""
+    if not doc.has_unknown_spaces:
+        return nlp.make_doc(doc.text)
+    return Doc(nlp.vocab, [token.text for token in doc], [bool(t.whitespace_) for t in doc])

@@ -15,7 +15,7 @@ GOLD = typer.Argument(..., help="Gold: a file, folder or archive, in any of the 
 GPU_ID = typer.Option(-1, help="The GPU to use, or -1 for the CPU.")
 SPANS_KEY = typer.Option(None, help="By default the pnrnet's own, or else sc.")
 
-_OPTIONS: dict[str, tuple[Any, Any, str]] = {
+OPTIONS: dict[str, tuple[Any, Any, str]] = {
     "format": (str, None, "Detected if not given."),
     "encoding": (str, None, "Of the text files. By default, utf-8."),
     "text_field": (str, None, "The key or column that holds the text."),
@@ -36,12 +36,18 @@ _OPTIONS: dict[str, tuple[Any, Any, str]] = {
     "tokenizer": (TokenizerKind, None, "By default, the one that expresses the most gold."),
     "misaligned": (Misaligned, None, "What to do with a span whose edge is inside a token."),
     "partial": (bool, False, "The gold marks only some of the mentions."),
-    "terms": (Path, None, "A term list: CSV, TSV or pattern JSONL. DATA may then be plain text."),
-    "keep_terms": (bool, False, "Save the list in the pipeline, to add its matches."),
+    "terms": (list[str], None, "A term list or ontology, as FILE or LABEL=FILE. Repeatable."),
+    "term_columns": (str, None, "Which of a list's columns is which, such as id,term,synonyms."),
+    "keep_terms": (bool, False, "Save the list in the pipeline, whose network reads its matches."),
+    "link": (bool, False, "Give identifiers. The pipeline keeps the list and the gold's strings."),
+    "kb": (list[str], None, "Names and identifiers for linking alone. Repeatable."),
     "unlabelled": (Path, None, "Plain text to learn from as well."),
     "teacher": (str, None, "A pipeline to learn from. DATA may then be plain text."),
-    "minutes": (float, None, "The time for learning from plain text and gaps. By default 10."),
-    "hold_out": (bool, False, "Draw dev and test even from under 1,000 mentions."),
+    "minutes": (float, None, "No round of self-training starts after this. By default 10."),
+    "hold_out": (bool, False, "Draw dev and test even from little gold."),
+    "folds": (int, None, "Hold nothing out, and score by cross-validation in this many parts."),
+    "min_recall": (float, None, "Choose thresholds on dev that cover this share of the gold."),
+    "recipe": (list[str], None, "NAME=VALUE changes the recipe that a run prints. Repeatable."),
     "dev": (Path, None, "Gold to choose by. Then nothing is held out of DATA."),
     "group": (str, None, "A field whose documents stay in one part of a drawn split."),
     "config": (str, None, "cpu, cnn, gpu, paper or a .cfg file. By default, the device's."),
@@ -69,8 +75,18 @@ SPANS = (
     "part",
 )
 TOKENS = ("lang", "tokenizer")
-TEACHERS = ("terms", "keep_terms", "unlabelled", "teacher", "minutes")
-CHOICES = ("config", "encoder", "epochs", "base", "seed", "vectors", "tagger", *TEACHERS)
+TEACHERS = ("terms", "term_columns", "keep_terms", "link", "kb", "unlabelled", "teacher", "minutes")
+CHOICES = (
+    "config",
+    "encoder",
+    "epochs",
+    "base",
+    "seed",
+    "vectors",
+    "tagger",
+    "min_recall",
+    *TEACHERS,
+)
 
 
 def with_options(*names: str) -> Callable[[Command], Command]:
@@ -88,7 +104,7 @@ def with_options(*names: str) -> Callable[[Command], Command]:
 
 
 def _option(name: str) -> Parameter:
-    kind, default, description = _OPTIONS[name]
+    kind, default, description = OPTIONS[name]
     option = typer.Option(default, f"--{name.replace('_', '-')}", help=description)
     annotation = kind | None if default is None else kind
     return Parameter(name, Parameter.KEYWORD_ONLY, default=option, annotation=annotation)

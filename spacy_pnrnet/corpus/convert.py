@@ -1,19 +1,19 @@
 """Records to Docs and DocBins, with an account of what changed on the way."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from spacy.language import Language
 from spacy.tokens import Doc, DocBin
-from tqdm import tqdm
 
 from ..errors import InputError
 from ..files import replacing, require_apart
-from ..records.conversion_report import dump_report, report_path
+from ..progress import track
+from ..records.conversion_report import dump_report, recorded_options, report_path
 from ..records.options import Options, TokenizerKind
 from ..records.record import Change, Record, RecordError
 from ..records.sources import list_files
@@ -71,7 +71,7 @@ def make_docs(
     records: Sequence[Record], nlp: Language, options: Options, summary: Summary
 ) -> Iterator[Doc]:
     failed = []
-    for record in tqdm(records, str(summary.name), unit=" records", leave=False, disable=None):
+    for record in track(records, f"Converting {summary.name}", unit="records"):
         summary.changes += record.changes
         summary.notes.update(dict.fromkeys(record.notes))
         if record.skipped:
@@ -106,53 +106,58 @@ def require_gold(summary: Summary, source: Path) -> None:
         )
 
 
-def convert(
-    outputs: Mapping[Path, Sequence[Record]],
-    options: Options,
-    *,
-    source: Path,
-    inputs: Sequence[Path] = (),
-    outdated: Sequence[Path] = (),
-    has_labeller: bool = False,
-) -> list[Summary]:
-    """Write each DocBin and its report, or on an error none. `source` is named in errors.
+@dataclass
+class Corpus:
+    """Gold as Docs, by part. The options say how its text was cut."""
 
-    `outdated` are DocBins of an earlier split that this one lacks, and are deleted.
-    """
-    read = [file for path in inputs or [source] for file in list_files(path)]
-    require_apart([*outputs, *map(report_path, outputs), *outdated], read)
-    parts, options = prepare(outputs, options, has_labeller)
-    nlp = blank(options.lang, options.tokenizer is TokenizerKind.FINE)
-    summaries, files = [], {}
-    for output, records in parts.items():
-        summary = Summary(output, options.tokenizer, report_path(output), has_labeller)
-        docs = make_docs(records, nlp, options, summary)
-        files[output] = DocBin(["ORTH", "SENT_START"], store_user_data=True, docs=docs).to_bytes()
-        require_gold(summary, source)
-        files[report_path(output)] = dump_report(options, summary.changes)
-        summaries.append(summary)
-    with ExitStack() as stack:
-        for path, data in files.items():
-            stack.enter_context(replacing(path)).write_bytes(data)
-    for path in (*outdated, *map(report_path, outdated)):
-        path.unlink(missing_ok=True)
-    return summaries
+    parts: dict[str, list[Doc]]
+    options: Options
+    summaries: dict[str, Summary] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, split: Split, options: Options, source: Path, has_labeller: bool = False) -> Self:
+        """`source` is named in errors. With `has_labeller`, there need be no gold."""
+        split, options = prepare(split, options, has_labeller)
+        nlp = blank(options.lang, options.tokenizer is TokenizerKind.FINE)
+        corpus = cls({}, options)
+        for part, records in split.items():
+            summary = corpus.summaries[part] = Summary(part, options.tokenizer, None, has_labeller)
+            corpus.parts[part] = list(make_docs(records, nlp, options, summary))
+            require_gold(summary, source)
+        return corpus
+
+    @classmethod
+    def read(cls, files: Mapping[str, Path], options: Options) -> Self:
+        """As it was written, with no question asked again."""
+        options = replace(options, **recorded_options(next(iter(files.values()))))
+        vocab = blank(options.lang).vocab
+        bins = {part: DocBin(store_user_data=True).from_disk(file) for part, file in files.items()}
+        return cls({part: list(bins[part].get_docs(vocab)) for part in bins}, options)
+
+    def write(self, files: Mapping[str, Path], inputs: Iterable[Path] = ()) -> list[Summary]:
+        """Each part and its report, or on an error none. The file of a part that it lacks goes."""
+        outputs = [*files.values(), *map(report_path, files.values())]
+        require_apart(outputs, [file for path in inputs for file in list_files(path)])
+        contents = {}
+        for part, docs in self.parts.items():
+            summary, file = self.summaries.get(part) or Summary(part), files[part]
+            summary.name, summary.report = file, report_path(file)
+            contents[file] = pack_docs(docs)
+            contents[summary.report] = dump_report(self.options, summary.changes)
+        with ExitStack() as stack:
+            for path, data in contents.items():
+                stack.enter_context(replacing(path)).write_bytes(data)
+        for path in set(outputs) - contents.keys():
+            path.unlink(missing_ok=True)
+        return list(self.summaries.values())
 
 
-def convert_split(
-    split: Split,
-    folder: Path,
-    options: Options,
-    source: Path,
-    inputs: Sequence[Path] = (),
-    has_labeller: bool = False,
-) -> list[Summary]:
-    files = {part: folder / f"{part}.spacy" for part in PARTS}
-    outputs = {files[part]: split[part] for part in PARTS if part in split}
-    outdated = [file for file in files.values() if file not in outputs]
-    return convert(
-        outputs, options, source=source, inputs=inputs, outdated=outdated, has_labeller=has_labeller
-    )
+def pack_docs(docs: Iterable[Doc]) -> bytes:
+    return DocBin(["ORTH", "SENT_START"], store_user_data=True, docs=docs).to_bytes()
+
+
+def part_files(folder: Path) -> dict[str, Path]:
+    return {part: folder / f"{part}.spacy" for part in PARTS}
 
 
 def convert_data(
@@ -164,8 +169,9 @@ def convert_data(
     if output.suffix == ".spacy":
         if group:
             raise InputError(f"{output}: --group is for a split. Name a folder for its parts.")
-        return convert({output: load_data(source, options)}, options, source=source)
+        corpus = Corpus.of({output.stem: load_data(source, options)}, options, source)
+        return corpus.write({output.stem: output}, [source])
     if output.suffix and not output.is_dir():
         raise InputError(f"{output}: name a file that ends in .spacy, or a folder for a split.")
     split = split_data(source, options, group, hold_out=True)
-    return convert_split(split, output, options, source)
+    return Corpus.of(split, options, source).write(part_files(output), [source])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from ..corpus.convert import Summary, convert_split
+from ..corpus.convert import Corpus, Summary, part_files
 from ..corpus.labels import apply_labels
 from ..corpus.records import load_records
 from ..corpus.splits import PARTS, Split, split_data
@@ -86,7 +86,7 @@ class NamedCorpus:
         if not self.is_custom:
             # All its files were annotated alike, whatever labels one of them happens to lack.
             split = {part: [replace(r, source=self.title) for r in split[part]] for part in PARTS}
-        return convert_split(split, output, options, paths[0], paths, has_labeller)
+        return Corpus.of(split, options, paths[0], has_labeller).write(part_files(output), paths)
 
 
 def get_corpus(name: str) -> NamedCorpus:

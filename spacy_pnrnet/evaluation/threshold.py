@@ -12,10 +12,13 @@ THRESHOLDS = [step / 20 for step in range(2, 17)]
 
 
 def sweep_thresholds(
-    pairs: Iterable[tuple[Sequence[Mention], Sequence[Mention]]], *, attributes: bool = False
+    pairs: Iterable[tuple[Sequence[Mention], Sequence[Mention]]],
+    thresholds: Iterable[float],
+    *,
+    attributes: bool = False,
 ) -> dict[float, PRFScore]:
     """The score at each threshold, from each Doc's gold and what was found at the lowest."""
-    results = {threshold: PRFScore() for threshold in THRESHOLDS}
+    results = {threshold: PRFScore() for threshold in thresholds}
     for gold, found in pairs:
         expected = list_facts(gold, attributes=attributes)
         for threshold, result in results.items():

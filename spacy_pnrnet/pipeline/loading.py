@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import spacy
 from spacy.language import Language
@@ -45,3 +45,22 @@ def list_pnrnets(nlp: Language) -> dict[str, NestedEntityRecognizer]:
 def find_pnrnet(nlp: Language, spans_key: str | None = None) -> NestedEntityRecognizer | None:
     """The one that writes to this key, or without a key the first."""
     return next((p for p in list_pnrnets(nlp).values() if spans_key in (None, p.spans_key)), None)
+
+
+class SpanPipe(NamedTuple):
+    name: str
+    pipe: Any
+    key: str
+
+
+def find_span_pipe(nlp: Language) -> SpanPipe:
+    """The component that training is about: the first pnrnet, or in a baseline the last pipe."""
+    pnrnet = find_pnrnet(nlp)
+    name = pnrnet.name if pnrnet else nlp.pipe_names[-1]
+    return SpanPipe(name, nlp.get_pipe(name), nlp.get_pipe_config(name).get("spans_key", "sc"))
+
+
+def trained_pipes(nlp: Language) -> list[Any]:
+    frozen = nlp.config["training"]["frozen_components"]
+    pipes = (pipe for name, pipe in nlp.pipeline if name not in frozen)
+    return [pipe for pipe in pipes if getattr(pipe, "is_trainable", False)]

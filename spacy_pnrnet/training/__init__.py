@@ -1,1 +1,1 @@
-"""From gold to a pipeline: configs, the schedule, runs and resuming, and packaging."""
+"""From gold to a pipeline: the recipe, the stages that follow it, and what a run leaves."""

@@ -1,4 +1,4 @@
-"""An unfinished run's folder: its best pipeline so far, and all that it needs to carry on."""
+"""An unfinished run's folder: its best weights so far, and all that it needs to carry on."""
 
 import json
 import shutil
@@ -15,7 +15,7 @@ from wasabi import msg
 
 from ..files import replacing
 from ..model.optimizer import FusedAdam
-from ..pipeline.saving import strip_vocab
+from ..pipeline.loading import trained_pipes
 
 _STAMP = "inputs.sha256"
 _THINC_ARRAYS = ("mom1", "mom2", "averages")
@@ -25,7 +25,7 @@ class Checkpoints:
     def __init__(self, folder: Path, digest: str):
         """What an interrupted run with other inputs left is moved aside, and never deleted."""
         self.folder = folder
-        self.best, self.last = folder / "best", folder / "last"
+        self.last = folder / "last"
         stamp = folder / _STAMP
         if not (stamp.exists() and stamp.read_text() == digest) and any(folder.glob("[!.]*/")):
             names = (folder.with_name(f"interrupted-{number}") for number in count(1))
@@ -34,15 +34,17 @@ class Checkpoints:
         folder.mkdir(parents=True, exist_ok=True)
         stamp.write_text(digest)
 
-    def save_best(self, nlp: Language) -> None:
-        with replacing(self.best) as partial:
-            strip_vocab(nlp).to_disk(partial)
+    def save_weights(self, nlp: Language, name: str) -> None:
+        with replacing(self.folder / name) as partial:
+            _write_models(nlp, partial)
+
+    def load_weights(self, nlp: Language, name: str) -> None:
+        for number, pipe in enumerate(trained_pipes(nlp)):
+            pipe.model.from_disk(self.folder / name / f"model-{number}")
 
     def save_last(self, nlp: Language, optimizer: Optimizer, progress: dict[str, Any]) -> None:
         with replacing(self.last) as partial:
-            partial.mkdir()
-            for number, model in enumerate(_models(nlp)):
-                model.to_disk(partial / f"model-{number}")
+            _write_models(nlp, partial)
             numpy.savez(partial / "optimizer.npz", **dict(_export_state(nlp, optimizer)))
             (partial / "progress.json").write_text(json.dumps(progress))
             torch.save(_random_states(), partial / "random.pt")
@@ -51,8 +53,7 @@ class Checkpoints:
         """Put back the weights and the optimizer's state, and return the progress, if any."""
         if not self.last.exists():
             return None
-        for number, model in enumerate(_models(nlp)):
-            model.from_disk(self.last / f"model-{number}")
+        self.load_weights(nlp, self.last.name)
         with numpy.load(self.last / "optimizer.npz") as saved:
             _import_state(nlp, optimizer, saved)
         _set_random_states(torch.load(self.last / "random.pt", weights_only=True))
@@ -80,19 +81,15 @@ def _set_random_states(states: dict[str, Any]) -> None:
         torch.cuda.set_rng_state_all(states["cuda"])
 
 
-def trained_pipes(nlp: Language) -> list[Any]:
-    frozen = nlp.config["training"]["frozen_components"]
-    pipes = (pipe for name, pipe in nlp.pipeline if name not in frozen)
-    return [pipe for pipe in pipes if getattr(pipe, "is_trainable", False)]
-
-
-def _models(nlp: Language) -> list[Any]:
-    return [pipe.model for pipe in trained_pipes(nlp)]
+def _write_models(nlp: Language, folder: Path) -> None:
+    folder.mkdir()
+    for number, pipe in enumerate(trained_pipes(nlp)):
+        pipe.model.to_disk(folder / f"model-{number}")
 
 
 def _owner_ids(nlp: Language) -> list[int]:
     """An optimizer's keys start with these, which differ in each process but keep their order."""
-    nodes = [node for model in _models(nlp) for node in model.walk()]
+    nodes = [node for pipe in trained_pipes(nlp) for node in pipe.model.walk()]
     return [owner.id for node in nodes for owner in (node, *node.shims)]
 
 

@@ -1,76 +1,25 @@
-"""A run's config, with the user's choices and a schedule that fits the corpus."""
+"""A new pipeline's config, with the user's choices."""
 
-import math
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from spacy.cli._util import parse_config_overrides
 from spacy.language import Language
-from spacy.tokens import Doc
 from spacy.util import get_lang_class, import_file, is_package, load_config
 from thinc.api import Config, ConfigValidationError
 from wasabi import msg
 
 from ..datasets.published import Published
 from ..errors import InputError
-from ..records.options import Options
+from ..records.options import Options, TokenizerKind
+from .choices import Choices
 from .device import Device
 from .vectors import vectors_pipeline
 
 SHIPPED = Path(str(files("spacy_pnrnet.configs")))
-_EVALUATIONS = 5
-_WARMUP_SHARE = 0.08
 _ENGLISH_TAGGER = "en_core_web_sm"
 _FINE_TOKENIZER = {"@callbacks": "spacy_pnrnet.fine_tokenizer.v1"}
-# For a corpus with no number of epochs of its own.
-_FEWEST_STEPS, _ENOUGH_STEPS, _FEWEST_EPOCHS, _ENOUGH_EPOCHS = 200, 2000, 3, 10
-
-
-@dataclass(frozen=True, kw_only=True)
-class Choices:
-    """None leaves a choice to the corpus and the config."""
-
-    config: str | Path | None = None
-    encoder: str | None = None
-    vectors: str | None = None
-    tagger: str | None = None
-    base: str | None = None
-    epochs: int | None = None
-    seed: int = 0
-    version: str | None = None
-    settings: Mapping[str, Any] = field(default_factory=dict)  # by dotted name
-    terms: str | Path | None = None
-    keep_terms: bool = False
-    unlabelled: str | Path | Iterable[str | Doc] | None = None
-    teacher: Language | str | Path | None = None
-    minutes: float | None = None
-    reading: Options = field(default_factory=Options)  # for those files too
-
-    def __post_init__(self) -> None:
-        if self.keep_terms and not self.terms:
-            raise InputError("--keep-terms needs a list to keep. Name it with --terms.")
-        if self.minutes is not None and not 0 < self.minutes < math.inf:
-            raise InputError(f"--minutes must be above 0, not {self.minutes}.")
-
-    @property
-    def uses_plain_text(self) -> bool:
-        return any(each is not None for each in (self.terms, self.unlabelled, self.teacher))
-
-    @property
-    def budget(self) -> float:
-        """In minutes, for learning from what machines label."""
-        return self.minutes or 10
-
-    def inputs(self) -> list[Path]:
-        given = (self.base, self.config, self.encoder, self.vectors)
-        paths = (*given, self.terms, self.unlabelled, self.teacher)
-        return [Path(path) for path in paths if isinstance(path, str | Path)]
-
-    def overrides(self) -> dict[str, Any]:
-        return {**self.settings, **parse_config_overrides([])}  # SPACY_CONFIG_OVERRIDES
 
 
 def find_config(config: str | Path | None, device: Device, folder: Path = SHIPPED) -> Path:
@@ -107,24 +56,18 @@ _imported: set[tuple[Path, bytes]] = set()
 
 
 def configure(
-    path: Path,
-    choices: Choices,
-    *,
-    lang: str,
-    is_fine: bool,
-    device: Device,
-    cache: Path,
-    published: Published | None = None,
+    path: Path, choices: Choices, options: Options, cache: Path, published: Published | None
 ) -> Config:
-    """For a new pipeline. `cache` is where word vectors are built."""
+    """`options` are the corpus's, and `cache` is where word vectors are built."""
+    lang = options.lang
     declared = read_config(path)
     overrides = {
         "nlp.lang": lang,
         "system.seed": choices.seed,
         **_choose_inputs(path, choices, declared, lang, cache, published),
-        **choices.overrides(),
+        **choices.settings(),
     }
-    if device.gpu_id < 0 and declared.get("vars", {}).get("mixed_precision"):
+    if choices.device.gpu_id < 0 and declared.get("vars", {}).get("mixed_precision"):
         msg.warn("Mixed precision needs a GPU, so it is off")
         overrides["vars.mixed_precision"] = False
     config = read_config(path, overrides)
@@ -133,7 +76,7 @@ def configure(
         defaults = get_lang_class(lang).default_config
         config["nlp"]["tokenizer"] = defaults["nlp"]["tokenizer"]
         config["initialize"]["tokenizer"] = defaults["initialize"]["tokenizer"]
-    if is_fine:
+    if options.tokenizer is TokenizerKind.FINE:
         if config["initialize"].get("before_init") not in (None, _FINE_TOKENIZER):
             raise InputError(
                 f"{path} sets initialize.before_init, which the corpus's fine tokenizer needs. "
@@ -159,14 +102,14 @@ def _choose_inputs(
     published = published if is_paper else None
     inputs: dict[str, Any] = {}
     if choices.encoder:
-        inputs["vars.encoder"] = choices.encoder
+        inputs["vars.encoder"] = str(choices.encoder)
     elif published:
         inputs["vars.encoder"] = published.encoder
         inputs["components.pnrnet.model.width"] = published.encoder_width
     elif lang != "en" and "multilingual_encoder" in variables:
         inputs["vars.encoder"] = variables["multilingual_encoder"]
     if is_paper:
-        inputs["paths.tagger"] = choices.tagger or _default_tagger(path, lang)
+        inputs["paths.tagger"] = str(choices.tagger or _default_tagger(path, lang))
     if is_paper or choices.vectors:
         inputs["paths.vectors"] = vectors_pipeline(choices.vectors, published, lang, cache)
     return inputs
@@ -179,25 +122,3 @@ def _default_tagger(path: Path, lang: str) -> str:
         f"{path} needs a pipeline with a trained tagger. Name one with the option `tagger`, or "
         f"for English, run: python -m spacy download {_ENGLISH_TAGGER}"
     )
-
-
-def choose_epochs(config: Config, batches: int, usual: int | None, has_gaps: bool = False) -> float:
-    """`usual` is a named corpus's own number, with the `cpu` config."""
-    factor = config.get("vars", {}).get("epoch_factor", 1)
-    if usual:
-        return usual * factor
-    # With more, a network learns by heart which mentions happen to be marked.
-    enough = 0 if has_gaps else min(_ENOUGH_EPOCHS, math.ceil(_ENOUGH_STEPS / batches))
-    return max(max(_FEWEST_EPOCHS, enough) * factor, math.ceil(_FEWEST_STEPS / batches))
-
-
-def schedule(config: Config, steps: float) -> None:
-    """Fit the evaluations and the learning rate to about this many steps."""
-    training, interval = config["training"], math.ceil(steps / _EVALUATIONS)
-    total = interval * _EVALUATIONS
-    training.update(max_steps=total, eval_frequency=interval)
-    rate = training["optimizer"].get("learn_rate")
-    if isinstance(rate, dict) and "total_steps" in rate:
-        rate["total_steps"] = total
-    if isinstance(rate, dict) and "warmup_steps" in rate:
-        rate["warmup_steps"] = math.ceil(total * _WARMUP_SHARE)

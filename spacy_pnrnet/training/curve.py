@@ -1,21 +1,20 @@
 """A learning curve: F1 with a quarter, a half and all of the training documents."""
 
 import random
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import srsly
 
-from ..corpus.preparing import prepare
-from ..corpus.records import Data
+from ..corpus.convert import Corpus
+from ..corpus.records import Data, name_of
 from ..corpus.splits import split_data
 from ..errors import InputError, import_extra
+from ..evaluation.scoring import input_paths
 from ..files import locked, replacing, write_text
-from .configs import Choices
-from .device import Device
-from .loop import NothingLearned
-from .train import reading_options, require_outside, train_on
+from .choices import Choices
+from .stages import NothingLearned
+from .train import prepare_run, reading_options, require_outside
 
 SHARES = (0.25, 0.5, 1.0)
 
@@ -30,7 +29,6 @@ def learning_curve(
     data: Data,
     folder: Path,
     choices: Choices,
-    device: Device,
     *,
     dev: Data | None = None,
     group: str | None = None,
@@ -38,31 +36,29 @@ def learning_curve(
 ) -> list[Point]:
     """Each share holds the smaller ones, and all have one dev and test part."""
     figures = import_extra("matplotlib.figure", "plot")
-    require_outside(folder, data, dev)
-    options = reading_options(data, choices, reading)
-    split, options = prepare(
-        split_data(data, options, group, dev, hold_out=True), options, choices.uses_plain_text
-    )
+    require_outside(folder, input_paths(data, dev))
+    options, is_taught = reading_options(data, choices, reading), choices.learns_from_text
+    split = split_data(data, options, group, dev, hold_out=True, has_labeller=is_taught)
+    corpus = Corpus.of(split, options, name_of(data), is_taught)
     if len(split) == 1:
         raise InputError("A curve needs complete gold to score on. Name some with --dev.")
-    choices = replace(choices, reading=options)
-    options = replace(options, labels=None)
-    annotated = [r for r in split["train"] if r.annotations is not None and not r.skipped]
-    if len(annotated) < 1 / SHARES[0]:
+    if len(annotated := [doc for doc in corpus.parts["train"] if doc.spans]) < 1 / SHARES[0]:
         raise InputError(f"A curve needs 4 training documents, and there are {len(annotated)}.")
+    print(*corpus.summaries.values(), sep="\n")
     random.Random(choices.seed).shuffle(annotated)
     points = []
     with locked(folder):
         for share in SHARES:
-            part = annotated[: round(share * len(annotated))]
-            model = folder / f"model-{round(100 * share)}"
+            docs, name = annotated[: round(share * len(annotated))], f"model-{round(100 * share)}"
+            part = Corpus(corpus.parts | {"train": docs}, corpus.options)
+            run = prepare_run(part, choices, folder / name)
             try:
-                scores = train_on({**split, "train": part}, model, options, choices, device, data)
-                points.append(Point(len(part), scores["overall"]["f"], scores["f1_interval"]))
+                scores = run.evaluate(run.train())
+                points.append(Point(len(docs), scores["overall"]["f"], scores["f1_interval"]))
             except NothingLearned:
                 if choices.base:  # whose score would not be 0
                     raise
-                points.append(Point(len(part), 0.0, None))
+                points.append(Point(len(docs), 0.0, None))
         rows = [point._asdict() for point in points]
         write_text(folder / "curve.json", srsly.json_dumps(rows, indent=2))
         with replacing(folder / "curve.png") as partial:

@@ -5,9 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from spacy.training import Example
+
 from ..corpus.check import find_problems, format_tables
-from ..corpus.docs import make_example
-from ..corpus.preparing import prepare
+from ..corpus.convert import Corpus
 from ..corpus.records import load_data
 from ..corpus.statistics import Limits, Statistics
 from ..datasets.published import PUBLISHED
@@ -15,7 +16,7 @@ from ..errors import InputError
 from ..model.architectures import network_settings
 from ..records.conversion_report import recorded_options
 from ..records.options import Misaligned, Options, TokenizerKind
-from ..tokenizer import blank
+from ..tokenizer import blank, untagged_copy
 from .configs import read_config
 
 
@@ -24,31 +25,33 @@ def check(
     *,
     config: Path | None = None,
     corpus: str | None = None,
-    uses_plain_text: bool = False,
     **reading: Any,
 ) -> tuple[str, list[str]]:
     """The tables and the warnings. What trains is the file named train, or else the first."""
     if corpus is not None and corpus not in PUBLISHED:
         raise InputError(f"--corpus {corpus}: the paper describes {', '.join(PUBLISHED)}.")
-    limits = _read_limits(config)
     paths = sorted(paths, key=lambda path: "train" not in path.stem)
     given = {name: value for name, value in reading.items() if value is not None}
     options = Options.of(**recorded_options(paths[0]) | given)
     # Conversion refuses gold that fits no tokenizer, and this is how to see why.
     options = replace(options, misaligned=Misaligned.SPLIT)
-    loaded, options = prepare({path: load_data(path, options) for path in paths}, options)
-    nlp = blank(options.lang, options.tokenizer is TokenizerKind.FINE)
     stems_differ = len({path.stem for path in paths}) == len(paths)
-    parts = {}
-    for path, records in loaded.items():
-        if uses_plain_text and not (records := [r for r in records if r.annotations is not None]):
-            return "", []
-        examples = (make_example(r, nlp, options) for r in records if not r.skipped)
-        part = Statistics.of(examples, options.spans_key, limits)
-        if not part.entities:
-            raise InputError(f"{path}: it has no gold.")
-        parts[path.stem if stems_differ else str(path)] = part
-    published = PUBLISHED[corpus].table if corpus else {}
+    split = {p.stem if stems_differ else str(p): load_data(p, options) for p in paths}
+    return check_corpus(Corpus.of(split, options, paths[0]), config, corpus)
+
+
+def check_corpus(
+    corpus: Corpus, config: Path | None, name: str | None = None
+) -> tuple[str, list[str]]:
+    """`name` is of a corpus that the paper describes. Plain text has nothing to check."""
+    limits, options, parts = _read_limits(config), corpus.options, {}
+    nlp = blank(options.lang, options.tokenizer is TokenizerKind.FINE)
+    for part, docs in corpus.parts.items():
+        examples = (Example(untagged_copy(nlp, doc), doc) for doc in docs)
+        parts[part] = Statistics.of(examples, options.spans_key, limits)
+    if not all(part.entities for part in parts.values()):
+        return "", []
+    published = PUBLISHED[name].table if name else {}
     return format_tables(parts, limits, published), list(find_problems(parts, limits))
 
 

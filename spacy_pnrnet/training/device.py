@@ -3,23 +3,16 @@
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 from typing import NamedTuple
 
 import torch
 from thinc import compat
-from wasabi import msg
 
 
 class Device(NamedTuple):
     gpu_id: int  # -1 for the CPU
     description: str
     advice: str | None = None
-
-    def announce(self, config: Path | None) -> None:
-        msg.info(f"Device: {self.description}. Config: {config or 'that of the base'}")
-        if self.advice:
-            msg.warn(self.advice)
 
 
 def choose_device(gpu_id: int | None = None) -> Device:

@@ -1,27 +1,23 @@
 """Starting from a trained pipeline, without losing what it knows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import torch
 from spacy.language import Language
-from spacy.training import Example
-from spacy.util import get_package_path, is_package
-from wasabi import msg
+from thinc.api import xp2torch
+from torch import Tensor
 
-from ..digests import doc_digest
 from ..errors import InputError
-from ..pipeline.component import NestedEntityRecognizer
-from ..pipeline.loading import find_pnrnet, load_pipeline
+from ..pipeline.loading import find_pnrnet, load_pipeline, trained_pipes
 from ..tokenizer import is_fine
-from .configs import Choices, read_config
+from .choices import Choices
+from .configs import read_config
+from .dev_scores import DevSet, Score
 
 
-def base_folder(base: str) -> Path:
-    return get_package_path(base) if is_package(base) else Path(base)
-
-
-def options_of_base(base: str, given: Mapping[str, Any]) -> dict[str, Any]:
+def options_of_base(base: str | Path, given: Mapping[str, Any]) -> dict[str, Any]:
     """Its language and tokenizer, which the data must be converted for."""
     nlp = load_pipeline(base)
     own = {"lang": nlp.lang, "tokenizer": "fine" if is_fine(nlp) else "standard"}
@@ -36,27 +32,17 @@ def load_base(choices: Choices, config: Path | None) -> Language:
     for name in ("encoder", "vectors", "tagger"):
         if getattr(choices, name):
             raise InputError(f"A base has its own {name}. Leave out the option `{name}`.")
-    overrides = {"system.seed": choices.seed, **choices.overrides()}
+    overrides = {"system.seed": choices.seed, **choices.settings()}
     nlp = load_pipeline(str(choices.base), config=overrides)
-    if (pipe := find_pnrnet(nlp)) is None:
+    if (ours := find_pnrnet(nlp)) is None:
         raise InputError(f"{choices.base}: the pipeline has no pnrnet component to fine-tune.")
-    # A new list takes the place of one that it kept.
-    for name in nlp.component_names if choices.keep_terms else ():
-        if nlp.get_pipe_meta(name).factory == "pnrnet_terms":
-            nlp.remove_pipe(name)
     if config is not None:
-        named = read_config(config, overrides)
-        filled = named.interpolate()
-        nlp.config["training"].update(filled["training"])
-        nlp.config["corpora"] = named["corpora"]
+        named = read_config(config, overrides).interpolate()
+        nlp.config["training"].update(named["training"])
+        nlp.config["corpora"] = read_config(config, overrides)["corpora"]
         # The base's components still refer to its own.
         nlp.config["vars"] = {**named.get("vars", {}), **nlp.config.get("vars", {})}
-    _freeze_others(nlp, pipe)
-    return nlp
-
-
-def _freeze_others(nlp: Language, ours: NestedEntityRecognizer) -> None:
-    """The data has no gold for them. An encoder that only our component hears still learns."""
+    # The data has no gold for the others. An encoder that only our component hears still learns.
     frozen = [
         name
         for name, pipe in nlp.pipeline
@@ -66,15 +52,45 @@ def _freeze_others(nlp: Language, ours: NestedEntityRecognizer) -> None:
     nlp.config["training"].update(
         frozen_components=frozen, annotating_components=[n for n in earlier if n in frozen]
     )
+    return nlp
 
 
-def leave_out_seen(pipe: NestedEntityRecognizer, dev: Sequence[Example]) -> list[Example]:
-    """Dev, without what the base was trained on."""
-    unseen = [example for example in dev if doc_digest(example.reference) not in pipe.trained_on]
-    if dev and not pipe.trained_on:
-        msg.warn("The base does not record its documents. Any in dev or test inflate the scores")
-    elif dev and not unseen:
-        raise InputError("The base was trained on every dev document. Name new ones with --dev.")
-    elif len(unseen) < len(dev):
-        msg.info(f"Left {len(dev) - len(unseen):,} documents out of dev: the base trained on them")
-    return unseen
+def copy_weights(nlp: Language) -> dict[str, Tensor]:
+    return {name: weights.clone() for name, weights in _list_weights(nlp)}
+
+
+@torch.no_grad()
+def mix_weights(nlp: Language, base: Mapping[str, Tensor], share: float) -> None:
+    """Move this share of the way back to `base`. The rows and heads that it lacks stay."""
+    for name, weights in _list_weights(nlp):
+        if name in base:
+            weights[tuple(map(slice, base[name].shape))].lerp_(base[name], share)
+
+
+def mix_with_base(
+    nlp: Language, base: Mapping[str, Tensor], shares: Sequence[float], dev: DevSet
+) -> Score:
+    """Leave `nlp` with the share of its base that scores best, and of equals the largest."""
+    tuned, scores = copy_weights(nlp), {}
+    for share in sorted(shares, reverse=True):
+        mix_weights(nlp, tuned, 1)
+        mix_weights(nlp, base, share)
+        scores[share] = dev.evaluate(nlp)
+    best = max(scores, key=lambda share: scores[share].value)
+    mix_weights(nlp, tuned, 1)
+    mix_weights(nlp, base, best)
+    nlp.meta["training"]["base_share"] = best
+    return scores[best]
+
+
+def _list_weights(nlp: Language) -> Iterator[tuple[str, Tensor]]:
+    """Views of all that trains, under names that outlast loading."""
+    nodes = [node for pipe in trained_pipes(nlp) for node in pipe.model.walk()]
+    for number, node in enumerate(nodes):
+        for name in filter(node.has_param, node.param_names):
+            weights = node.get_param(name)
+            device = torch.device("cpu") if node.ops.device_type == "cpu" else None
+            yield f"{number} {name}", xp2torch(weights, device=device)
+        for shim in node.shims:
+            for name, parameter in getattr(shim._model, "named_parameters", tuple)():
+                yield f"{number} {name}", parameter.data

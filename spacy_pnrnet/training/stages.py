@@ -1,88 +1,76 @@
-"""The two stages of a run: the gold, and then what the pipeline or a teacher labels."""
+"""What follows the recipe, over one pipeline in memory: label, fit, self-train, finish."""
 
-from typing import Any
+from collections.abc import Sequence
 
 from spacy.language import Language
-from spacy.training import Example
-from wasabi import msg
 
-from ..datasets.named import NamedCorpus
+from ..annotations.span_groups import get_coverage
 from ..errors import InputError
-from ..pipeline.abbreviation_tagger import FACTORY
-from ..pipeline.loading import find_pnrnet
-from . import proposals
-from .abbreviations import add_follower, suit_the_data
+from ..pipeline.loading import find_pnrnet, find_span_pipe
+from ..weak.labellers import Labeller, SelfLabeller, TermLabeller
+from ..weak.noise import Noise
 from .checkpoints import Checkpoints
-from .configs import Choices, choose_epochs, schedule
-from .fine_tuning import leave_out_seen
-from .guesses import coverage_of
-from .loop import draw_epochs, run_steps
-from .noise import MASKED_SHARE, Noise
-from .plain_text import PlainText
-from .selection import Judge, find_tagger
-from .self_training import SelfTraining
-from .teachers import Teachers
-
-# Gold that is read more often than this, for want of more, would be learned by heart.
-_EPOCHS_WITHOUT_NOISE = 10
+from .dev_scores import DevSet
+from .examples import initialize, make_examples
+from .fine_tuning import copy_weights, mix_with_base
+from .finishing import finish, undo_finish
+from .labelling import Material, keep_lexicon, label
+from .loop import fit
+from .recipe import Recipe
+from .self_training import self_train
 
 
-def teach(
+class NothingLearned(InputError):
+    """No checkpoint scored above the untrained pipeline, or the base."""
+
+
+def run_stages(
     nlp: Language,
-    train: list[Example],
-    dev: list[Example],
-    plain: PlainText | None,
-    teachers: Teachers,
+    material: Material,
+    labellers: Sequence[Labeller],
+    recipe: Recipe,
     checkpoints: Checkpoints,
-    choices: Choices,
-    corpus: NamedCorpus,
-) -> dict[str, Any]:
-    """Leave the best pipeline in `checkpoints.best`. Returns facts for its meta."""
-    pipe, key = find_pnrnet(nlp), find_tagger(nlp)[2]
-    if plain and pipe is None:
-        raise InputError("--terms, --unlabelled and --teacher need a config with pnrnet.")
-    base = pipe if choices.base else None
-    known = base.labels if base else ()
-    # Whether it still suits is decided afresh.
-    followers = [name for name in nlp.component_names if nlp.get_pipe_meta(name).factory == FACTORY]
-    for name in followers if base else ():
-        nlp.remove_pipe(name)
-        nlp.config["training"]["frozen_components"].remove(name)
-    is_given = any(name.endswith(proposals.SETTING) for name in choices.overrides())
-    if base and not is_given:
-        proposals.forget_choice(nlp)
-    dev = leave_out_seen(base, dev) if base else dev
-    if taught := teachers.fill_gold(train, dev, key, nlp if base else None):
-        msg.info(f"The gold has no {', '.join(taught)}, so a machine's labels stand in")
-    if pipe and (base or plain):
-        pipe.add_labels_from(lambda: train)
+) -> None:
+    """Leave `nlp` ready to save, with an account of the run in its meta."""
+    _, pipe, key = find_span_pipe(nlp)
+    terms = next((each for each in labellers if isinstance(each, TermLabeller)), None)
+    if material.is_base:
+        undo_finish(nlp, recipe)
+    facts = nlp.meta["training"] = {"epochs": recipe.epochs}
 
-    covered = [coverage_of(eg.reference, key) for eg in train if key in eg.reference.spans]
-    is_weak = 2 * sum(c.is_partly_marked or not c.is_by_people for c in covered) > len(covered)
-    batches = sum(1 for _ in next(draw_epochs(nlp, train)))
-    epochs = choices.epochs or choose_epochs(nlp.config, batches, corpus.epochs, is_weak)
-    schedule(nlp.config, epochs * batches)
-    encoder = nlp.config.get("vars", {}).get("encoder")
-    steps = nlp.config["training"]["max_steps"]
-    msg.info(
-        f"Training for {epochs} epochs, in {steps} steps" + (f" on {encoder}" if encoder else "")
-    )
-    is_small = not dev or (
-        not choices.epochs and not corpus.epochs and epochs > _EPOCHS_WITHOUT_NOISE
-    )
-    noise = Noise(MASKED_SHARE if is_weak or is_small else 0, teachers.phrases())
-    judge = Judge(train, dev, base.threshold if base else None, known)
-    resumed, merit = run_steps(nlp, train, judge, checkpoints, noise)
-    facts: dict[str, Any] = {"epochs": epochs, "resumed_at_step": resumed, "taught_labels": taught}
+    train, facts["taught_labels"] = label(nlp, material, labellers, recipe)
+    dev = DevSet(material.dev, train, recipe.threshold)
+    keep_lexicon(nlp, material, terms, recipe)
+    if material.is_base:
+        base, examples = copy_weights(nlp), make_examples(nlp, train)
+        pipe.add_labels_from(lambda: examples)
+    else:
+        examples = initialize(nlp, train, material.sourced)
+    start = dev.evaluate(nlp)
+    scores = {"the base": start} if material.is_base else {}
 
-    rounds = SelfTraining(nlp, train, plain, teachers, Noise(MASKED_SHARE, noise.terms))
-    if pipe and rounds.characters:
-        facts["self_training"] = rounds.run(judge, checkpoints, merit, choices.budget)
-    is_wanted = followers if base else not followers and (not dev or plain or is_weak)
-    # An abbreviation that it adds would have no attributes, and no entity.
-    can_follow = pipe and not pipe.attributes and not pipe.set_ents
-    if is_wanted and can_follow and (base or suit_the_data(train, plain or (), key)):
-        add_follower(checkpoints.best, judge)
-    if pipe and not is_given and proposals.is_open(nlp, judge):
-        facts |= proposals.choose_on_dev(checkpoints.best, judge)
-    return facts
+    noise = Noise(recipe.masking, recipe.swapping, terms.phrases() if terms else {})
+    score = scores["fitting"] = fit(nlp, examples, dev, recipe, noise, checkpoints)
+    if material.is_base:
+        score = scores["mixing with the base"] = mix_with_base(nlp, base, recipe.base_shares, dev)
+    if not score.has_risen_from(start, may_tie=material.is_base and material.has_new_labels(nlp)):
+        checkpoints.remove()
+        raise NothingLearned(
+            f"Training learned nothing: it began with {start} and never rose above that, so no "
+            "pipeline was saved or replaced. Try more epochs or more data, and look at what "
+            "`spacy pnrnet check` says."
+        )
+
+    if recipe.rounds and find_pnrnet(nlp):
+        if not any(labeller.finds_all for labeller in labellers):
+            labellers = [*labellers, SelfLabeller(nlp, pipe.labels, train, key)]
+        covered = ((example, get_coverage(example.reference, key)) for example in examples)
+        gold = [example for example, c in covered if c.is_by_people and not c.is_partly_marked]
+        score = scores["self-training"] = self_train(
+            nlp, gold, material, labellers, dev, score, recipe, noise, checkpoints
+        )
+
+    scores |= finish(nlp, dev, score, recipe)
+    facts["dev_f"] = {stage: each.figures["f"] for stage, each in scores.items() if each.figures}
+    if find_pnrnet(nlp):
+        pipe.trained_on.update(material.inherited)

@@ -1,8 +1,7 @@
 """From an export to a pipeline in one call: convert, split, check, train and report."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,21 +10,26 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from wasabi import msg
 
-from ..corpus.convert import convert_split
+from ..corpus.convert import Corpus, part_files
+from ..corpus.drawing import draw_folds
 from ..corpus.records import Data, name_of
-from ..corpus.splits import Split, explain_no_score, split_data
-from ..errors import InputError, require_at_least
-from ..evaluation.score_tables import format_scores
-from ..evaluation.scoring import evaluate, input_paths
+from ..corpus.splits import explain_no_score, split_data
+from ..errors import InputError
+from ..evaluation.scoring import input_paths
 from ..files import locked, require_apart
-from ..pipeline.loading import load_pipeline
+from ..lexicon.term_lists import list_paths
 from ..records.conversion_report import recorded_options
 from ..records.options import Options
-from .configs import Choices, find_config
-from .data_check import check, format_problems
-from .device import Device, choose_device
+from ..weak.plain_text import Texts
+from .choices import Choices, Lists, as_list
+from .configs import find_config
+from .data_check import check_corpus
+from .device import choose_device
 from .fine_tuning import options_of_base
-from .runs import Run, fit, require_replaceable
+from .folds import cross_validate
+from .model_folder import require_replaceable
+from .run import Run
+from .summary import summarize
 
 
 def train(
@@ -43,12 +47,17 @@ def train(
     version: str | None = None,
     vectors: str | Path | None = None,
     tagger: str | Path | None = None,
-    terms: str | Path | None = None,
+    terms: Lists | None = None,
+    term_columns: str | None = None,
     keep_terms: bool = False,
-    unlabelled: str | Path | Iterable[str | Doc] | None = None,
+    link: bool = False,
+    kb: Lists | None = None,
+    unlabelled: Texts | None = None,
     teacher: Language | str | Path | None = None,
     minutes: float | None = None,
     hold_out: bool = False,
+    folds: int | None = None,
+    min_recall: float | None = None,
     overrides: Mapping[str, Any] | None = None,
     **reading: Any,
 ) -> Language:
@@ -56,7 +65,7 @@ def train(
 
     data: Gold: Docs, or a file, folder or archive in any format that `read` takes. Unless it is a
         folder with parts named train, dev and test, about a tenth is held out for each of the last,
-        if it has 1,000 mentions or more. With `terms` or `teacher`, it may be plain text.
+        if that is enough to tell by. With `terms` or `teacher`, it may be plain text.
     output: The pipeline's folder. The split corpus, the scores and the error report go beside it,
         in a folder whose name ends in "-training". Without it, nothing is kept on disk.
     dev: Gold to choose by. All of `data` then trains, and there is no test part.
@@ -70,48 +79,51 @@ def train(
     version: Of the pipeline. By default, the time in UTC.
     vectors: For the "paper" config: a file of word vectors, or a pipeline that has them.
     tagger: For the "paper" config: a pipeline with a tagger.
-    terms: A term list: CSV, TSV or spaCy's pattern JSONL.
-    keep_terms: Save the list in the pipeline, which then adds its matches to what it finds.
+    terms: A term list or ontology, or several. "LABEL=FILE" names a list's label.
+    term_columns: Which of a list's columns is which, where no header says.
+    keep_terms: Save the list in the pipeline, whose network then reads its matches.
+    link: The same, with the gold's strings too, and give each mention an identifier.
+    kb: Files of names and identifiers for linking alone. It implies `link`.
     unlabelled: Plain text to learn from as well: a file or folder, or strings or Docs.
     teacher: Any pipeline that writes spans or entities, to learn from its output.
-    minutes: The time for learning from plain text and gaps in the gold. By default 10.
+    minutes: After this time, no round of self-training starts. By default 10.
     hold_out: Draw dev and test even from little gold.
-    overrides: Any other setting, by its dotted name in the config.
+    folds: Hold nothing out, and score by cross-validation in this many parts.
+    min_recall: Choose each label's threshold on dev so that this share of its text is covered.
+    overrides: Any other setting, by its dotted name in the config, or as "recipe.NAME".
     reading: The options of `read`, such as `lang`, `labels` and `partial`.
     RETURNS: The trained pipeline, as it loads from `output`.
     """
+    given = {name: value for name, value in locals().items() if name in Choices.__annotations__}
+    choices = Choices(**given, device=choose_device(gpu_id))
     data = data if isinstance(data, str | Path) else list(data)
-    require_at_least(1, epochs=1 if epochs is None else epochs)
-    names = {"encoder": encoder, "base": base, "vectors": vectors, "tagger": tagger}
-    paths: dict[str, Any] = {key: str(value) for key, value in names.items() if value}
-    choices = Choices(
-        config=config,
-        epochs=epochs,
-        seed=seed,
-        version=version,
-        settings=overrides or {},
-        terms=terms,
-        keep_terms=keep_terms,
-        unlabelled=unlabelled,
-        teacher=teacher,
-        minutes=minutes,
-        **paths,
-    )
-    device = choose_device(gpu_id)
     with ExitStack() as stack:
         model = Path(output or Path(stack.enter_context(TemporaryDirectory()), "model"))
         require_replaceable(model, choices)
-        require_outside(model, data, dev, terms, unlabelled)
+        require_outside(model, [*input_paths(data, dev, unlabelled), *list_paths(as_list(terms))])
         stack.enter_context(locked(model))
-        options = reading_options(data, choices, reading)
+        options, is_taught = reading_options(data, choices, reading), choices.learns_from_text
         split = split_data(
-            data, options, group, dev, hold_out=hold_out, has_labeller=choices.uses_plain_text
+            data, options, group, dev, hold_out=hold_out, has_labeller=is_taught, draws=not folds
         )
-        scores = train_on(split, model, options, replace(choices, reading=options), device, data)
-        print(format_scores(scores) if scores else explain_no_score(split["train"]))
+        parts = [] if folds is None else draw_folds(split["train"], folds, group, name_of(data))
+        run = prepare_run(Corpus.of(split, options, name_of(data), is_taught), choices, model)
+        nlp = run.train()
+        scores = cross_validate(run, parts) if parts else run.evaluate(nlp)
+        print(summarize(run, nlp, scores, explain_no_score(split["train"])))
         if output and scores:
-            print(f"The errors are in {work_folder(model) / 'report.html'}")
-        return load_pipeline(model, device.gpu_id)
+            print(f"The other scores and the errors are in {run.work / 'report.html'}")
+        return nlp
+
+
+def prepare_run(corpus: Corpus, choices: Choices, model: Path) -> Run:
+    """Save the corpus beside the pipeline, and say what is in it and what may go wrong."""
+    work, is_own = work_folder(model), choices.base and not choices.config
+    config = None if is_own else find_config(choices.config, choices.device)
+    print(*corpus.write(part_files(work / "corpus")), sep="\n")
+    for problem in check_corpus(corpus, config)[1]:
+        msg.warn(problem)
+    return Run(corpus=corpus, choices=choices, config=config, output=model, work=work)
 
 
 def work_folder(model: Path) -> Path:
@@ -120,9 +132,9 @@ def work_folder(model: Path) -> Path:
     return model.with_name(f"{model.name}-training")
 
 
-def require_outside(model: Path, *inputs: object) -> None:
-    require_apart([model, work_folder(model)], input_paths(*inputs))
-    for path in input_paths(*inputs):
+def require_outside(model: Path, inputs: list[Path]) -> None:
+    require_apart([model, work_folder(model)], inputs)
+    for path in inputs:
         if model.resolve().is_relative_to(path.resolve()):
             raise InputError(f"{model}: it would be read with {path} the next time. Name another.")
 
@@ -131,48 +143,9 @@ def reading_options(data: Data, choices: Choices, given: Mapping[str, Any]) -> O
     """The user's, and for what those leave open, the base's or those that the data came with."""
     if not isinstance(data, str | Path):
         first = next(iter(data), None)
-        known = {"lang": first.lang_} if first is not None and first.lang_ else {}
+        known = {"lang": first.lang_} if isinstance(first, Doc) and first.lang_ else {}
     else:
         known = recorded_options(Path(data))
     given = {name: value for name, value in given.items() if value is not None}
     of_base = options_of_base(choices.base, given) if choices.base else {}
     return Options.of(**known | given | of_base)
-
-
-def train_on(
-    split: Split, model: Path, options: Options, choices: Choices, device: Device, data: Data
-) -> dict[str, Any]:
-    """Returns the scores on the test part, or else on dev. With neither, there are none."""
-    work = work_folder(model)
-    config = None if choices.base and not choices.config else find_config(choices.config, device)
-    files = {part: work / "corpus" / f"{part}.spacy" for part in split}
-    print(
-        *convert_split(split, work / "corpus", options, name_of(data), (), choices.uses_plain_text),
-        sep="\n",
-    )
-    _, problems = check([*files.values()], config=config, uses_plain_text=choices.uses_plain_text)
-    print(format_problems(problems))
-    device.announce(config)
-    run = Run(
-        train=files["train"],
-        dev=files.get("dev"),
-        test=files.get("test"),
-        output=model,
-        work=work / "run",
-        config=config,
-        device=device,
-    )
-    fit(run, choices)
-    if len(files) == 1:
-        for outdated in ("scores.json", "report.html"):
-            (work / outdated).unlink(missing_ok=True)
-        return {}
-    if "test" not in files:
-        msg.warn("These scores are on dev, which chose the pipeline, so they run high")
-    return evaluate(
-        model,
-        files.get("test") or files["dev"],
-        output=work / "scores.json",
-        html=work / "report.html",
-        gpu_id=device.gpu_id,
-    )

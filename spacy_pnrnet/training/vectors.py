@@ -15,11 +15,13 @@ from ..datasets.published import Published
 from ..errors import InputError
 
 
-def vectors_pipeline(given: str | None, published: Published | None, lang: str, cache: Path) -> str:
+def vectors_pipeline(
+    given: str | Path | None, published: Published | None, lang: str, cache: Path
+) -> str:
     """`given` is a pipeline, or a file of vectors. Without it, the paper's file is looked for."""
     file = Path(given) if given else _find_published(published)
     if given and not file.is_file():
-        return given
+        return str(given)
     state = f"{file.resolve()} {file.stat().st_size} {file.stat().st_mtime_ns} {lang}"
     folder = cache / hashlib.sha256(state.encode()).hexdigest()[:16]
     if not folder.exists():

@@ -10,9 +10,10 @@ import srsly
 from spacy.util import load_config
 from wasabi import msg
 
+from ..errors import InputError
 from ..files import write_text
-from ..training.configs import Choices
-from ..training.loop import NothingLearned
+from ..training.choices import Choices
+from ..training.stages import NothingLearned
 from .job import Job
 
 
@@ -68,6 +69,8 @@ _MEASURES = {
 
 
 def write_tables(job: Job, choices: Choices, numbers: Sequence[int], seeds: Sequence[int]) -> None:
+    if not set(numbers) <= TABLES.keys():
+        raise InputError(f"--vars.tables takes any of {', '.join(map(str, TABLES))}.")
     lines = [
         f"# The paper's tables on {job.name}",
         "",
@@ -99,13 +102,14 @@ def _run(job: Job, settings: dict[str, Any], choices: Choices) -> dict[str, Any]
     parts = [f"{key}-{value}" for key, value in changes.items()]
     job = replace(job, variant="-".join([*parts, f"seed-{choices.seed}"]))
     model = {f"components.pnrnet.model.{key}": value for key, value in changes.items()}
+    run = job.run(replace(choices, overrides=model))
     try:
-        job.train(replace(choices, settings=model))
+        nlp = run.train()
     except NothingLearned:
         return None
     if job.metrics.exists() and job.metrics.stat().st_mtime > job.model.stat().st_mtime:
         return srsly.read_json(job.metrics)
-    return job.evaluate()
+    return run.evaluate(nlp, job.metrics)
 
 
 def _cell(values: list[float]) -> str:

@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 import spacy
+from spacy_pnrnet.training.dev_scores import DevSet
 
 import spacy_pnrnet as pnr
 from spacy_pnrnet.model.thinc_model import get_shim
-from spacy_pnrnet.training.selection import Judge
 
 from ..helpers import NOTES, SMALL, facts, gold_doc, note_examples
 
@@ -27,11 +27,11 @@ def knows_the_notes(nlp):
 
 def test_a_checkpoint_with_wrong_attributes_ranks_lower(clinical_path):
     nlp = spacy.load(clinical_path)
-    judge = Judge([], note_examples(nlp))
-    right = judge.score(nlp)
+    dev = DevSet([example.reference for example in note_examples(nlp)], [], None)
+    right = dev.evaluate(nlp)
     get_shim(nlp.get_pipe("pnrnet").model).network.state_dict()["heads.attributes.bias"][0] += 100
-    wrong = judge.score(nlp)
-    assert right.figures.fscore == wrong.figures.fscore == right.merit == 1 > wrong.merit
+    wrong = dev.evaluate(nlp)
+    assert right.figures["f"] == wrong.figures["f"] == right.value == 1 > wrong.value
 
 
 def test_they_outlast_fine_tuning_on_gold_without_attributes_and_pass_to_a_student(

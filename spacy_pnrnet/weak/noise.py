@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from random import Random
 from typing import Any, Self
@@ -17,18 +17,18 @@ from torch import Tensor, nn
 from ..annotations.span_groups import get_coverage, mentions, set_mentions
 from ..digests import WHOLE_DIGEST, doc_digest
 from ..encoders.piecewise import find_transformer
-from .checkpoints import trained_pipes
-from .selection import find_tagger
+from ..model.carried import carry_to_variant
+from ..pipeline.loading import trained_pipes
 
-MASKED_SHARE = 0.15
-_SWAPPED_SHARE = 0.3
-_LEAST_SWAPPED_SCORE, _LEAST_BORROWED_SCORE = 0.8, 0.9
+# A machine's mention is moved only if it is this sure.
+_SURE = 0.9
 
 
 @dataclass(frozen=True)
 class Noise:
-    masked_share: float = 0.0
-    terms: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by label, to swap in
+    masked_share: float  # of the wordpieces
+    swapped_share: float  # of the mentions
+    terms: Mapping[str, Sequence[str]]  # by label, to swap in
 
     @contextmanager
     def masking(self, nlp: Language) -> Iterator[None]:
@@ -45,18 +45,19 @@ class Noise:
         """For a label that has no terms, the Docs' surest mentions stand in."""
         found = defaultdict(set)
         for doc in docs:
-            for span in _swappable(doc, key, _LEAST_BORROWED_SCORE):
+            for span in _swappable(doc, key):
                 found[span.label_].add(" ".join(span.text.split()))
-        return replace(
-            self, terms={label: sorted(found[label]) for label in found} | dict(self.terms)
-        )
+        own = {label: sorted(strings) for label, strings in found.items()}
+        return replace(self, terms=own | dict(self.terms))
 
-    def swap(self, nlp: Language, batch: list[Example], seed: str) -> list[Example]:
+    def swap(self, nlp: Language, example: Example, key: str, chance: Random) -> Example:
         """Put terms of the same label in the place of some mentions."""
-        if not self.terms:
-            return batch
-        key, chance = find_tagger(nlp)[2], Random(seed)
-        return [_swap(nlp, example, key, self.terms, chance) for example in batch]
+        chosen = {
+            span.start: (span, _like(span, chance.choice(self.terms[span.label_])))
+            for span in (_swappable(example.reference, key) if self.terms else ())
+            if span.label_ in self.terms and chance.random() < self.swapped_share
+        }
+        return _swap(nlp, example, key, chosen) if chosen else example
 
 
 def _mask(tokenizer: Any, share: float, table: nn.Module, inputs: tuple[Tensor]) -> Any:
@@ -70,21 +71,9 @@ def _mask(tokenizer: Any, share: float, table: nn.Module, inputs: tuple[Tensor])
 
 
 def _swap(
-    nlp: Language, example: Example, key: str, terms: Mapping[str, Sequence[str]], chance: Random
+    nlp: Language, example: Example, key: str, chosen: Mapping[int, tuple[Span, str]]
 ) -> Example:
     doc = example.reference
-    found, coverage = mentions(doc, key), get_coverage(doc, key)
-    if not found or coverage.rejected or any(mention.gaps for mention in found):
-        return example
-    spans = list(doc.spans[key])
-    chosen = {
-        span.start: (span, _like(span, chance.choice(terms[span.label_])))
-        for span in _swappable(doc, key, _LEAST_SWAPPED_SCORE)
-        if span.label_ in terms and chance.random() < _SWAPPED_SHARE
-    }
-    if not chosen:
-        return example
-
     words: list[str] = []
     spaces: list[bool] = []
     places, place = {}, 0  # of the old tokens' edges among the new
@@ -96,26 +85,25 @@ def _swap(
         spaces += [bool(token.whitespace_) for token in tokens]
         spaces[-1], place = bool(old[-1].whitespace_), old.end
     places[len(doc)] = len(words)
-    reference = Doc(doc.vocab, words=words, spaces=spaces)
+    reference = Doc(nlp.vocab, words=words, spaces=spaces)
     predicted = reference.copy()
-    moved = (reference[places[span.start] : places[span.end]] for span in spans)
-    pairs = zip(found, moved, strict=True)
-    set_mentions(
-        reference,
-        (replace(m, fragments=((s.start_char, s.end_char),)) for m, s in pairs),
-        key,
-        coverage=coverage,
-    )
+    moved = (reference[places[span.start] : places[span.end]] for span in doc.spans[key])
+    pairs = zip(mentions(doc, key), moved, strict=True)
+    found = (replace(m, fragments=((span.start_char, span.end_char),)) for m, span in pairs)
+    set_mentions(reference, found, key, coverage=get_coverage(doc, key))
     reference.user_data[WHOLE_DIGEST] = doc_digest(doc)
+    carry_to_variant(example.predicted, predicted)
     return Example(predicted, reference)
 
 
-def _swappable(doc: Doc, key: str, least_score: float) -> Iterator[Span]:
+def _swappable(doc: Doc, key: str) -> Iterator[Span]:
     """Not a mention with an attribute, which may lie in its own words, as in "afebrile"."""
-    spans, found = list(doc.spans[key]), mentions(doc, key)
+    spans, found = list(doc.spans.get(key, ())), mentions(doc, key)
+    if get_coverage(doc, key).rejected or any(mention.gaps for mention in found):
+        return
     for span, mention in zip(spans, found, strict=True):
-        is_plain = not (mention.gaps or mention.attribute_values) and span.text.strip()
-        if is_plain and (mention.score or 1) >= least_score and _is_innermost(span, spans):
+        is_plain = span.text.strip() and not mention.attribute_values
+        if is_plain and (mention.score or 1) >= _SURE and _is_innermost(span, spans):
             yield span
 
 

@@ -1,0 +1,36 @@
+"""Fitting a calibration to which of dev's predictions were right (Platt, 1999)."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy
+
+from ..annotations.mentions import Mention
+from ..pipeline.calibration import Calibration, log_odds
+
+_SLOPES = (0.05, 5.0)
+
+
+def fit_calibration(
+    pairs: Iterable[tuple[Sequence[Mention], Sequence[Mention]]],
+) -> Calibration | None:
+    """`pairs` are each Doc's gold and predictions. None if all of those are right, or all wrong."""
+    from scipy.optimize import minimize
+    from scipy.special import log_expit
+
+    rows: list[tuple[float, bool]] = []
+    for gold, found in pairs:
+        keys = {mention.key for mention in gold}
+        rows += [(log_odds(m.score), m.key in keys) for m in found if m.score is not None]
+    right = sum(is_right for _, is_right in rows)
+    if not 0 < right < len(rows):
+        return None
+    odds, marks = numpy.array(rows).T
+    # A little short of 1 and 0, or a dev set that the scores part cleanly would give a step.
+    targets = numpy.where(marks, (right + 1) / (right + 2), 1 / (len(rows) - right + 2))
+
+    def loss(weights: numpy.ndarray) -> float:
+        logits = weights[0] * odds + weights[1]
+        return -(targets * log_expit(logits) + (1 - targets) * log_expit(-logits)).mean()
+
+    slope, bias = minimize(loss, [1, 0], bounds=[_SLOPES, (None, None)]).x
+    return Calibration(round(float(slope), 4), round(float(bias), 4))

@@ -1,0 +1,223 @@
+"""The first stage: what a run learns from, with what the gold leaves open filled by labellers."""
+
+import json
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.util import get_sourced_components
+from thinc.api import Config
+from wasabi import msg
+
+from ..annotations.attributes import AttributeUse
+from ..annotations.mentions import Mention
+from ..annotations.span_groups import dropped_mentions, get_coverage, mentions, set_mentions
+from ..corpus.convert import Corpus
+from ..corpus.labels import rename_label
+from ..digests import doc_digest, text_digest
+from ..errors import InputError
+from ..evaluation.scoring import trained_on
+from ..files import write_text
+from ..lexicon.lexicon import Lexicon
+from ..lexicon.list_checks import check_terms
+from ..lexicon.matching import TermMatcher
+from ..lexicon.term_lists import named_labels, read_terms
+from ..pipeline.abbreviation_tagger import FACTORY as ABBREVIATIONS
+from ..pipeline.loading import find_pnrnet, find_span_pipe
+from ..weak.labellers import BaseLabeller, Labeller, TermLabeller, leave_open
+from ..weak.plain_text import cut_long_texts, read_plain_text
+from ..windows import group_in_order
+from .choices import Choices, Lists, as_list
+from .recipe import Facts, Recipe, follows_abbreviations
+
+
+@dataclass(frozen=True)
+class Material:
+    """The gold is under the pipeline's `key`, in copies that labellers may fill."""
+
+    gold: list[Doc]
+    dev: list[Doc]
+    plain: list[str]
+    key: str
+    is_base: bool
+    sourced: Collection[str]  # the components that are trained already
+    renaming: Sequence[str]  # --labels
+    inherited: set[bytes]  # the documents that its base or teacher was trained on
+
+    @property
+    def partial(self) -> list[Doc]:
+        return [doc for doc in self.gold if get_coverage(doc, self.key).is_partly_marked]
+
+    @property
+    def marked(self) -> list[Mention]:
+        return [mention for doc in self.gold for mention in mentions(doc, self.key)]
+
+    def has_new_labels(self, nlp: Language) -> bool:
+        """Or values of attributes, that the pipeline did not know when it was loaded."""
+        pipe, marked = find_span_pipe(nlp).pipe, self.marked
+        used, known = AttributeUse(marked), nlp.meta.get("labels", {}).get(pipe.name, ())
+        values = [(name, value) for name in used.classes() for value in used.counts[name]]
+        return any(m.label not in known for m in marked) or any(
+            value not in pipe.attributes.get(name, ()) for name, value in values
+        )
+
+    def facts(self, nlp: Language, usual_epochs: int | None) -> Facts:
+        words, partial = sum(map(len, self.gold)), self.partial
+        return Facts(
+            words=words,
+            is_weak=2 * sum(map(len, partial)) >= words,
+            open_characters=sum(map(len, self.plain)) + sum(len(doc.text) for doc in partial),
+            dev_mentions=sum(len(doc.spans[self.key]) for doc in self.dev),
+            epoch_factor=nlp.config.get("vars", {}).get("epoch_factor", 1),
+            usual_epochs=usual_epochs,
+            has_abbreviations=ABBREVIATIONS in nlp.pipe_factories.values()
+            or follows_abbreviations(self.gold, self.plain, self.key),
+            base_threshold=find_span_pipe(nlp).pipe.threshold if self.is_base else None,
+            has_new_labels=not self.is_base or self.has_new_labels(nlp),
+        )
+
+
+def collect_plain_text(corpus: Corpus, choices: Choices) -> list[str]:
+    """The corpus's unannotated texts and then the pile, without any that has gold."""
+    if not choices.learns_from_text:
+        return []
+    everything = chain(*corpus.parts.values())
+    known = {doc_digest(doc) for doc in everything if doc.spans}
+    known.update(doc_digest(d) for part in ("dev", "test") for d in corpus.parts.get(part, ()))
+    texts = [doc.text for doc in corpus.parts["train"] if doc_digest(doc) not in known]
+    if choices.unlabelled is not None:
+        known.update(map(text_digest, texts))
+        texts += read_plain_text(choices.unlabelled, known, corpus.options)
+    return [text for text in texts if text.strip()]
+
+
+def gather(
+    nlp: Language,
+    config: Config,
+    corpus: Corpus,
+    plain: list[str],
+    choices: Choices,
+    teacher: Language | None,
+) -> Material:
+    key, given = find_span_pipe(nlp).key, corpus.options.spans_key
+    if (choices.learns_from_text or choices.min_recall) and not find_pnrnet(nlp):
+        raise InputError("Lists, teachers, plain text and --min-recall need a pnrnet.")
+
+    def copy(doc: Doc) -> Doc:
+        if key == given and not (choices.base or choices.learns_from_text):
+            return doc
+        own, coverage = doc.copy(), get_coverage(doc, given)
+        del own.spans[given]
+        # Only a machine's mention has a score, by which it can be replaced.
+        found = (replace(mention, score=None) for mention in mentions(doc, given))
+        set_mentions(own, found, key, dropped=dropped_mentions(doc, given), coverage=coverage)
+        return own
+
+    gold, dev = ([d for d in corpus.parts.get(p, ()) if given in d.spans] for p in ("train", "dev"))
+    if not gold and not (choices.terms or teacher):
+        raise InputError("There is no gold. Plain text alone needs --terms or --teacher.")
+    if (
+        not (dev := [doc for doc in dev if get_coverage(doc, given).can_score])
+        and "dev" in corpus.parts
+    ):
+        raise InputError("The dev set has no gold that is complete enough to score.")
+    seen = trained_on(nlp) | (trained_on(teacher) if teacher else set())
+    unseen, who = (
+        [doc for doc in dev if doc_digest(doc) not in seen],
+        "teacher" if teacher else "base",
+    )
+    if dev and not unseen:
+        raise InputError(f"The {who} was trained on every dev document. Name new ones with --dev.")
+    if len(unseen) < len(dev):
+        msg.info(f"Left {len(dev) - len(unseen):,} documents out of dev: the {who} trained on them")
+    if dev and not seen and (choices.base or teacher):
+        msg.warn(f"The {who} does not record its documents. Any in dev or test inflate the scores")
+    gold, dev, sourced = (
+        list(map(copy, gold)),
+        list(map(copy, unseen)),
+        get_sourced_components(config),
+    )
+    renaming = corpus.options.labels or ()
+    return Material(gold, dev, plain, key, bool(choices.base), sourced, renaming, seen)
+
+
+def read_term_list(choices: Choices, corpus: Corpus) -> TermLabeller | None:
+    if not choices.terms:
+        return None
+    options, lists = corpus.options, as_list(choices.terms)
+    given = read_terms(lists, encoding=options.encoding, columns=choices.term_columns)
+    names = {label: rename_label(label, options.labels or ()) for label in {t.label for t in given}}
+    terms = [term._replace(label=label) for term in given if (label := names[term.label])]
+    gold = [doc for doc in corpus.parts["train"] if options.spans_key in doc.spans]
+    labeller = TermLabeller(TermMatcher(terms, options.lang), gold, options.spans_key)
+    labeller.own_labels = set(names)
+    msg.info(f"{len(terms):,} terms, of {', '.join(sorted(labeller.labels))}")
+    return labeller
+
+
+def require_usable_terms(
+    nlp: Language, terms: TermLabeller, material: Material, lists: Lists
+) -> None:
+    """The labels that a base knows are as good as the gold's."""
+    counts = Counter(mention.label for mention in material.marked)
+    named = {*named_labels(as_list(lists)), *find_span_pipe(nlp).pipe.labels}
+    sample = chain(material.gold, map(nlp.make_doc, cut_long_texts(material.plain)))
+    check_terms(
+        terms.matcher, counts, sample, named=named, chosen=material.renaming, spans_key=material.key
+    )
+
+
+def label(
+    nlp: Language, material: Material, labellers: Sequence[Labeller], recipe: Recipe
+) -> tuple[list[Doc], list[str]]:
+    """The Docs to fit, and the labels that only machines have marked in them.
+
+    With no gold, the first texts stand in. Dev gets only a base's labels, to show what is kept.
+    """
+    key, docs, used = material.key, material.gold, {m.label for m in material.marked}
+    if not (labellers or material.is_base):
+        return docs, []
+    leave_open([*docs, *material.dev], docs, key)
+    if not docs:
+        first = next(group_in_order(cut_long_texts(material.plain), recipe.seed_characters), [])
+        docs = list(map(nlp.make_doc, first))
+    for part, is_soft in ((material.gold, True), (material.dev, False)) if material.is_base else ():
+        BaseLabeller(nlp, find_span_pipe(nlp).pipe.labels, soft=is_soft).label(part, key)
+    for labeller in labellers:
+        labeller.label(docs, key)
+    if not any(doc.spans.get(key) for doc in docs):
+        raise InputError(
+            f"There is no gold, and the list or teacher finds nothing in {len(docs):,} texts."
+        )
+    marked = {label for doc in docs for label in get_coverage(doc, key).by_machine}
+    known = used.union(marked, *(labeller.own_labels for labeller in labellers))
+    for old, _, new in (rule.partition("=") for rule in material.renaming):
+        if known.isdisjoint({old.strip(), new.strip()}):
+            raise InputError(
+                f"--labels: nothing has {old!r}. There are {', '.join(sorted(known))}."
+            )
+    if taught := sorted(marked - used):
+        msg.info(f"The gold has no {', '.join(taught)}, so a machine's labels stand in")
+    return docs, taught
+
+
+def keep_lexicon(
+    nlp: Language, material: Material, terms: TermLabeller | None, recipe: Recipe
+) -> None:
+    """Give the network the names that it is to read. A new list takes the place of a base's."""
+    if not (recipe.lexicon and (pipe := find_pnrnet(nlp))):
+        return
+    pipe.lexicon = pipe.lexicon or Lexicon(None, nlp.lang)
+    if terms and "terms" in recipe.lexicon:
+        pipe.lexicon.matcher = terms.matcher
+    if "gold" in recipe.lexicon:
+        pipe.lexicon.add_gold(material.gold, material.key)
+
+
+def report_terms(terms: TermLabeller, path: Path) -> None:
+    write_text(path, json.dumps(terms.usage.to_dict(), indent=2, ensure_ascii=False))
+    print(f"The term list, as {path} has in full:\n{terms.usage.describe(terms.labels)}")

@@ -1,0 +1,1 @@
+"""Labels that no person gave: labellers, their pseudo-labels, noise, and plain text."""

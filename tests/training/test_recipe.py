@@ -1,0 +1,100 @@
+"""What a run decides, with no training."""
+
+import pytest
+
+import spacy_pnrnet as pnr
+from spacy_pnrnet.training.choices import Choices
+from spacy_pnrnet.training.recipe import (
+    Facts,
+    Recipe,
+    choose_epochs,
+    count_rounds,
+    follows_abbreviations,
+)
+
+from ..helpers import make_example, parse
+
+PLENTY = Facts(words=100_000, dev_mentions=900)
+DEFINED = "He has [ILL acute pain] ([ILL AP]) and low mood (LM), so [ILL AP] eased."
+
+
+@pytest.mark.parametrize(
+    ("facts", "epochs"),
+    [
+        (Facts(words=5_000), 10),
+        (Facts(words=100_000), 7),
+        (Facts(words=900_000), 3),
+        (Facts(words=900_000, epoch_factor=3), 9),
+        (Facts(words=5_000, usual_epochs=2, epoch_factor=3), 6),
+        (Facts(words=5_000, is_weak=True), 3),
+    ],
+)
+def test_less_gold_is_read_more_often_unless_it_is_partial(facts, epochs):
+    assert choose_epochs(facts) == epochs
+
+
+@pytest.mark.parametrize(
+    ("characters", "is_taught", "rounds"),
+    [(0, False, 0), (500, False, 3), (480_000, False, 4), (480_000, True, 6)],
+)
+def test_rounds_go_by_the_amount_of_text(characters, is_taught, rounds):
+    assert count_rounds(Facts(open_characters=characters), is_taught) == rounds
+
+
+def test_the_clock_changes_nothing_but_when_rounds_stop():
+    facts = PLENTY._replace(open_characters=10**6)
+    short, long = (vars(Recipe.of(facts, Choices(minutes=minutes))) for minutes in (1, 100))
+    assert {name for name in short if short[name] != long[name]} == {"minutes"}
+
+
+def test_dev_chooses_what_a_rule_would_without_it():
+    with_dev, without = (Recipe.of(f, Choices()) for f in (PLENTY, Facts(words=100_000)))
+    assert (with_dev.threshold, with_dev.masking) == (None, 0) and with_dev.min_proposal_scores
+    assert (without.threshold, without.masking, without.min_proposal_scores) == (0.3, 0.15, ())
+
+
+@pytest.mark.parametrize(
+    ("options", "kept"),
+    [
+        ({"terms": "a.csv"}, []),
+        ({"terms": "a.csv", "keep_terms": True}, ["terms"]),
+        ({"terms": "a.csv", "link": True}, ["terms", "gold"]),
+        ({"kb": "a.csv"}, ["gold"]),
+    ],
+)
+def test_no_string_is_kept_unless_it_is_asked_for(options, kept):
+    assert Recipe.of(PLENTY, Choices(**options)).lexicon == kept
+
+
+def test_any_part_can_be_overridden(monkeypatch):
+    monkeypatch.setenv("SPACY_CONFIG_OVERRIDES", "--recipe.rounds 2 --training.dropout 0.2")
+    choices = Choices(overrides={"recipe.masking": 0.4})
+    recipe = Recipe.of(PLENTY, choices)
+    assert (recipe.masking, recipe.rounds) == (0.4, 2) and "masking 0.4" in str(recipe)
+    assert choices.settings() == {"training.dropout": 0.2}
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"maskng": 0}, "the recipe has epochs"),
+        ({"masking": "some"}, "must be a number"),
+        ({"masking": 2}, "from 0 to 1"),
+        ({"checkpoints": 0}, "from 1"),
+        ({"rounds": 1.5}, "whole number"),
+        ({"lexicon": "terms"}, "must be a list"),
+    ],
+)
+def test_an_override_that_cannot_work_is_refused(change, message):
+    with pytest.raises(pnr.InputError, match=message):
+        Recipe.of(PLENTY, Choices()).overridden(change)
+
+
+def test_abbreviations_are_followed_where_texts_define_them_and_the_gold_agrees(english):
+    def gold(marked, count):
+        return [make_example(english, marked).reference] * count
+
+    assert follows_abbreviations(gold(DEFINED, 20), [], "sc")
+    assert not follows_abbreviations(gold(DEFINED, 2), [], "sc")
+    assert follows_abbreviations(gold(DEFINED, 2), [parse(DEFINED)[0]], "sc")
+    assert not follows_abbreviations(gold(DEFINED.replace("[ILL AP]", "AP"), 20), [], "sc")

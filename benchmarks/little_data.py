@@ -1,4 +1,4 @@
-"""Learn from a few abstracts, a term list, plain text, and gold with gaps.
+"""Learn from a few abstracts, a term list, plain text, and partial gold.
 
 Each run's score is saved beside its pipeline and used again, so the command carries on after an
 interruption, and several can share the work. Delete the folder to measure afresh.
@@ -29,7 +29,7 @@ from spacy_pnrnet.tokenizer import blank
 
 from .measure import markdown_table, read_corpus, train_quietly
 
-_FEW, _GAPPY_ABSTRACTS, _MARKED_SHARE = 25, 150, 0.4
+_FEW, _PARTIAL_ABSTRACTS, _MARKED_SHARE = 25, 150, 0.4
 _DEV_ABSTRACTS, _FULL_DEV_ABSTRACTS = 20, 50
 # What `train` takes besides the gold, which is under "data".
 Inputs = dict[str, Any]
@@ -56,6 +56,9 @@ class Draw:
     def few_list_and_text(self) -> Inputs:
         return self.few_and_text() | {"terms": self.terms}
 
+    def few_kept_list_and_text(self) -> Inputs:
+        return self.few_list_and_text() | {"keep_terms": True}
+
     def spancat(self) -> Inputs:
         """It is given a dev set besides the 25, since no threshold suits it untuned."""
         dev = read_corpus(self.corpus, "dev")[:_DEV_ABSTRACTS]
@@ -73,16 +76,16 @@ class Draw:
         return {"data": [_keeping(doc, None) for doc in self.docs], "terms": self.terms}
 
     def complete(self) -> Inputs:
-        return {"data": self.docs[:_GAPPY_ABSTRACTS]}
+        return {"data": self.docs[:_PARTIAL_ABSTRACTS]}
 
-    def gaps_unsaid(self) -> Inputs:
-        docs = self.docs[:_GAPPY_ABSTRACTS]
+    def partial_unsaid(self) -> Inputs:
+        docs = self.docs[:_PARTIAL_ABSTRACTS]
         terms = sorted({term_key(m.text or "") for doc in docs for m in pnr.mentions(doc)})
         marked = set(random.Random(self.seed).sample(terms, round(_MARKED_SHARE * len(terms))))
         return {"data": [_keeping(doc, lambda m: term_key(m.text or "") in marked) for doc in docs]}
 
-    def gaps(self) -> Inputs:
-        return self.gaps_unsaid() | {"partial": True}
+    def partial(self) -> Inputs:
+        return self.partial_unsaid() | {"partial": True}
 
     def halves(self) -> Inputs:
         inputs = self.everything()
@@ -113,13 +116,16 @@ def _keeping(doc: Doc, wanted: Callable[..., bool] | None) -> Doc:
 
 # Each is a corpus, and runs by their methods of `Draw`. The first run is the one under test.
 ROWS = {
-    "list": ("bc5cdr", ["few_list_and_text", "few", "spancat", "everything"]),
+    "list": (
+        "bc5cdr",
+        ["few_kept_list_and_text", "few_list_and_text", "few", "spancat", "everything"],
+    ),
     "text": ("genia", ["few_and_text", "few", "spancat", "everything"]),
     "no-gold": ("bc5cdr", ["list_and_text", "matching"]),
-    "gaps": ("genia", ["gaps", "complete", "gaps_unsaid"]),
+    "partial": ("genia", ["partial", "complete", "partial_unsaid"]),
     "halves": ("bc5cdr", ["halves", "everything", "every_other"]),
 }
-_DRAWN = {"few", "few_and_text", "few_list_and_text", "spancat"}
+_DRAWN = {"few", "few_and_text", "few_list_and_text", "few_kept_list_and_text", "spancat"}
 
 
 def match_alone(terms: Path) -> Language:

@@ -80,10 +80,8 @@ def _table(corner: str, names: list[str], rows: Mapping[str, Sequence[Any]]) -> 
 
 
 def find_problems(parts: Mapping[str, Statistics], limits: Limits) -> Iterator[str]:
-    """The first part is the one that trains."""
+    """Of the parts as a whole. The first is the one that trains."""
     (train_name, train), *others = parts.items()
-    for name, part in parts.items():
-        yield from (f"{name}: {problem}" for problem in _problems_of_part(part, limits))
     beyond = train.longer_than(limits.pyramid_depth) / max(train.entities, 1)
     if beyond > _MANY_BEYOND_PYRAMID:
         yield (
@@ -98,18 +96,24 @@ def find_problems(parts: Mapping[str, Statistics], limits: Limits) -> Iterator[s
     scarce = sorted(describe_value(*pair) for pair, n in train.values.items() if n < _FEW_MENTIONS)
     if scarce:
         yield f"{train_name}: annotate more of {', '.join(scarce)}: under {_FEW_MENTIONS} each."
-    for name, part in others:
-        if missing := sorted(part.labels.keys() - train.labels.keys()):
-            yield (
-                f"{name}: {train_name} lacks its labels {', '.join(missing)}, so they cannot be "
-                f"learned. Correct their spelling, or move examples to {train_name}."
-            )
-        if unscored := sorted(train.labels.keys() - part.labels.keys()):
-            yield (
-                f"{name}: it has no mention of {', '.join(unscored)}, so its scores say nothing "
-                "of those labels. Annotate more documents that have them."
-            )
+    held = {name: part.labels.keys() for name, part in others}
+    for names, labels in _group({name: own - train.labels.keys() for name, own in held.items()}):
+        yield (
+            f"{names}: {train_name} lacks the labels {labels}, so they cannot be learned. "
+            f"Correct their spelling, or move examples to {train_name}."
+        )
+    for names, labels in _group({name: train.labels.keys() - own for name, own in held.items()}):
+        yield (
+            f"{names}: no mention of {labels}, so the scores say nothing of those labels. "
+            "Annotate more documents that have them."
+        )
     yield from _find_copies(parts)
+
+
+def _group(labels: Mapping[str, set[str]]) -> Iterator[tuple[str, str]]:
+    """Parts with the same labels get one warning."""
+    for own in dict.fromkeys(frozenset(own) for own in labels.values() if own):
+        yield " and ".join(name for name in labels if labels[name] == own), ", ".join(sorted(own))
 
 
 def _find_copies(parts: Mapping[str, Statistics]) -> Iterator[str]:
@@ -135,7 +139,7 @@ def _find_copies(parts: Mapping[str, Statistics]) -> Iterator[str]:
                 )
 
 
-def _problems_of_part(part: Statistics, limits: Limits) -> Iterator[str]:
+def find_unusable_gold(part: Statistics, limits: Limits, is_fine: bool) -> Iterator[str]:
     if part.unannotated:
         yield (
             f"{part.unannotated:,} documents are unannotated, so neither train nor score. If they "
@@ -156,7 +160,7 @@ def _problems_of_part(part: Statistics, limits: Limits) -> Iterator[str]:
         yield (
             f"{part.inexpressible:,} mentions have an edge inside one of the tokenizer's tokens, "
             f"such as {cases}, and are scored as missed. Correct them, or add a tokenizer rule "
-            "that cuts there (`--tokenizer fine` has some)."
+            f"that cuts there{'' if is_fine else ' (`--tokenizer fine` has some)'}."
         )
     if part.discontinuous and not limits.learns_fragments:
         yield (

@@ -163,7 +163,10 @@ class CandidateGenerator:
 
     def _compare(self, words: list[str], others: list[str]) -> tuple[float, float, bool, bool]:
         likeness = [
-            [_likeness(word, other) or _SWAP * (other in self._swaps.get(word, ())) for other in others]
+            [
+                _likeness(word, other) or _SWAP * (other in self._swaps.get(word, ()))
+                for other in others
+            ]
             for word in words
         ]
         ours, theirs = list(map(max, likeness)), list(map(max, zip(*likeness, strict=True)))

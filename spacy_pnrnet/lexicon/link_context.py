@@ -27,7 +27,7 @@ class Link(NamedTuple):
 
 
 class Support(NamedTuple):
-    """For one id, the best score that it has from any other string, and from a possible long form."""
+    """An id's best score from any other string, and from a possible long form."""
 
     in_document: float = 0.0
     abbreviates: float = 0.0

@@ -5,13 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
-import numpy
-
 from ..annotations.mentions import Mention
 from .candidates import CandidateGenerator
 from .knowledge_base import Name
 from .link_context import Context, Link, Query, Support, make_queries
-from .ranking import DEFAULT_WEIGHTS, FEATURES, Choices, fit_weights, make_row, rank
+from .ranking import DEFAULT_WEIGHTS, Choices, fit_weights, make_row, rank
 
 Annotated = tuple[str, Sequence[Mention]]  # a text, and its gold
 
@@ -52,14 +50,14 @@ class Ranker:
             if own := frozenset(_names(text, gold)):
                 queries = make_queries(text, gold)
                 choices = self._find_choices(queries, own)
-                for query, kb_id in dict.fromkeys(zip(queries, (m.kb_id for m in gold), strict=True)):
+                for query, kb_id in dict.fromkeys(
+                    zip(queries, (m.kb_id for m in gold), strict=True)
+                ):
                     if kb_id:
                         yield Lesson(choices[query], kb_id)
 
     def _find_choices(
-        self,
-        queries: Sequence[Query],
-        without: frozenset[Name] = frozenset()
+        self, queries: Sequence[Query], without: frozenset[Name] = frozenset()
     ) -> dict[Query, Choices]:
         alone = {query: self._find_candidates(query, without) for query in dict.fromkeys(queries)}
         context = Context(self._pick(alone))

@@ -55,7 +55,7 @@ def rank(rows: Sequence[Row], weights: Mapping[str, float]) -> numpy.ndarray:
 def fit_weights(
     lessons: Iterable[tuple[Choices, str]], start: Mapping[str, float] = DEFAULT_WEIGHTS
 ) -> dict[str, float]:
-    """The likeliest weights near `start`. Each lesson has its right id, among the choices or not."""
+    """The likeliest weights near `start`. A lesson's right id may not be among its choices."""
     from scipy.optimize import minimize
 
     blocks, answers = [], []

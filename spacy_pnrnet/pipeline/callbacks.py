@@ -1,7 +1,6 @@
 """Callbacks for `spacy train`."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
 
 from spacy.language import Language
 from spacy.training import Example
@@ -39,13 +38,3 @@ def make_label_adder(
 def make_tokenizer_refiner() -> Callable[[Language], Language]:
     """For `before_init`, so that the gold is aligned to the new tokens."""
     return refine_tokenizer
-
-
-@registry.callbacks("spacy_pnrnet.count_steps.v1")
-def make_step_counter(start: int = 0) -> Callable[[Language, dict[str, Any]], None]:
-    """For `before_update`. Saved configs from 0.1.0 name it, and fine-tuning resolves them."""
-
-    def count_steps(nlp: Language, progress: dict[str, Any]) -> None:
-        nlp.meta["training"] = {"steps": start + progress["step"]}
-
-    return count_steps

@@ -7,7 +7,7 @@ from typing import Any
 
 from spacy.training import Example
 
-from ..corpus.check import find_problems, format_tables
+from ..corpus.check import find_problems, find_unusable_gold, format_tables
 from ..corpus.convert import Corpus
 from ..corpus.records import load_data
 from ..corpus.statistics import Limits, Statistics
@@ -41,18 +41,21 @@ def check(
 
 
 def check_corpus(
-    corpus: Corpus, config: Path | None, name: str | None = None
+    corpus: Corpus, config: Path | None, name: str | None = None, *, in_training: bool = False
 ) -> tuple[str, list[str]]:
-    """`name` is of a corpus that the paper describes. Plain text has nothing to check."""
+    """`name` is of a corpus that the paper describes. Training itself names unusable gold."""
     limits, options, parts = _read_limits(config), corpus.options, {}
-    nlp = blank(options.lang, options.tokenizer is TokenizerKind.FINE)
+    nlp = blank(options.lang, is_fine := options.tokenizer is TokenizerKind.FINE)
+    problems = []
     for part, docs in corpus.parts.items():
         examples = (Example(untagged_copy(nlp, doc), doc) for doc in docs)
         parts[part] = Statistics.of(examples, options.spans_key, limits)
-    if not all(part.entities for part in parts.values()):
+        unusable = () if in_training else find_unusable_gold(parts[part], limits, is_fine)
+        problems += [f"{part}: {problem}" for problem in unusable]
+    if not all(part.entities for part in parts.values()):  # It is plain text.
         return "", []
     published = PUBLISHED[name].table if name else {}
-    return format_tables(parts, limits, published), list(find_problems(parts, limits))
+    return format_tables(parts, limits, published), [*problems, *find_problems(parts, limits)]
 
 
 def format_problems(problems: Sequence[str]) -> str:

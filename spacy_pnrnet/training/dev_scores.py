@@ -41,9 +41,8 @@ class Score(NamedTuple):
         return self.learned > start.learned or (may_tie and self.learned == start.learned > 0)
 
     def is_no_worse_than(self, other: "Score") -> bool:
-        return self.value > 0 and self.value >= other.value - _RECALL_THAT_MAY_GO * (
-            not self.figures
-        )
+        allowance = 0 if self.figures else _RECALL_THAT_MAY_GO
+        return self.value > 0 and self.value >= other.value - allowance
 
 
 class DevSet:

@@ -31,7 +31,8 @@ def make_examples(nlp: Language, docs: Sequence[Doc]) -> list[Example]:
     # Any other reader takes a file.
     with TemporaryDirectory() as folder:
         (path := Path(folder, "train.spacy")).write_bytes(pack_docs(docs))
-        config = nlp.config.merge({"paths": {"train": str(path)}}).interpolate()
+        config = nlp.config.merge({"paths": dict.fromkeys(("train", "dev"), str(path))})
+        config = config.interpolate()
         return list(resolve_dot_names(config, [config["training"]["train_corpus"]])[0](nlp))
 
 

@@ -16,6 +16,8 @@ from .choices import Choices
 from .configs import read_config
 from .dev_scores import DevSet, Score
 
+_SAVED_BY_0_1_0 = "spacy_pnrnet.count_steps.v1"
+
 
 def options_of_base(base: str | Path, given: Mapping[str, Any]) -> dict[str, Any]:
     """Its language and tokenizer, which the data must be converted for."""
@@ -36,6 +38,8 @@ def load_base(choices: Choices, config: Path | None) -> Language:
     nlp = load_pipeline(str(choices.base), config=overrides)
     if (ours := find_pnrnet(nlp)) is None:
         raise InputError(f"{choices.base}: the pipeline has no pnrnet component to fine-tune.")
+    if (nlp.config["training"]["before_update"] or {}).get("@callbacks") == _SAVED_BY_0_1_0:
+        nlp.config["training"]["before_update"] = None
     if config is not None:
         named = read_config(config, overrides).interpolate()
         nlp.config["training"].update(named["training"])

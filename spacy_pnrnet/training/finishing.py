@@ -51,11 +51,8 @@ def choose_proposal_score(
     What the user has set stays, and the paper's form keeps the paper's K.
     """
     settings = get_shim(find_span_pipe(nlp).pipe.model).settings
-    refines = (settings.form, settings.queries) == (
-        "anchored",
-        "proposals",
-    ) and settings.decoder_depth
-    if not refines or settings.min_proposal_score:
+    refines = settings.queries == "proposals" and settings.decoder_depth
+    if settings.form != "anchored" or not refines or settings.min_proposal_score:
         return score
     for candidate in candidates:
         set_proposal_score(nlp, candidate)
@@ -78,8 +75,10 @@ def meet_recall(nlp: Language, dev: DevSet, wanted: float, usual: float) -> None
 def undo_finish(base: Language, recipe: Recipe) -> None:
     """What was chosen for a base says nothing of other labels and text."""
     training, (_, pipe, _) = base.config["training"], find_span_pipe(base)
+    # A new list takes the place of the one that an older pipeline keeps in a component.
+    replaced = [ABBREVIATIONS] + ["pnrnet_terms"] * ("terms" in recipe.lexicon)
     for name in base.component_names:
-        if base.get_pipe_meta(name).factory == ABBREVIATIONS:
+        if base.get_pipe_meta(name).factory in replaced:
             base.remove_pipe(name)
             training["frozen_components"] = [n for n in training["frozen_components"] if n != name]
     if recipe.threshold is None:

@@ -120,28 +120,20 @@ def gather(
     gold, dev = ([d for d in corpus.parts.get(p, ()) if given in d.spans] for p in ("train", "dev"))
     if not gold and not (choices.terms or teacher):
         raise InputError("There is no gold. Plain text alone needs --terms or --teacher.")
-    if (
-        not (dev := [doc for doc in dev if get_coverage(doc, given).can_score])
-        and "dev" in corpus.parts
-    ):
+    dev = [doc for doc in dev if get_coverage(doc, given).can_score]
+    if not dev and "dev" in corpus.parts:
         raise InputError("The dev set has no gold that is complete enough to score.")
     seen = trained_on(nlp) | (trained_on(teacher) if teacher else set())
-    unseen, who = (
-        [doc for doc in dev if doc_digest(doc) not in seen],
-        "teacher" if teacher else "base",
-    )
+    unseen = [doc for doc in dev if doc_digest(doc) not in seen]
+    who = "teacher" if teacher else "base"
     if dev and not unseen:
         raise InputError(f"The {who} was trained on every dev document. Name new ones with --dev.")
     if len(unseen) < len(dev):
         msg.info(f"Left {len(dev) - len(unseen):,} documents out of dev: the {who} trained on them")
     if dev and not seen and (choices.base or teacher):
         msg.warn(f"The {who} does not record its documents. Any in dev or test inflate the scores")
-    gold, dev, sourced = (
-        list(map(copy, gold)),
-        list(map(copy, unseen)),
-        get_sourced_components(config),
-    )
-    renaming = corpus.options.labels or ()
+    gold, dev = list(map(copy, gold)), list(map(copy, unseen))
+    sourced, renaming = get_sourced_components(config), corpus.options.labels or ()
     return Material(gold, dev, plain, key, bool(choices.base), sourced, renaming, seen)
 
 

@@ -43,7 +43,7 @@ class Recipe:
     warmup: float = 0.08  # the share of a stage's steps in which the rate rises
     checkpoints: int = 5
     masking: float  # the share of wordpieces hidden in the gold
-    swapping: float = 0.3  # the share of mentions that trade places with terms
+    swapping: float  # the share of mentions that trade places with terms
     threshold: float | None  # None to choose on dev
     base_shares: Sequence[float]  # of a base's weights to mix back in; dev chooses among several
     seed_characters: int = 120_000  # of plain text, labelled in the place of gold if there is none
@@ -72,6 +72,7 @@ class Recipe:
             epochs=choices.epochs or choose_epochs(facts),
             fewest_steps=0 if is_set or not facts.has_new_labels else _FEWEST_STEPS,
             masking=0.15 if is_small else 0,
+            swapping=0.3 if choices.terms or facts.open_characters else 0,
             threshold=None if has_dev else facts.base_threshold or 0.3,
             base_shares=choose_base_shares(facts),
             rounds=count_rounds(facts, is_taught),
@@ -96,16 +97,11 @@ class Recipe:
 
     def __str__(self) -> str:
         """What has no bearing on this run is left out."""
+        finish = ["threshold", "abbreviations", "min_proposal_scores", "calibrate", "min_recall"]
         stages = {
             "Fit": ["epochs", "fewest_steps", "masking", "swapping", "lexicon", "base_shares"],
             "Self-train": ["rounds", "round_characters", "minutes"] * bool(self.rounds),
-            "Finish": [
-                "threshold",
-                "abbreviations",
-                "min_proposal_scores",
-                "calibrate",
-                "min_recall",
-            ],
+            "Finish": finish,
         }
         values = asdict(self) | {"threshold": self.threshold or "by dev"}
         return "\n".join(
@@ -132,11 +128,9 @@ def choose_epochs(facts: Facts) -> float:
 
 
 def choose_base_shares(facts: Facts) -> tuple[float, ...]:
-    if facts.base_threshold is None:
+    if facts.base_threshold is None or facts.has_new_labels:
         return ()
-    if facts.dev_mentions:
-        return (0, 0.25, 0.5, 0.75)
-    return (0,) if facts.has_new_labels else (0.5,)
+    return (0, 0.25, 0.5, 0.75) if facts.dev_mentions else (0.75,)
 
 
 def count_rounds(facts: Facts, is_taught: bool) -> int:

@@ -19,7 +19,7 @@ from ..errors import InputError
 from ..evaluation.scoring import evaluate, open_model
 from ..files import locked
 from ..lexicon.lexicon import Lexicon
-from ..pipeline.loading import load_pipeline, select_device
+from ..pipeline.loading import find_span_pipe, load_pipeline, select_device
 from ..weak.labellers import Labeller, TeacherLabeller, TermLabeller
 from . import fine_tuning, labelling, model_folder
 from .checkpoints import Checkpoints
@@ -102,26 +102,24 @@ class Run:
         print(f"Recipe, which --recipe NAME=VALUE changes:\n{recipe}")
         labellers: list[Labeller] = [self.terms] if self.terms else []
         labellers += [TeacherLabeller(teacher, material.renaming)] if teacher else []
-        listed, encoding = (
-            self.terms.matcher.terms if self.terms else [],
-            self.corpus.options.encoding,
-        )
-        names = read_names(choices, listed, material, encoding) if choices.links else None
+        listed, encoding = self.terms and self.terms.matcher.terms, self.corpus.options.encoding
+        names = read_names(choices, listed or [], material, encoding) if choices.links else None
         checkpoints = Checkpoints(self.work / "run", digest)
         run_stages(nlp, material, labellers, recipe, checkpoints)
         if names is not None:
             add_linker(nlp, names, material)
 
-        minutes, sizes = round((time.monotonic() - began) / 60, 1), self.corpus.parts.items()
+        minutes = round((time.monotonic() - began) / 60, 1)
         nlp.meta["training"].update(minutes=minutes, inputs=digest, device=device.description)
-        nlp.meta["recipe"] = {"documents": {part: len(docs) for part, docs in sizes}} | asdict(
-            recipe
-        )
+        sizes = {part: len(docs) for part, docs in self.corpus.parts.items()}
+        nlp.meta["recipe"] = {"documents": sizes, **asdict(recipe)}
         model_folder.save(nlp, self.output, named, choices.version)
         checkpoints.remove()
         if self.terms:
             labelling.report_terms(self.terms, self.work / "terms.json")
-        msg.good(f"Trained {self.output} in {minutes:.1f} minutes")
+        threshold = nlp.get_pipe_config(find_span_pipe(nlp).name).get("threshold")
+        chosen = f", with the threshold {threshold}" * bool(threshold)
+        msg.good(f"Trained {self.output} in {minutes:.1f} minutes{chosen}")
 
     def _configure(self) -> Config:
         published, vectors = PUBLISHED.get(self.corpus_name), self.work / "vectors"

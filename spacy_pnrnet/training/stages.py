@@ -51,7 +51,7 @@ def run_stages(
 
     noise = Noise(recipe.masking, recipe.swapping, terms.phrases() if terms else {})
     score = scores["fitting"] = fit(nlp, examples, dev, recipe, noise, checkpoints)
-    if material.is_base:
+    if material.is_base and recipe.base_shares:
         score = scores["mixing with the base"] = mix_with_base(nlp, base, recipe.base_shares, dev)
     if not score.has_risen_from(start, may_tie=material.is_base and material.has_new_labels(nlp)):
         checkpoints.remove()

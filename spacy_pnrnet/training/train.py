@@ -121,7 +121,7 @@ def prepare_run(corpus: Corpus, choices: Choices, model: Path) -> Run:
     work, is_own = work_folder(model), choices.base and not choices.config
     config = None if is_own else find_config(choices.config, choices.device)
     print(*corpus.write(part_files(work / "corpus")), sep="\n")
-    for problem in check_corpus(corpus, config)[1]:
+    for problem in check_corpus(corpus, config, in_training=True)[1]:
         msg.warn(problem)
     return Run(corpus=corpus, choices=choices, config=config, output=model, work=work)
 

@@ -62,10 +62,11 @@ class TermLabeller(Labeller):
         self.matcher, self.labels, self.usage = matcher, set(matcher.labels), TermUsage()
         self._counted: set[bytes] = set()
         count, nested = 0, Counter[tuple[str, str]]()
+        used = self.labels & {mention.label for doc in gold for mention in mentions(doc, key)}
         for doc, matches in zip(gold, self.find(gold, key), strict=True):
-            is_complete, own = get_coverage(doc, key).is_complete, mentions(doc, key)
-            self.usage.compare(doc.text, (m for m in matches if is_complete(m.label)), own)
-            count += len(own) * all(map(is_complete, self.labels))
+            judged, own = set(filter(get_coverage(doc, key).is_complete, used)), mentions(doc, key)
+            self.usage.compare(doc.text, (m for m in matches if m.label in judged), own)
+            count += len(own) * (judged == self.labels)
             pairs = zip(own, find_parents(own), strict=True)
             nested.update((m.label, own[parent].label) for m, parent in pairs if parent is not None)
         matcher.excluded.update(self.usage.contradicted)

@@ -58,8 +58,8 @@ def test_each_problem_says_what_to_change(spacy_cli, tmp_path):
         ("train: 2 windows have more", "base_queries"),
         ("such as 'Par'", "--tokenizer fine"),
         ("longer than L = 2", "pyramid_depth"),
-        ("dev: train lacks its labels VEH", "move examples"),
-        ("dev: it has no mention of FAC", "Annotate more"),
+        ("dev: train lacks the labels VEH", "move examples"),
+        ("dev: no mention of FAC", "Annotate more"),
         ("dev: 1 of its texts are in train", "split by document"),
     ]:
         assert any(problem in warning and fix in warning for warning in warnings), problem

@@ -4,7 +4,7 @@ import pytest
 import spacy
 from spacy.training import Corpus
 
-from spacy_pnrnet.corpus.convert import convert
+from spacy_pnrnet.corpus import convert
 from spacy_pnrnet.corpus.records import load_records
 from spacy_pnrnet.datasets.named import CORPORA, PARTS
 from spacy_pnrnet.records.conversion_report import recorded_options
@@ -97,7 +97,8 @@ def test_raw_genia_is_recognised_and_keeps_gold_that_the_tokenizer_cannot_expres
 ):
     path, source = tmp_path / "test.spacy", corpora / "genia"
     options = Options(part="test", tokenizer=CORPORA["genia"].tokenizer)
-    (summary,) = convert({path: load_records([source], options)}, options, source=source)
+    corpus = convert.Corpus.of({"test": load_records([source], options)}, options, source)
+    (summary,) = corpus.write({"test": path})
     assert (summary.sentences, summary.entities) == (1854, 5506)
     for nlp, share in (
         (spacy.blank("en"), 0.991),

@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 import spacy
-from spacy_pnrnet.training.dev_scores import DevSet
 
 import spacy_pnrnet as pnr
 from spacy_pnrnet.model.thinc_model import get_shim
+from spacy_pnrnet.training.dev_scores import DevSet
 
 from ..helpers import NOTES, SMALL, facts, gold_doc, note_examples
 

@@ -32,6 +32,21 @@ def test_labels_that_the_new_data_never_uses_are_kept(base, tmp_path):
     assert pnr.evaluate(nlp, base.with_name("old.jsonl"))["by_label"]["PER"]["gold"]
 
 
+def test_a_little_more_gold_leaves_the_base_as_good_as_it_was(base, tmp_path):
+    # Only one of the base's kinds of sentence, so nothing in the data keeps the others.
+    nlp = pnr.train(write_export(tmp_path / "new.jsonl", range(100, 110), OLD[1:2]), base=base)
+    assert [found(nlp(f"{text} 99")) for text in TEXTS[:4]] == GOLD[:4]
+    assert nlp.get_pipe("pnrnet").threshold == spacy.load(base).get_pipe("pnrnet").threshold
+
+
+def test_a_config_that_0_1_0_saved_fine_tunes(base, tmp_path):
+    old = spacy.load(base)
+    old.config["training"]["before_update"] = {"@callbacks": "spacy_pnrnet.count_steps.v1"}
+    old.to_disk(tmp_path / "old")
+    data = write_export(tmp_path / "new.jsonl", range(100, 110), OLD)
+    assert found(pnr.train(data, base=tmp_path / "old", epochs=1)(f"{TEXTS[1]} 99")) == GOLD[1]
+
+
 def test_what_the_base_trained_on_is_in_no_score(base, tmp_path, capsys):
     (data := tmp_path / "data").mkdir()
     seen = [doc.user_data["id"] for doc in pnr.read(f"{base}-training/corpus/train.spacy")]
@@ -47,7 +62,7 @@ def test_what_the_base_trained_on_is_in_no_score(base, tmp_path, capsys):
 
 
 def test_fine_tuning_that_gains_nothing_is_not_called_trained(base, tmp_path):
-    with pytest.raises(pnr.InputError, match=r"never rose above the 100\.00"):
+    with pytest.raises(pnr.InputError, match=r"dev F1 100\.00 and never rose"):
         pnr.train(
             base.with_name("old.jsonl"), tmp_path / "tuned", base=base, epochs=2, hold_out=True
         )

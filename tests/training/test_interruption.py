@@ -5,8 +5,9 @@ import srsly
 
 import spacy_pnrnet as pnr
 from spacy_pnrnet.pipeline.component import NestedEntityRecognizer
+from spacy_pnrnet.training import loop, model_folder, run, stages
 
-from ..helpers import SMALL, write_export
+from ..helpers import SMALL, TEXTS, write_export, write_files
 
 # Several batches an epoch, so that a run stops inside one, and dropout, which draws numbers.
 OVERRIDES = {"training.batcher.size": 60, "components.pnrnet.model.dropout": 0.1}
@@ -75,9 +76,56 @@ def test_a_kill_leaves_the_earlier_pipeline_and_other_inputs_start_afresh(data, 
     pnr.train(data, model, **OPTIONS)
     finished, steps = weights(model), len(updates)
     kill(updates, steps - 1, data, model, seed=1)
-    so_far = weights(work / "run/best")
+    so_far = (work / "run/best/model-0").read_bytes()
     kill(updates, 1, data, model, seed=1)
-    assert (weights(model), weights(work / "run/best")) == (finished, so_far)
+    assert (weights(model), (work / "run/best/model-0").read_bytes()) == (finished, so_far)
     pnr.train(data, model, **OPTIONS, seed=2)
     assert srsly.read_json(model / "meta.json")["training"]["resumed_at_step"] == 0
-    assert weights(work / "interrupted-1/best") == so_far
+    assert (work / "interrupted-1/best/model-0").read_bytes() == so_far
+
+
+STAGES = {
+    "labelling": (stages, "label"),
+    "fitting": (stages, "fit"),
+    "a round": (loop.Trainer, "update"),
+    "self-training": (stages, "self_train"),
+    "finishing": (stages, "finish"),
+    "linking": (run, "add_linker"),
+    "saving": (model_folder, "save"),
+}
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    """A run with every stage: its options, and what it gave."""
+    folder = tmp_path_factory.mktemp("whole")
+    write_files(folder, {"terms.csv": "term,label,id\nLima,GPE,Q1\nPeru,GPE,Q2\n"})
+    options = OPTIONS | {
+        "data": write_export(folder / "all.jsonl", range(15)),
+        "epochs": 10,
+        "hold_out": False,
+        "terms": folder / "terms.csv",
+        "link": True,
+        "unlabelled": [f"{text} 77" for text in TEXTS],
+        "overrides": SMALL["overrides"] | {"recipe.abbreviations": True, "recipe.rounds": 2},
+    }
+    return options, pnr.train(output=folder / "model", **options)
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_a_run_that_is_killed_after_any_stage_ends_the_same(whole, stage, tmp_path, monkeypatch):
+    (options, expected), (owner, name) = whole, STAGES[stage]
+    real, model = getattr(owner, name), write_files(tmp_path / "model", {".git/HEAD": "main"})
+
+    def fatal(*arguments):
+        real(*arguments)
+        if stage != "a round" or arguments[0].rate < 1:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(owner, name, fatal)
+        pnr.train(output=model, **options)
+    nlp = pnr.train(output=model, **options)
+    assert nlp.pipe_names == ["pnrnet", "pnrnet_abbreviations", "pnrnet_linker"]
+    assert pnr.mentions(nlp(TEXTS[1])) == pnr.mentions(expected(TEXTS[1])) != []
+    assert (model / ".git/HEAD").read_text() == "main"

@@ -1,4 +1,6 @@
-"""Training from a few documents, a term list, plain text, a teacher, and gold with gaps."""
+"""Training from a few documents, a term list, plain text, a teacher, and partial gold."""
+
+from random import Random
 
 import pytest
 import spacy
@@ -7,11 +9,12 @@ import srsly
 import spacy_pnrnet as pnr
 from spacy_pnrnet.annotations.span_groups import get_coverage
 from spacy_pnrnet.model.thinc_model import get_shim
-from spacy_pnrnet.training.self_training import SelfTraining
+from spacy_pnrnet.training import self_training
 
 from ..helpers import SMALL, found, parse, write_export, write_files
 
 DRUGS = ["aspirin", "heparin", "codeine", "insulin", "lithium"]
+NEW_DRUGS = ["morphine", "warfarin", "digoxin", "naproxen", "ramipril"]
 ILLS = ["fever", "gout", "acute pain", "asthma"]
 MARKED = [f"Then [DRUG {drug}] eased the [ILL {ill}] again." for drug in DRUGS for ill in ILLS]
 TEXTS, GOLD = zip(*map(parse, MARKED), strict=True)
@@ -64,29 +67,64 @@ def test_a_list_alone_teaches_and_is_not_saved(folder, capsys):
     }
 
 
-def test_a_kept_list_adds_its_matches_after_loading(folder):
-    write_files(folder, {"terms.csv": TERMS + "Never Seen,PLACE\n"})
-    pnr.train("few.jsonl", "model", terms="terms.csv", keep_terms=True, **FEW)
-    (folder / "terms.csv").unlink()
+def test_a_kept_list_is_read_by_the_network_and_takes_new_terms(folder, capsys):
+    # Nothing but the list says which of the two words is the drug.
+    chance = Random(0)
+    words = ["".join(chance.choices("abcdefgh", k=6)) for _ in range(200)]
+    pairs = [chance.sample([f"[DRUG {a}]", b], 2) for a, b in zip(words, words[100:], strict=False)]
+    write_export(folder / "pairs.jsonl", range(80), [f"Then {a} and {b} came." for a, b in pairs])
+    write_files(folder, {"drugs.txt": "\n".join(words[:90])})
+    pnr.train("pairs.jsonl", "model", terms="DRUG=drugs.txt", keep_terms=True, **FEW)
+    assert "It holds the term list" in capsys.readouterr().out
+    (folder / "drugs.txt").unlink()
     nlp = spacy.load("model")
-    assert tags_everything(nlp)
-    with nlp.select_pipes(disable="pnrnet"):
-        assert found(nlp("In never seen.")) == {(3, 13, "PLACE")}
+    texts = [f"Then {a} and {b} came. 1" for a, b in zip(words[80:], words[180:], strict=False)]
+
+    def seconds():
+        return sum((16, 22, "DRUG") in found(doc) for doc in nlp.pipe(texts[10:]))
+
+    assert all((5, 11, "DRUG") in found(doc) for doc in nlp.pipe(texts[:10]))
+    before = seconds()
+    nlp.get_pipe("pnrnet").add_terms(words[190:], "DRUG")
+    assert seconds() == 10 > before
+
+
+def test_a_list_that_would_gain_is_offered_and_not_kept(capsys):
+    nlp = pnr.train("few.jsonl", terms="terms.csv", **FEW)
+    assert nlp.get_pipe("pnrnet").lexicon is None and "--keep-terms" in capsys.readouterr().out
 
 
 def test_the_gold_overrules_the_list_and_the_list_adds_a_label(folder, capsys):
     srsly.write_jsonl("drugs.jsonl", only("DRUG", range(20)))
     write_files(folder, {"terms.csv": TERMS + "eased,DRUG\n"})
-    # In fewer steps, it depends on the seed whether "acute" is tagged too.
-    longer = FEW | {"epochs": 30}
-    nlp = pnr.train("drugs.jsonl", "model", terms="terms.csv", unlabelled="notes", **longer)
+    options = {"terms": "terms.csv", "unlabelled": "notes", **FEW}
+    with pytest.raises(pnr.InputError, match="--labels ILL=ILL"):
+        pnr.train("drugs.jsonl", "model", **options)
+    nlp = pnr.train("drugs.jsonl", "model", labels=["ILL=ILL"], **options)
     assert tags_everything(nlp) and "'eased' as DRUG 20 times" in capsys.readouterr().out
     assert nlp.meta["training"]["taught_labels"] == ["ILL"]
 
 
+def test_plain_text_gains_on_text_that_no_run_has_seen(folder):
+    # The gold has each drug in one frame. Plain text has them in others, which then teach too.
+    frames = ["Then {} eased it.", "We stopped giving {} on Monday.", "Her dose of {} was halved."]
+    gold = [frames[0].format(f"[DRUG {drug}]") for drug in DRUGS] + ["Then it was over."]
+    write_export(folder / "gold.jsonl", range(24), gold)
+    plain = [f"{frame.format(drug)} {n}" for frame in frames for drug in DRUGS for n in range(12)]
+    new = [frame.format(f"[DRUG {drug}]") for frame in frames[1:] for drug in NEW_DRUGS]
+    test = write_export(folder / "new.jsonl", range(900, 900 + len(new)), new)
+    alone, taught = (
+        pnr.evaluate(pnr.train("gold.jsonl", unlabelled=texts, **FEW), test)["overall"]["f"]
+        for texts in (None, plain)
+    )
+    assert taught > alone + 0.2
+
+
 def test_machine_labels_never_count_in_a_score():
     srsly.write_jsonl("drugs.jsonl", only("DRUG", range(40)))
-    pnr.train("drugs.jsonl", "model", terms="terms.csv", **FEW | {"hold_out": True})
+    pnr.train(
+        "drugs.jsonl", "model", terms="terms.csv", labels=["ILL=ILL"], **FEW | {"hold_out": True}
+    )
     scores = srsly.read_json("model-training/scores.json")
     assert scores["overall"]["gold"] == scores["overall"]["predicted"] == scores["documents"]
 
@@ -103,9 +141,9 @@ def test_sources_with_different_labels_teach_them_all(folder):
 
 def test_partial_gold_teaches_what_it_leaves_out(capsys):
     rows = list(srsly.read_jsonl(write_export("all.jsonl", range(60), MARKED)))
-    gappy = [row | {"label": row["label"] if row["id"] < 20 else []} for row in rows]
-    srsly.write_jsonl("gappy.jsonl", gappy)
-    assert tags_everything(pnr.train("gappy.jsonl", partial=True, empty="gold", **FEW))
+    some = [row | {"label": row["label"] if row["id"] < 20 else []} for row in rows]
+    srsly.write_jsonl("some.jsonl", some)
+    assert tags_everything(pnr.train("some.jsonl", partial=True, empty="gold", **FEW))
     assert "No trustworthy score exists" in capsys.readouterr().out
 
 
@@ -130,6 +168,22 @@ def test_any_pipeline_that_writes_entities_teaches():
     assert tags_everything(pnr.train("notes", teacher=teacher, labels={"Medicine": "DRUG"}, **FEW))
 
 
+def test_what_a_teacher_was_trained_on_is_in_no_score_of_its_student(folder):
+    pnr.train("few.jsonl", "teacher", **FEW)
+    seen = [doc.text for doc in pnr.read("few.jsonl")]
+    student = pnr.train("notes", teacher="teacher", unlabelled=seen, **FEW)
+    scores = pnr.evaluate(student, write_export(folder / "more.jsonl", range(25), MARKED))
+    assert (scores["documents"], scores["trained_on_documents"]["found"]) == (5, 20)
+
+
+def test_a_bad_record_of_plain_text_is_named_or_skipped(folder, capsys):
+    write_files(folder, {"pile.jsonl": f'{{"text": "{TEXTS[0]} 900"}}\n{{"text": 5\n'})
+    with pytest.raises(pnr.InputError, match=r"pile\.jsonl, line 2"):
+        pnr.train("few.jsonl", unlabelled="pile.jsonl", **FEW)
+    assert tags_everything(pnr.train("few.jsonl", unlabelled="pile.jsonl", skip_bad=True, **FEW))
+    assert "line 2" in capsys.readouterr().out
+
+
 def test_a_teacher_that_finds_nothing_is_an_error(folder):
     silent = spacy.blank("en")
     silent.add_pipe("entity_ruler").add_patterns([{"label": "X", "pattern": "xyz"}])
@@ -142,16 +196,17 @@ def test_plain_text_may_be_a_generator_and_the_budget_ends_it(capsys):
     texts = (f"{text} {n + 500}" for n, text in enumerate(TEXTS))
     nlp = pnr.train("few.jsonl", unlabelled=texts, minutes=1e-4, **FEW)
     assert nlp.meta["training"]["self_training"]["rounds"] == 1
-    assert "Stopped at the budget" in capsys.readouterr().out
+    assert "which --minutes raises" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("hold_out", [True, False])
 def test_rounds_that_do_harm_are_not_kept(hold_out, monkeypatch):
-    def spoil(self, *arguments):
-        for weight in get_shim(self.pipe.model).network.parameters():
-            weight.data.zero_()
+    class Spoiler(self_training.Trainer):
+        def update(self, *arguments):
+            for weight in get_shim(self.nlp.get_pipe("pnrnet").model).network.parameters():
+                weight.data.zero_()
 
-    monkeypatch.setattr(SelfTraining, "_update", spoil)
+    monkeypatch.setattr(self_training, "Trainer", Spoiler)
     nlp = pnr.train("few.jsonl", unlabelled="notes", **FEW | {"hold_out": hold_out})
     facts = nlp.meta["training"]["self_training"]
     assert facts["rounds"] and not facts["kept_round"] and tags_everything(nlp)
@@ -161,6 +216,9 @@ def test_rounds_that_do_harm_are_not_kept(hold_out, monkeypatch):
     ("data", "options", "message"),
     [
         ("notes", {}, "--terms"),
+        (list(TEXTS), {}, "--terms|Docs"),
+        ("few.jsonl", {"min_recall": 0.9}, "--dev"),
+        ("few.jsonl", {"link": True}, "no identifier"),
         ("few.jsonl", {"keep_terms": True}, "--terms"),
         ("few.jsonl", {"unlabelled": "notes", "minutes": 0}, "minutes"),
         ("few.jsonl", {"unlabelled": "missing"}, "missing"),

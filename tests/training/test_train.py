@@ -1,5 +1,6 @@
 """From an export to a pipeline, in one call."""
 
+import re
 import shutil
 import sys
 
@@ -8,11 +9,26 @@ import spacy
 import srsly
 from filelock import FileLock
 from packaging.version import Version
+from thinc.api import Config
 
 import spacy_pnrnet as pnr
+from spacy_pnrnet.training import model_folder
+from spacy_pnrnet.training.choices import Choices
 from spacy_pnrnet.training.configs import SHIPPED
 
-from ..helpers import GOLD, MARKED, SMALL, SMALL_OVERRIDES, TEXTS, found, run_python, write_export
+from ..helpers import (
+    GOLD,
+    MARKED,
+    ROOT,
+    SMALL,
+    SMALL_OVERRIDES,
+    TEXTS,
+    found,
+    run_python,
+    write_export,
+)
+
+RECIPE = {"recipe.masking": 0.1}
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +59,50 @@ def test_it_leaves_a_pipeline_and_beside_it_a_report_that_leads_to_the_records(f
     for number in (doc.user_data["id"] for doc in test):
         assert f"all.jsonl, line {number + 1} (id {number})" in report
     assert not any(b"governor" in data for data in contents(folder / "model").values())
+
+
+def test_the_recipe_is_saved_and_the_summary_fits_a_screen_with_look_up(own, capsys):
+    nlp = pnr.train("all.jsonl", "new", **SMALL | {"overrides": SMALL["overrides"] | RECIPE})
+    recipe, printed = nlp.meta["recipe"], capsys.readouterr().out
+    assert (recipe["epochs"], recipe["masking"], sum(recipe["documents"].values())) == (30, 0.1, 40)
+    summary = printed.partition("Trained new")[2]
+    assert "masking 0.1" in printed and len(summary.splitlines()) < 24
+    assert re.search(r"F1 +Look-up\n.*\nAll +\d+ +100\.0 +\d", summary)
+
+
+def test_folds_score_each_document_once_beside_a_pipeline_that_has_them_all(own, capsys):
+    nlp = pnr.train("all.jsonl", "new", **SMALL | {"hold_out": False, "epochs": 20}, folds=2)
+    scores = srsly.read_json("new-training/scores.json")
+    assert len(nlp.get_pipe("pnrnet").trained_on) == scores["documents"] == 40
+    assert scores["trained_on_documents"]["found"] == 0 and scores["f1_interval"]
+    assert "Cross-validated in 2 folds" in capsys.readouterr().out
+
+
+def test_min_recall_sets_thresholds_or_says_that_it_cannot(own, capsys):
+    # No pipeline can know this person.
+    dev = write_export(own / "dev.jsonl", range(50, 56), [*MARKED, "Nothing [PER much happened.]"])
+    nlp = pnr.train("all.jsonl", "new", dev=dev, min_recall=0.98, **SMALL)
+    thresholds = spacy.load("new").get_pipe("pnrnet").label_thresholds
+    assert thresholds["GPE"] == nlp.get_pipe("pnrnet").threshold
+    assert "CANNOT reach a recall of 0.98. Its best on dev is PER" in capsys.readouterr().out
+
+
+def test_a_damaged_meta_in_the_output_is_named(own):
+    (own / "model/meta.json").write_text('{"lang": "e')
+    with pytest.raises(pnr.InputError, match=r"meta\.json: it is damaged"):
+        pnr.train("all.jsonl", "model", **SMALL)
+
+
+def test_a_change_to_any_of_our_own_modules_is_a_change_of_code(tmp_path, monkeypatch):
+    copy = shutil.copytree(
+        ROOT / "spacy_pnrnet", tmp_path / "ours", ignore=lambda *_: ["__pycache__"]
+    )
+    monkeypatch.setattr(model_folder, "__file__", str(copy / "training/model_folder.py"))
+    digests = set()
+    for name in ("coverage.py", "mentions.py", "nesting.py"):
+        (copy / "annotations" / name).write_text("")
+        digests.add(model_folder.hash_inputs(Config(), Choices(), [], []))
+    assert len(digests) == 3
 
 
 def test_docs_train_with_no_folder_and_the_log_names_each_loss(folder, capsys, monkeypatch):

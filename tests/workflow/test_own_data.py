@@ -70,7 +70,7 @@ def test_an_epoch_is_counted_in_the_fine_tokenizers_words(step, small, tmp_path,
         printed = ""
         with suppress(SystemExit):  # So few steps may learn nothing.
             printed = custom(step, "train", "--epochs", 5)
-        assert f"5 epochs, in {steps} steps" in printed + capsys.readouterr().out
+        assert f"Training for {steps} steps" in printed + capsys.readouterr().out
 
 
 def test_the_fine_tokenizer_does_not_replace_a_configs_own_callback(step, tmp_path, monkeypatch):
@@ -123,8 +123,8 @@ def test_fine_tuning_keeps_old_labels_and_learns_new_ones(step, project, trained
 
 
 def test_little_gold_a_list_and_plain_text_go_through_every_step(step, small, project, tmp_path):
-    write_files(tmp_path, {"terms.csv": "term,label\ntoday,DAY\n", "notes/a.txt": "Not today."})
-    little = ["--corpus", "custom", "--terms", tmp_path / "terms.csv"]
+    write_files(tmp_path, {"terms.txt": "today\n", "notes/a.txt": "Not today."})
+    little = ["--corpus", "custom", "--terms", f"DAY={tmp_path / 'terms.txt'}"]
     little += ["--unlabelled", tmp_path / "notes"]
     step("convert", *little, "--data", write_notes(tmp_path / "a.jsonl", MARKED))
     step("check", *little)

@@ -62,7 +62,7 @@ def install(extras: str) -> str:
         install_cpu_torch(pip, _TORCH)
     run(*pip, _TORCH, "--editable", f".[{extras}]")
     if card and (cuda := _output(python, "import torch; print(torch.version.cuda or '')")):
-        run(*pip, cupy_requirement(cuda))
+        run(*pip, "--upgrade", cupy_requirement(cuda))
     return python
 
 

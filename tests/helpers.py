@@ -13,6 +13,7 @@ from thinc.api import Adam, fix_random_seed
 
 from spacy_pnrnet.annotations.mentions import Mention
 from spacy_pnrnet.annotations.span_groups import set_mentions
+from spacy_pnrnet.encoders.piecewise import find_transformer
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -111,6 +112,15 @@ def fit(nlp, examples=None, steps=100, rate=0.005):
     for _ in range(steps):
         nlp.update(examples, sgd=optimizer)
     return nlp
+
+
+def accumulated_norm(nlp):
+    """Of the transformer's gradient, after several backward passes and no step."""
+    fix_random_seed(0)
+    for example in make_examples(nlp):
+        nlp.update([example], sgd=False)
+    parameters = find_transformer(nlp.get_pipe("pnrnet").model).transformer.parameters()
+    return sum(float(p.grad.square().sum()) for p in parameters if p.grad is not None) ** 0.5
 
 
 def found(doc, key="sc"):

@@ -16,6 +16,7 @@ from thinc.types import Floats2d, Ragged
 from tokenizers import Tokenizer
 
 from ..errors import InputError, import_extra
+from .devices import using_ops
 from .pooling import allow_empty_words
 from .unbatched import pool_words
 
@@ -133,7 +134,8 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats
     def encode(doc: Doc) -> Floats2d:
         encoding = shim.tokenizer.encode(doc.text)
         encoding.truncate(shim.max_wordpieces)
-        return pool_words(doc, encoding.offsets, shim.run(encoding.ids), model.layers[0])
+        with using_ops(model.ops):
+            return pool_words(doc, encoding.offsets, shim.run(encoding.ids), model.layers[0])
 
     threads = min(torch.get_num_threads(), len(docs))
     if threads <= 1:

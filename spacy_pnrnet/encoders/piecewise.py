@@ -21,6 +21,7 @@ from thinc.types import Floats2d
 from ..errors import require_at_least
 from ..tokenizer import compose
 from ..windows import cut_pieces, find_words, group_by_length
+from .devices import rescale_gradients
 from .gemm import use_torch_gemm
 
 Encoder = Model[list[Doc], list[Floats2d]]
@@ -111,8 +112,7 @@ def _forward(model: Encoder, docs: list[Doc], is_train: bool) -> tuple[list[Floa
     if is_train:
         if settings.freeze_embeddings and (node := find_transformer(model)):
             node.transformer.get_input_embeddings().requires_grad_(False)
-        # One pass: with mixed precision, a second backward pass would unscale the first's
-        # gradients again.
+        # One pass, since a backward pass needs all that its forward pass kept.
         groups = [pieces] if pieces else []
     else:
         on_cpu = model.ops.device_type == "cpu"
@@ -133,6 +133,8 @@ def _forward(model: Encoder, docs: list[Doc], is_train: bool) -> tuple[list[Floa
         if backprop_encoder is not None:
             rows = model.ops.xp.concatenate(gradients)[rows_of(pieces)]
             starts = accumulate((len(piece.words) for piece in pieces), initial=0)
+            if node := find_transformer(model):
+                rescale_gradients(node)
             backprop_encoder([rows[start:stop] for start, stop in pairwise(starts)])
         return []
 

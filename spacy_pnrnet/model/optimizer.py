@@ -58,6 +58,8 @@ class FusedAdam(Optimizer):
             if key not in self.states:
                 moments = [torch.zeros_like(values) for _ in range(2)]
                 self.states[key] = [*moments, values.new_zeros(())]
+            elif self.states[key][0].device != values.device:  # as a resumed run has them
+                self.states[key] = [each.to(values.device) for each in self.states[key]]
         means, squares, steps = map(list, zip(*map(self.states.__getitem__, weights), strict=True))
         adam(
             list(weights.values()),

@@ -13,6 +13,7 @@ from ..errors import InputError
 from ..lexicon.lexicon import Lexicon
 from ..network.pnrnet import PnRNet
 from ..network.settings import DataSizes, NetworkSettings
+from .exported import ExportedNetwork
 from .optimizer import FusedAdam
 
 FORMAT_VERSION = 3
@@ -27,6 +28,7 @@ class NetworkShim(Shim):
         self.learn_rate_scale = learn_rate_scale
         self.batch_tokens = batch_tokens
         self.lexicon: Lexicon | None = None
+        self.exported: ExportedNetwork | None = None  # of these weights, by `optimize`
         self.spans_key = "sc"  # the component's, under which a piece carries that lexicon's matches
 
     @property
@@ -53,6 +55,7 @@ class NetworkShim(Shim):
     def grow(self, **sizes: Any) -> None:
         if (wanted := replace(self.network.sizes, **sizes)) != self.network.sizes:
             self.network.grow(wanted)
+            self.exported = None
 
     def configure(self, **changes: Any) -> None:
         """For settings that leave the network's shape as it is."""
@@ -61,7 +64,7 @@ class NetworkShim(Shim):
             self.network.settings = self.settings
 
     def clear(self) -> None:
-        self._model = None
+        self._model = self.exported = None
 
     def finish_update(self, optimizer: Optimizer) -> None:
         # A classifier that has gained labels cannot use its old moments, so keys hold a size.
@@ -70,6 +73,8 @@ class NetworkShim(Shim):
             for name, parameter in (self._model.named_parameters() if self.is_built else ())
             if parameter.grad is not None
         }
+        if parameters:
+            self.exported = None
         # Scaling the gradient instead would do nothing under Adam.
         scale = self.learn_rate_scale
         if parameters and isinstance(optimizer, FusedAdam):
@@ -98,6 +103,8 @@ class NetworkShim(Shim):
             message["safetensors"] = safetensors.torch.save(state)
         if self.lexicon is not None:
             message["lexicon"] = self.lexicon.to_bytes()
+        if self.exported is not None:
+            message["exported"] = self.exported.saved
         return srsly.msgpack_dumps(message)
 
     def from_bytes(self, data: bytes) -> Self:
@@ -120,4 +127,6 @@ class NetworkShim(Shim):
                 raise InputError(
                     f"The saved pnrnet weights are damaged, or do not fit the settings. {error}"
                 ) from None
+        if "exported" in message:
+            self.exported = ExportedNetwork(**message["exported"])
         return self

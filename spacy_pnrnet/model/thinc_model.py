@@ -13,8 +13,10 @@ from thinc.api import Model, torch2xp
 from thinc.types import Floats2d
 from torch import Tensor
 
+from ..encoders.devices import using_ops
 from ..encoders.overflow import guard_against_overflow
 from ..errors import InputError
+from ..network.decode import Mentions
 from ..network.settings import DataSizes
 from ..network.types import NetworkOutput, SetPrediction, TokenInputs, WindowBatch
 from ..threads import map_on_cores, use_one_thread_after_fork
@@ -38,6 +40,8 @@ class Scores:
 
     layout: Layout
     outputs: Iterable[NetworkOutput]
+    # In an optimized pipeline, a faster way to the last stage's mentions, given a threshold.
+    decode: Callable[[float], Mentions] | None = None
 
 
 # One for each of the outputs' `trained_logits`, in order.
@@ -84,6 +88,12 @@ def _initialize(model: PnRNetModel, X: list[Doc] | None = None, Y: Any = None) -
 def _forward(model: PnRNetModel, docs: list[Doc], is_train: bool) -> tuple[Scores, Callable]:
     # A spawned process gets its model by pickle.
     limit_kernel_cache()
+    device = get_shim(model).device
+    with using_ops(model.ops, device.index if device.type == "cuda" else None):
+        return _read(model, docs, is_train)
+
+
+def _read(model: PnRNetModel, docs: list[Doc], is_train: bool) -> tuple[Scores, Callable]:
     shim = get_shim(model)
     layout = Layout(docs, shim.network.settings)
     if not layout.word_count:
@@ -100,7 +110,11 @@ def _forward(model: PnRNetModel, docs: list[Doc], is_train: bool) -> tuple[Score
         logger.warning("pnrnet skips a batch, since its encoder gave numbers that are not finite.")
         return Scores(layout, []), partial(_skip_update, model, contextual[0], backprop_contextual)
     if not is_train:
-        return Scores(layout, _predict(shim, layout, inputs[0])), lambda gradients: []
+        decode = None
+        if shim.exported and shim.exported.fits(shim.network) and shim.device.type == "cpu":
+            windows = [window for windows in layout.windows for window in windows]
+            decode = partial(shim.exported.decode, shim.network, inputs[0], windows)
+        return Scores(layout, _predict(shim, layout, inputs[0]), decode), lambda gradients: []
 
     outputs = _begin_update(shim, layout, inputs)
 

@@ -52,7 +52,7 @@ def decode(stages: Iterable[Stage], *, threshold: float, max_length: int) -> Men
 
     Positions are among the T tokens. Selecting makes a GPU wait, so it is done once for all.
     """
-    parts = [_add_votes(output, read_queries(stage, max_length)) for output, stage in stages]
+    parts = [add_votes(output, read_queries(stage, max_length)) for output, stage in stages]
     if not parts:
         return Mentions(*torch.zeros(len(Mentions._fields), 0))
     joined = Mentions(*map(torch.cat, zip(*parts, strict=True)))
@@ -60,7 +60,7 @@ def decode(stages: Iterable[Stage], *, threshold: float, max_length: int) -> Men
     return Mentions(*(column.index_select(0, kept) for column in joined))
 
 
-def _add_votes(output: NetworkOutput, each: Mentions) -> Mentions:
+def add_votes(output: NetworkOutput, each: Mentions) -> Mentions:
     """From [B, K] to [B * K], with a score of -1 for a masked query or a repeat.
 
     Training gives a mention to one query only, so the scores of those that name it add up.

@@ -41,8 +41,10 @@ class FragmentHead(nn.Module):
         ends = take_rows(tokens, left), take_rows(tokens, right)
         mention = self.mention(torch.cat([queries, *ends], dim=-1))
 
+        size = GAP_REACH
         # A GPU would have to wait for this number.
-        size = int((right - left - 1).max().clamp(1, GAP_REACH)) if tokens.is_cpu else GAP_REACH
+        if tokens.is_cpu and not torch.compiler.is_exporting():
+            size = int((right - left - 1).max().clamp(1, GAP_REACH))
         steps = torch.arange(size, device=left.device)
         words = left[..., None] + 1 + steps
         remaining = (right[..., None] - words).clamp(0, GAP_REACH)
@@ -119,4 +121,5 @@ def read_gaps(prediction: SetPrediction, left: Tensor, right: Tensor) -> tuple[T
     # The ends that are allowed may be nearer together than the likeliest.
     inside = steps < (right - left - 1)[..., None]
     chance = (has_gap.sigmoid() * inside[..., :1]).squeeze(-1)
-    return ((in_gap & inside).long() << steps).sum(-1) * (chance > 0.5), chance.maximum(1 - chance)
+    gaps = (in_gap & inside).long().bitwise_left_shift(steps).sum(-1)
+    return gaps * (chance > 0.5), chance.maximum(1 - chance)

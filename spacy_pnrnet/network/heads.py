@@ -61,10 +61,11 @@ class AnchoredBoundary(nn.Module):
     def _buckets(self, anchors: Tensor, size: int) -> Tensor:
         """anchors: [B, K]. Returns [B, K, size], the bucket of each token's distance from each."""
         offsets = torch.arange(1 - size, size, device=anchors.device)
-        buckets = offsets.sign() * torch.bucketize(offsets.abs(), self.distances, right=True)
+        buckets = offsets.sign() * (offsets.abs()[:, None] >= self.distances).sum(1)
         # Each anchor's row is a slice of that one. Only a masked query's can lie past the end.
-        rows = (buckets + len(self.DISTANCES)).unfold(0, size, 1)
-        return nn.functional.embedding((size - 1 - anchors).clamp(min=0), rows)
+        firsts = (size - 1 - anchors).clamp(min=0)
+        places = firsts[..., None] + torch.arange(size, device=anchors.device)
+        return (buckets + len(self.DISTANCES))[places]
 
 
 class Heads(nn.Module):

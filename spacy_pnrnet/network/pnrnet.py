@@ -1,6 +1,7 @@
 """The two stages, joined."""
 
 from dataclasses import replace
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -103,17 +104,21 @@ class PnRNet(nn.Module):
         mask = span_mask(batch, settings.pyramid_depth)
         span_logits = self.span_classifier(spans)
 
-        query_counts, most = self.query_counts[batch.mask.sum(1)], settings.query_count(size)
-        if settings.queries == "learned":
-            proposals = None
-            queries = self.learned_queries[:most].expand(len(mask), -1, -1)
-        else:
+        query_counts = self.query_counts[batch.mask.sum(1)]
+        if settings.queries == "proposals":
             query_counts = query_counts.minimum(mask.sum((1, 2)))
             if settings.min_proposal_score and not self.training:
                 likely = count_likely(span_logits, mask, settings.min_proposal_score)
                 query_counts = query_counts.minimum(likely)
-                # A GPU would wait longer for this number than the masked queries take.
-                most = int(query_counts.max()) if tokens.is_cpu else most
+        # A GPU would wait longer for this number than the masked queries take.
+        is_exact = tokens.is_cpu and not self.training
+        most = cast(int, query_counts.max().item()) if is_exact else settings.query_count(size)
+        if torch.compiler.is_exporting():  # It asks, though the graph is right for 1 too.
+            torch._check(most > 1)
+        if settings.queries == "learned":
+            proposals, places = None, torch.arange(most, device=mask.device)
+            queries = self.learned_queries[places].expand(len(mask), -1, -1)
+        else:
             queries, proposals = propose(spans, span_logits, mask, most)
         query_mask = length_mask(query_counts, queries.shape[1])
 

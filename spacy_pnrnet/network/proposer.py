@@ -46,8 +46,12 @@ def propose(spans: Tensor, logits: Tensor, mask: Tensor, count: int) -> tuple[Te
     # Log-odds rank as equation 4's probability does, and do not round to 0 or 1.
     odds = logits.detach()[..., 1:].logsumexp(-1) - logits.detach()[..., 0]
     odds = odds.masked_fill(~mask.flatten(1), -torch.inf)
-    # A stable sort breaks ties the same way however much padding there is.
-    best = odds.argsort(dim=1, descending=True, stable=True)[:, :count]
-    left = best % size
-    proposals = Proposals(take_rows(logits, best), left, left + best // size)
+    # A stable sort breaks ties the same way however much padding there is. ONNX's TopK is one.
+    if torch.compiler.is_exporting():
+        best = odds.topk(count).indices
+    else:
+        best = odds.argsort(dim=1, descending=True, stable=True)[:, :count]
+    levels = best // size
+    left = best - levels * size
+    proposals = Proposals(take_rows(logits, best), left, left + levels)
     return take_rows(spans.flatten(1, 2), best), proposals

@@ -9,9 +9,9 @@ from .types import WindowBatch
 
 def span_mask(batch: WindowBatch, depth: int) -> Tensor:
     """Returns [B, L, N]: the spans that start in the window and end within its reach."""
-    size = batch.mask.shape[1]
-    reach_mask = nn.functional.pad(batch.reach_mask, (0, depth))[:, : size + depth - 1]
-    return batch.mask[:, None] & reach_mask.unfold(1, size, 1)
+    places = torch.arange(batch.mask.shape[1], device=batch.mask.device)
+    ends = places + torch.arange(depth, device=places.device)[:, None]
+    return batch.mask[:, None] & (ends < batch.reach_mask.sum(1)[:, None, None])
 
 
 class Pyramid(nn.Module):

@@ -132,4 +132,5 @@ def _encode(nlp: Language, texts: list[str]) -> numpy.ndarray:
     docs = [nlp.make_doc(text) for text in texts]
     layers = (layer for pipe in list_pnrnets(nlp).values() for layer in pipe.model.layers)
     encoders = [layer for layer in layers if layer.name == "piecewise_encoder"]
-    return numpy.hstack([numpy.vstack(encoder.predict(docs)) for encoder in encoders])
+    rows = [numpy.vstack(encoder.predict(docs)) for encoder in encoders]
+    return numpy.hstack(rows) if rows else numpy.ones((1, 1))  # Any other encoder is unchanged.

@@ -1,4 +1,4 @@
-"""A copy of a pipeline whose encoder runs on ONNX Runtime."""
+"""A copy of a pipeline that runs on ONNX Runtime."""
 
 from importlib.metadata import version
 from typing import Any
@@ -10,10 +10,12 @@ from spacy.util import registry
 from ..encoders.bfloat16 import use_float32
 from ..encoders.piecewise import Encoder, find_transformer
 from ..errors import InputError
+from ..model.exported import ExportedNetwork
 from ..model.thinc_model import get_shim
 from ..pipeline.loading import list_pnrnets, load_pipeline
 from ..pipeline.saving import new_version
 from .distillation import distill, record_lessons
+from .network_export import export_network
 from .onnx_export import export_encoder
 from .pruning import prune
 
@@ -35,11 +37,12 @@ def make_copy(
     model: str, min_proposal_score: float, pruned_share: float, fitting: list[Doc]
 ) -> Language:
     nlp = load_pipeline(model)
-    if not (encoders := find_encoders(nlp)):
-        raise InputError(
-            f"{model}: there is nothing to optimize. That needs a pnrnet whose tok2vec is "
-            "spacy_pnrnet.PiecewiseEncoder.v1 over a transformer, as in the cpu and gpu configs."
-        )
+    if not list_pnrnets(nlp):
+        raise InputError(f"{model}: there is nothing to optimize, since it has no pnrnet.")
+    if "optimized" in nlp.meta:
+        raise InputError(f"{model}: there is nothing to optimize, since that has been done.")
+    if not (encoders := find_encoders(nlp)) and pruned_share:
+        raise InputError(f"{model}: --prune needs a transformer, as in the cpu and gpu configs.")
     for name, piecewise in encoders.items():
         if pruned_share:
             _prune(piecewise, pruned_share, fitting)
@@ -50,8 +53,15 @@ def make_copy(
         get_shim(pipe.model).configure(min_proposal_score=settings["min_proposal_score"])
     oldest = ".".join(version("onnxruntime").split(".")[:2])
     nlp.meta["requirements"] = [*nlp.meta.get("requirements", []), f"onnxruntime>={oldest}"]
-    nlp.meta["optimized"] = "Its encoder has int8 weights. The scores are the original's."
+    nlp.meta["optimized"] = "It runs on ONNX Runtime. The scores are the original's."
     nlp.meta["version"] = new_version()
+    return nlp
+
+
+def export_networks(nlp: Language) -> Language:
+    """Last, since it takes a while and leaves the mentions as they are."""
+    for shim in (get_shim(pipe.model) for pipe in list_pnrnets(nlp).values()):
+        shim.exported = ExportedNetwork(*export_network(shim.network), vars(shim.settings))
     return nlp
 
 

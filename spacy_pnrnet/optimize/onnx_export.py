@@ -3,7 +3,7 @@
 import contextlib
 import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from ..encoders.onnx import Export, import_onnxruntime, open_session
 from ..errors import InputError, import_extra
 
+OPSET = 20  # the first with GELU
 _PROBE = "The Bank of England governor met us."
 
 
@@ -30,32 +31,33 @@ class _LastLayer(nn.Module):
 
 def export_encoder(transformer: Any, tokenizer: Any, max_wordpieces: int) -> Export:
     """Switches the transformer's attention to its plain form, which exports to fewer steps."""
-    import_onnxruntime()
-    for module in ("onnx", "onnxscript"):
-        import_extra(module, "onnx")
     ids = numpy.array(tokenizer(_PROBE)["input_ids"], dtype=numpy.int64)
     transformer.set_attn_implementation("eager")
-    with _quiet():
-        graph = _quantize(_trace(transformer, torch.from_numpy(ids)[None]))
+    with quiet():
+        graph = _quantize(trace(_LastLayer(transformer), {"ids": torch.from_numpy(ids)[None]}, 1))
     (states,) = open_session(graph).run(None, {"ids": ids[None]})
     limit = min(max_wordpieces, tokenizer.model_max_length)
     return Export(graph, tokenizer.backend_tokenizer.to_str(), limit, ids, states[0])
 
 
-def _trace(transformer: Any, ids: Tensor) -> Any:
+def trace(module: nn.Module, inputs: Mapping[str, Tensor], axis: int) -> Any:
+    """The inputs may have any size on this axis."""
+    import_onnxruntime()
+    for name in ("onnx", "onnxscript"):
+        import_extra(name, "onnx")
     try:
         program: Any = torch.onnx.export(
-            _LastLayer(transformer).eval(),
-            (ids,),
-            input_names=["ids"],
-            dynamic_shapes=({1: torch.export.Dim.DYNAMIC},),
-            opset_version=20,  # the first with GELU
+            module.eval(),
+            tuple(inputs.values()),
+            input_names=list(inputs),
+            dynamic_shapes=tuple({axis: torch.export.Dim.DYNAMIC} for _ in inputs),
+            opset_version=OPSET,
             dynamo=True,
             verbose=False,
         )
     except torch.onnx.OnnxExporterError as error:
-        cause = str(error.__cause__ or error).splitlines()[0]
-        raise InputError(f"PyTorch cannot export {type(transformer).__name__}: {cause}") from None
+        cause, (inner,) = str(error.__cause__ or error).splitlines()[0], module.children()
+        raise InputError(f"PyTorch cannot export {type(inner).__name__}: {cause}") from error
     model = program.model_proto
     # Stack traces, with the paths of whoever exported it.
     for node in model.graph.node:
@@ -76,7 +78,7 @@ def _quantize(model: Any) -> bytes:
 
 
 @contextlib.contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """The exporter and the quantizer warn at length of things that a user cannot act on."""
     root, handler = logging.getLogger(), logging.NullHandler()
     users_level = root.manager.disable

@@ -16,7 +16,7 @@ from ..files import locked, replacing, require_apart
 from ..pipeline.loading import list_pnrnets, load_pipeline
 from ..pipeline.saving import strip_vocab
 from .comparison import Comparison, compare, read_sample
-from .copies import find_encoders, make_copy
+from .copies import export_networks, find_encoders, make_copy
 from .pruning import can_prune
 
 _FITTING_STRIDE = 3
@@ -57,7 +57,7 @@ def optimize(
         judge = partial(compare, original, sample=sample)
         nlp = _prune_most(copy, judge, tolerances) if chooses else copy(pruned_share or 0)
         with replacing(output) as unfinished:
-            strip_vocab(nlp).to_disk(unfinished)
+            strip_vocab(export_networks(nlp)).to_disk(unfinished)
             comparison = judge(load_pipeline(unfinished))
             print(comparison)
             if data is None:

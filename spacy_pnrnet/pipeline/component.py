@@ -246,6 +246,8 @@ class NestedEntityRecognizer(OwnTokensPipe):
 
     def _decode_group(self, docs: list[Doc], refined: bool) -> list[list[ScoredSpan]]:
         scores: Scores = self.model.predict(docs)
+        if refined and scores.decode:
+            return self._decide(scores.decode, scores.layout)
         stages = (
             (output, stage)
             for output in scores.outputs
@@ -255,11 +257,14 @@ class NestedEntityRecognizer(OwnTokensPipe):
 
     def decode(self, stages: Iterable[Stage], layout: Layout) -> list[list[ScoredSpan]]:
         """Each Doc's spans, from one stage of each of the network's outputs."""
+        longest = get_shim(self.model).settings.longest_mention
+        return self._decide(lambda low: decode(stages, threshold=low, max_length=longest), layout)
+
+    def _decide(self, find: Callable[[float], Mentions], layout: Layout) -> list[list[ScoredSpan]]:
         require_known(self.label_thresholds, self.labels)
         shape = self.shape if self.keep_shape else None
         decisions = Decisions(self.threshold, self.label_thresholds, self.calibration, shape)
-        longest = get_shim(self.model).settings.longest_mention
-        found = decode(stages, threshold=decisions.lowest_raw_score, max_length=longest)
+        found = find(decisions.lowest_raw_score)
         return list(map(decisions.apply, self.read_spans(found, layout)))
 
     def read_spans(self, found: Mentions, layout: Layout) -> list[list[ScoredSpan]]:

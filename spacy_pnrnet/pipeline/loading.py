@@ -10,21 +10,15 @@ from spacy.language import Language
 from ..encoders.faults import summarize
 from ..errors import InputError
 from .component import NestedEntityRecognizer
-
-
-def select_device(gpu_id: int) -> None:
-    if gpu_id >= 0:
-        try:
-            spacy.require_gpu(gpu_id)
-        except ValueError as error:
-            raise InputError(f"--gpu-id {gpu_id}: {error}") from None
+from .device import select_device
 
 
 def load_pipeline(
-    model: str | Path, gpu_id: int = -1, *, config: Mapping[str, Any] | None = None
+    model: str | Path, gpu_id: int | None = None, *, config: Mapping[str, Any] | None = None
 ) -> Language:
     """`spacy.load`, with `config` as its overrides and one InputError for whatever goes wrong."""
-    select_device(gpu_id)
+    if gpu_id is not None:
+        select_device(gpu_id)
     try:
         return spacy.load(model, config=dict(config or {}))
     except InputError as error:

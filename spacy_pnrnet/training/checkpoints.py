@@ -10,7 +10,7 @@ from typing import Any
 import numpy
 import torch
 from spacy.language import Language
-from thinc.api import Optimizer, get_current_ops, get_torch_default_device
+from thinc.api import Optimizer, get_current_ops
 from wasabi import msg
 
 from ..files import replacing
@@ -119,4 +119,4 @@ def _import_state(nlp: Language, optimizer: Any, saved: Any) -> None:
             optimizer.nr_update[key] = int(value)
         else:
             state = optimizer.states.setdefault(key, [None] * 3)
-            state[int(table)] = torch.from_numpy(value).to(get_torch_default_device())
+            state[int(table)] = torch.from_numpy(value)

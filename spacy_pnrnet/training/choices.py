@@ -12,8 +12,8 @@ from spacy.language import Language
 
 from ..errors import InputError, require_at_least
 from ..lexicon.term_lists import list_paths
+from ..pipeline.device import Device, choose_device
 from ..weak.plain_text import Texts
-from .device import Device, choose_device
 
 Lists = str | Path | Sequence[str | Path]
 _RECIPE = "recipe."

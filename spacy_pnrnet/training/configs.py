@@ -12,9 +12,9 @@ from wasabi import msg
 
 from ..datasets.published import Published
 from ..errors import InputError
+from ..pipeline.device import Device
 from ..records.options import Options, TokenizerKind
 from .choices import Choices
-from .device import Device
 from .vectors import vectors_pipeline
 
 SHIPPED = Path(str(files("spacy_pnrnet.configs")))

@@ -68,14 +68,17 @@ class Recipe:
         if choices.min_recall and not has_dev:
             raise InputError("--min-recall needs gold to choose by. Pass --dev or --hold-out.")
         lexicon = {"terms": choices.terms and (choices.keep_terms or links), "gold": links}
+        rounds, reads = count_rounds(facts, is_taught), bool(lexicon["terms"])
         recipe = cls(
             epochs=choices.epochs or choose_epochs(facts),
             fewest_steps=0 if is_set or not facts.has_new_labels else _FEWEST_STEPS,
             masking=0.15 if is_small else 0,
             swapping=0.3 if choices.terms or facts.open_characters else 0,
-            threshold=None if has_dev else facts.base_threshold or 0.3,
+            threshold=None
+            if has_dev
+            else facts.base_threshold or (0.5 if reads and rounds else 0.3),
             base_shares=choose_base_shares(facts),
-            rounds=count_rounds(facts, is_taught),
+            rounds=rounds,
             round_rate=1 if is_taught else 0.75,
             minutes=choices.minutes or 10,
             abbreviations=facts.has_abbreviations,

@@ -19,7 +19,8 @@ from ..errors import InputError
 from ..evaluation.scoring import evaluate, open_model
 from ..files import locked
 from ..lexicon.lexicon import Lexicon
-from ..pipeline.loading import find_span_pipe, load_pipeline, select_device
+from ..pipeline.device import select_device
+from ..pipeline.loading import find_span_pipe, load_pipeline
 from ..weak.labellers import Labeller, TeacherLabeller, TermLabeller
 from . import fine_tuning, labelling, model_folder
 from .checkpoints import Checkpoints

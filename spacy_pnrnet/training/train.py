@@ -18,13 +18,13 @@ from ..errors import InputError
 from ..evaluation.scoring import input_paths
 from ..files import locked, require_apart
 from ..lexicon.term_lists import list_paths
+from ..pipeline.device import choose_device
 from ..records.conversion_report import recorded_options
 from ..records.options import Options
 from ..weak.plain_text import Texts
 from .choices import Choices, Lists, as_list
 from .configs import find_config
 from .data_check import check_corpus
-from .device import choose_device
 from .fine_tuning import options_of_base
 from .folds import cross_validate
 from .model_folder import require_replaceable

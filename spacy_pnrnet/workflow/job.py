@@ -7,10 +7,10 @@ from typing import Self
 from ..corpus.convert import Corpus, part_files
 from ..datasets.named import NamedCorpus, get_corpus
 from ..errors import InputError
+from ..pipeline.device import Device
 from ..records.options import Options
 from ..training.choices import Choices
 from ..training.configs import SHIPPED, find_config
-from ..training.device import Device
 from ..training.run import Run
 
 ASSETS = Path("assets")

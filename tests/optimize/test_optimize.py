@@ -42,6 +42,7 @@ def export(fast, monkeypatch):
     def use(change=lambda export: export):
         made = fast.get_pipe("pnrnet").model.layers[0].layers[0].shims[0]._model
         monkeypatch.setattr(copies, "export_encoder", lambda *arguments: change(made))
+        monkeypatch.setattr(optimize, "export_networks", lambda nlp: nlp)
 
     return use
 
@@ -62,12 +63,15 @@ def test_each_word_gets_the_originals_vector(fast, tuned_bert, text):
     numpy.testing.assert_allclose(after, before, atol=0.15)
 
 
-def test_it_packages_with_its_requirement_and_loads_in_a_new_process(folder, spacy_cli, tmp_path):
+def test_it_packages_with_its_requirement_and_loads_without_transformers(
+    folder, spacy_cli, tmp_path, without_transformers
+):
     spacy_cli("package", folder / "fast", tmp_path, "--build", "none")
     (meta,) = tmp_path.glob("*/meta.json")
     assert any(name.startswith("onnxruntime>=") for name in srsly.read_json(meta)["requirements"])
     name = meta.parent.name
-    code = f"import spacy; print(len(spacy.load({name!r})({TEXTS[0]!r}).spans['sc']))"
+    code = f"import spacy, sys; print(len(spacy.load({name!r})({TEXTS[0]!r}).spans['sc']))"
+    code += "; assert 'transformers' not in sys.modules"
     assert run_python("-c", code, cwd=meta.parent / "en_pipeline").stdout.strip() == "3"
     assert str(ROOT).encode() not in (folder / "fast/pnrnet/model").read_bytes()
 
@@ -141,7 +145,7 @@ def test_the_export_is_quiet_and_leaves_logging_as_it_was(level, monkeypatch, ca
         patch.setattr(logging.root, "handlers", [])
         logging.disable(level)
         try:
-            with onnx_export._quiet():
+            with onnx_export.quiet():
                 logging.warning("As the quantizer does.")
             assert (logging.root.manager.disable, logging.root.handlers) == (level, [])
         finally:
@@ -158,7 +162,10 @@ def test_skipping_proposals_is_saved_and_checked(folder, export, spacy_cli, tmp_
     assert len(found(spacy.load(tmp_path)(TEXTS[0]))) <= 1 < len(GOLD[0])
 
 
-def test_a_pruned_encoder_is_smaller_and_judged_on_other_texts(folder, fast, spacy_cli, tmp_path):
+def test_a_pruned_encoder_is_smaller_and_judged_on_other_texts(
+    folder, fast, spacy_cli, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(optimize, "export_networks", lambda nlp: nlp)
     options = ("--data", folder / "a.spacy", "--tolerance", 1, "--max-f1-loss", 100, *ANY_SPEED)
     printed = spacy_cli("pnrnet", "optimize", folder / "plain", tmp_path, "--prune", 0.5, *options)
     held_out = sum(len(gold) for i, gold in enumerate(GOLD) if i % 3)
@@ -205,10 +212,10 @@ def test_another_cpus_answers_and_a_newer_format_are_refused(fast):
         OnnxShim().from_bytes(srsly.msgpack_dumps({**message, "format_version": 2}))
 
 
-def test_it_cannot_learn_and_needs_a_transformer(fast, trained_path, spacy_cli, tmp_path):
+def test_it_cannot_learn_or_be_optimized_again(fast, folder, spacy_cli, tmp_path):
     with pytest.raises(ValueError, match="cannot learn"):
         fast.update(make_examples(fast))
-    message = spacy_cli("pnrnet", "optimize", trained_path, tmp_path / "a", fails=True)
+    message = spacy_cli("pnrnet", "optimize", folder / "fast", tmp_path / "a", fails=True)
     assert "nothing to optimize" in message
 
 

@@ -6,7 +6,19 @@ import torch
 from thinc.api import require_cpu, require_gpu
 from thinc.compat import has_cupy_gpu
 
-from ..helpers import GOLD, TEXTS, fit, found, initialized, piecewise, scored, transformer
+from spacy_pnrnet.pipeline.loading import load_pipeline
+
+from ..helpers import (
+    GOLD,
+    TEXTS,
+    accumulated_norm,
+    fit,
+    found,
+    initialized,
+    piecewise,
+    scored,
+    transformer,
+)
 
 pytestmark = pytest.mark.skipif(
     not (has_cupy_gpu and torch.cuda.is_available()), reason="needs a CUDA GPU and CuPy"
@@ -38,6 +50,22 @@ def test_a_cpu_model_gives_the_same_on_the_gpu_in_any_thread(trained, trained_pa
     expected = pytest.approx(scored(trained(TEXTS[0])), abs=1e-2)
     require_gpu()
     nlp = spacy.load(trained_path)
-    assert scored(nlp(TEXTS[0])) == expected
+    # First, since memory that the main thread had pooled would hide a wrong allocation.
     with ThreadPoolExecutor(1) as pool:
         assert scored(pool.submit(nlp, TEXTS[0]).result()) == expected
+    assert scored(nlp(TEXTS[0])) == expected
+
+
+def test_mixed_precision_accumulates_every_parts_gradient(tiny_bert):
+    require_gpu()
+    half = {"mixed_precision": True, "grad_scaler_config": {"init_scale": 16.0}}
+    whole, mixed = (
+        accumulated_norm(initialized({"tok2vec": piecewise(transformer(tiny_bert) | more)}))
+        for more in ({}, half)
+    )
+    assert mixed == pytest.approx(whole, rel=0.1)
+
+
+def test_the_cpu_can_be_chosen_after_the_gpu(trained_path):
+    pipes = [load_pipeline(trained_path, gpu_id).get_pipe("pnrnet") for gpu_id in (0, -1)]
+    assert [pipe.model.shims[0].device.type for pipe in pipes] == ["cuda", "cpu"]

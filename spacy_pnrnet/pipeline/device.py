@@ -1,12 +1,16 @@
-"""Which device training uses, and what to say about a card that it cannot."""
+"""Which device is used, and what to say about a card that it cannot."""
 
 import shutil
 import subprocess
 import sys
 from typing import NamedTuple
 
+import spacy
 import torch
 from thinc import compat
+from thinc.api import get_current_ops
+
+from ..errors import InputError
 
 
 class Device(NamedTuple):
@@ -20,11 +24,28 @@ def choose_device(gpu_id: int | None = None) -> Device:
     cpu = f"CPU ({torch.get_num_threads()} threads)"
     if gpu_id is not None:
         return Device(gpu_id, f"GPU {gpu_id}") if gpu_id >= 0 else Device(-1, cpu)
-    if torch.cuda.is_available() and compat.has_cupy_gpu:
+    if _is_usable():
         return Device(0, f"GPU 0 ({torch.cuda.get_device_name(0)})")
     if not (torch.cuda.is_available() or has_nvidia_card()):
         return Device(-1, cpu)
-    return Device(-1, cpu, f"There is an NVIDIA card, but {_fault_and_fix()}")
+    return Device(-1, cpu, f"There is a GPU, but {_fault_and_fix()}")
+
+
+def select_device(gpu_id: int) -> None:
+    """For what is loaded or made from now on. -1 is the CPU, also after a GPU."""
+    if gpu_id < 0:
+        if get_current_ops().device_type != "cpu":
+            spacy.require_cpu()
+    elif not (_is_usable() or compat.has_torch_mps_gpu):
+        raise InputError(f"--gpu-id {gpu_id}: {_fault_and_fix()}")
+    elif gpu_id >= max(count := torch.cuda.device_count(), 1):
+        raise InputError(f"--gpu-id {gpu_id}: the last is {max(count - 1, 0)}.")
+    else:
+        spacy.require_gpu(gpu_id)
+
+
+def _is_usable() -> bool:
+    return torch.cuda.is_available() and compat.has_cupy_gpu
 
 
 def has_nvidia_card() -> bool:
@@ -33,8 +54,12 @@ def has_nvidia_card() -> bool:
 
 
 def _fault_and_fix() -> str:
-    pip = f"{sys.executable} -m pip install"
+    pip = f"{sys.executable} -m pip install --upgrade"
     cuda = torch.version.cuda
+    if torch.version.hip:
+        return (
+            "with ROCm, spaCy needs CuPy's ROCm build: https://docs.cupy.dev/en/stable/install.html"
+        )
     if cuda is None:
         return (
             "this PyTorch is a CPU build. Install a CUDA build from "

@@ -1,0 +1,86 @@
+"""The network on ONNX Runtime, a window at a time. PyTorch's many small calls cost more."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any
+
+import numpy
+import torch
+from numpy.typing import NDArray
+
+from ..encoders.onnx import open_session
+from ..network.decode import Mentions
+from ..network.matches import MARKS
+from ..network.pnrnet import PnRNet
+from ..network.types import TokenInputs, Window, WindowBatch
+
+# Their inputs are joined at once, and are what takes memory.
+_WINDOWS_AT_ONCE = 128
+_FEWEST_FOR_THREADS = 8
+
+
+class ExportedNetwork:
+    def __init__(self, encoder: bytes, scorer: bytes, settings: Mapping[str, Any]):
+        """The graphs hold the `settings` that they were made with."""
+        self.saved = {"encoder": encoder, "scorer": scorer, "settings": dict(settings)}
+        self._encoder, self._scorer = open_session(encoder), open_session(scorer)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), tuple(self.saved.values())
+
+    def fits(self, network: PnRNet) -> bool:
+        return self.saved["settings"] == vars(network.settings)
+
+    def decode(
+        self, network: PnRNet, inputs: TokenInputs, windows: Sequence[Window], threshold: float
+    ) -> Mentions:
+        """As `network.decode.decode`. The windows are in order, and cover the tokens."""
+        shape = inputs.count, network.settings.pyramid_depth, 0, len(MARKS)
+        marks = inputs.span_matches
+        matches = numpy.zeros(shape, dtype=bool) if marks is None else marks.numpy()
+
+        def encode(rows: NDArray) -> NDArray:
+            return self._encoder.run(None, {"inputs": rows[:, None]})[0][:, 0]
+
+        def score(window: Window) -> list[NDArray]:
+            start, length, reach = window
+            given = {"tokens": tokens[start:][:reach], "matches": matches[start:][:length]}
+            columns = self._scorer.run(None, given)
+            if not network.sizes.attributes:
+                columns.append(numpy.zeros((len(columns[0]), 0)))
+            found = Mentions(*columns)
+            moved = found._replace(left=found.left + start, right=found.right + start)
+            kept = found.scores >= threshold
+            return [column[kept] for column in moved]
+
+        with _mapping(len(windows)) as run:
+            parts = (run(encode, rows) for rows in _embed(network, inputs, windows))
+            tokens = numpy.concatenate([states for part in parts for states in part])
+            columns = zip(*run(score, windows), strict=True)
+        return Mentions(*(torch.from_numpy(numpy.concatenate(column)) for column in columns))
+
+
+@torch.inference_mode()
+def _embed(
+    network: PnRNet, inputs: TokenInputs, windows: Sequence[Window]
+) -> Iterator[list[NDArray]]:
+    """Each window's [N, input width], for some windows at a time."""
+    encoder = network.encoder
+    spelled = encoder.characters(inputs.spellings) if encoder.characters is not None else None
+    for first in range(0, len(windows), _WINDOWS_AT_ONCE):
+        group = windows[first : first + _WINDOWS_AT_ONCE]
+        start, size = group[0].start, sum(window.length for window in group)
+        mask = torch.ones(1, size, dtype=torch.bool)
+        whole = WindowBatch((), torch.tensor([start]), mask, mask)
+        rows = encoder.embed(inputs, spelled, whole)[0].numpy()
+        yield [rows[window.start - start :][: window.length] for window in group]
+
+
+@contextmanager
+def _mapping(count: int) -> Iterator[Callable]:
+    if torch.get_num_threads() == 1 or count < _FEWEST_FOR_THREADS:
+        yield map
+    else:
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            yield pool.map

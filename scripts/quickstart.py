@@ -15,12 +15,15 @@ sys.path.insert(0, sys.argv[1])
 import spacy
 from spacy_pnrnet.annotations.nesting import find_depths
 from spacy_pnrnet.annotations.span_groups import mentions
-for doc in spacy.load(sys.argv[2]).pipe(sys.argv[3:]):
+nlp = spacy.load(sys.argv[2])
+nlp.add_pipe("pnrnet_linker").add_terms("assets/places.csv")
+for doc in nlp.pipe(sys.argv[3:]):
     found = mentions(doc)
     print("\\n" + doc.text)
     for mention, depth in zip(found, find_depths(found)):
         text = " ... ".join(doc.text[start:end] for start, end in mention.fragments)
-        values = (f"({value})" for value in mention.attribute_values)
+        values = [f"({value})" for value in mention.attribute_values]
+        values += [f"= {mention.kb_id}"] * bool(mention.kb_id)
         print(f"  {mention.label:<4}{mention.score:.2f}{'  ' * depth}{text}", *values)
 """
 

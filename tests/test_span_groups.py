@@ -1,8 +1,10 @@
+import json
+
 import pytest
 import spacy
 from hypothesis import given
 from hypothesis import strategies as st
-from spacy.tokens import DocBin, Span, SpanGroup
+from spacy.tokens import Doc, DocBin, Span, SpanGroup
 from spacy.vocab import Vocab
 
 from spacy_pnrnet import find_parents, mentions
@@ -16,7 +18,7 @@ from spacy_pnrnet.annotations.span_groups import (
     set_mentions,
 )
 
-from .helpers import TEXTS
+from .helpers import NOTES, TEXTS, gold_doc
 
 extents = st.tuples(st.integers(0, 9), st.integers(1, 6))
 
@@ -104,3 +106,25 @@ def test_an_identifier_is_on_the_span_and_follows_a_correction(english):
     assert links == [("Q1", "Lima", 0.5), ("Q2", None, None)]
     doc.spans["sc"] = [doc.char_span(8, 12, "GPE", "Q3")]
     assert [(m.kb_id, m.kb_name) for m in mentions(doc)] == [("Q3", None)]
+
+
+def test_joined_docs_keep_their_gaps_attributes_and_scores(clinical, recwarn):
+    docs = list(clinical.pipe([*NOTES, "", *NOTES]))
+    joined = Doc.from_docs([Doc.from_docs(docs[:3]), *docs[3:]])
+    expected = [(m.text, m.attributes, m.score) for doc in docs for m in mentions(doc)]
+    assert [(m.text, m.attributes, m.score) for m in mentions(joined)] == expected
+    assert expected[0][:2] == ("upper limb pain", {"Assertion": "Negated"}) and not recwarn
+
+
+def test_gold_that_is_joined_with_partial_gold_is_partial(english):
+    docs = [gold_doc(english, text, gold) for text, gold in NOTES.items()]
+    set_coverage(docs[1], ["Condition"], partial=True, rejected=[Mention.at(0, 3, "Drug")])
+    joined = Doc.from_docs(docs)
+    (wrong,) = (coverage := get_coverage(joined)).rejected
+    assert coverage.partial and wrong.text_in(joined.text) == "She"
+
+
+def test_spacys_own_json_holds_them_if_it_is_asked_to(clinical):
+    doc = clinical(next(iter(NOTES)))
+    written = json.loads(json.dumps(doc.to_json(underscore=["pnrnet_sc"])))
+    assert mentions(Doc(doc.vocab).from_json(written)) == mentions(doc)

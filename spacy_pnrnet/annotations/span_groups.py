@@ -13,6 +13,7 @@ import numpy
 from spacy.tokens import Doc, Span, SpanGroup
 
 from ..errors import InputError
+from .backup import load_backup, save_backup
 from .coverage import COMPLETE, Coverage
 from .mentions import Mention, Range, trim
 
@@ -97,7 +98,7 @@ def _store(doc: Doc, spans_key: str, attrs: Mapping[str, Any], coverage: Coverag
         }
     doc.spans[spans_key].attrs.pop("coverage", None)
     doc.spans[spans_key].attrs.update(attrs)
-    doc.user_data[_backup_key(spans_key)] = attrs
+    save_backup(doc, spans_key, attrs)
 
 
 def _covering_span(doc: Doc, mention: Mention) -> Span:
@@ -134,7 +135,7 @@ def mentions(doc: Doc, spans_key: str = "sc") -> list[Mention]:
             if "links" in attrs and attrs["links"][own][0] == link["kb_id"]:
                 _, link["kb_name"], link["kb_score"] = attrs["links"][own]
         covered = " ".join(text[start:end] for start, end in fragments)
-        known = None if numpy.isnan(score) else float(score)
+        known = None if score is None or numpy.isnan(score) else float(score)
         found.append(Mention(fragments, span.label_, attributes, known, covered, **link))
     return found
 
@@ -202,11 +203,7 @@ def _attrs(doc: Doc, spans_key: str) -> Mapping[str, Any]:
     own = doc.spans[spans_key].attrs
     if "scores" in own or "coverage" in own:
         return own
-    return doc.user_data.get(_backup_key(spans_key), {})
-
-
-def _backup_key(spans_key: str) -> Any:
-    return "pnrnet.mentions", spans_key
+    return load_backup(doc, spans_key)
 
 
 def _lists(fragments: Iterable[Range]) -> list[list[int]]:

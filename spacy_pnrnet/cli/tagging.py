@@ -96,7 +96,7 @@ def optimize_command(
         None, min=0, max=0.9, help="The share of weights to remove. With --data, it is chosen."
     ),
 ) -> None:
-    """Write a copy of a pipeline whose encoder runs on ONNX Runtime with int8 weights."""
+    """Write a copy of a pipeline that runs on ONNX Runtime, a transformer with int8 weights."""
     from ..optimize.optimize import Tolerances, optimize
 
     allowed = Tolerances(disagreement=tolerance, f1_loss=max_f1_loss, speedup=min_speedup)

@@ -194,7 +194,7 @@ def test_other_annotations_are_untouched(trained):
     doc.spans["other"] = [doc[1:]]
     trained(doc)
     assert [ent.label_ for ent in doc.ents] == ["X"] and len(doc.spans["other"]) == 1
-    assert doc.tensor.size == 0 and list(doc.user_data) == [("pnrnet.mentions", "sc")]
+    assert doc.tensor.size == 0 and list(doc.user_data) == [("._.", "pnrnet_sc", 0, None)]
 
 
 @pytest.mark.parametrize(

@@ -133,7 +133,7 @@ def test_spacy_refuses_a_text_beyond_its_limit(trained):
 
 def test_a_transformer_leaves_no_tensors_on_the_doc(untuned):
     doc = untuned(TEXTS[0])
-    assert doc.tensor.size == 0 and list(doc.user_data) == [("pnrnet.mentions", "sc")]
+    assert doc.tensor.size == 0 and list(doc.user_data) == [("._.", "pnrnet_sc", 0, None)]
 
 
 @pytest.mark.parametrize(

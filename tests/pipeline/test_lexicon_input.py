@@ -66,7 +66,7 @@ def test_added_terms_are_found_without_retraining_and_are_saved(saved, tmp_path)
     pipe.add_terms(tmp_path / "more.csv")
     expected = [("qqqqq", "GENE"), ("wwwww eeeee", "DRUG"), ("yyyyy", "GENE")]
     assert tagged(nlp) == expected
-    assert list(nlp(NOTE).user_data) == [("pnrnet.mentions", "sc")]
+    assert list(nlp(NOTE).user_data) == [("._.", "pnrnet_sc", 0, None)]
     (window,) = explain(pipe, nlp.make_doc(NOTE))
     assert [(m.text_in(NOTE), m.label) for m in window.mentions] == expected
 

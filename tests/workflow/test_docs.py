@@ -3,6 +3,8 @@
 import json
 import re
 import shlex
+import shutil
+from dataclasses import fields
 from functools import partial
 from inspect import signature
 
@@ -15,6 +17,7 @@ from typer.main import get_command
 import spacy_pnrnet as pnr
 from spacy_pnrnet.cli import pnrnet_cli
 from spacy_pnrnet.io.reading import FORMATS
+from spacy_pnrnet.training.recipe import Recipe
 
 from ..helpers import (
     GOLD,
@@ -31,6 +34,7 @@ from ..helpers import (
 
 FILES = {path.name: path for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]}
 PAGES = {name: path.read_text("utf-8") for name, path in FILES.items()}
+LITTLE = ("little-data.md", "linking.md")
 MANUAL = "\n".join(PAGES.values())
 
 
@@ -45,6 +49,7 @@ def folder(tmp_path, monkeypatch):
     write_export(tmp_path / "all.jsonl", range(20))
     write_export(tmp_path / "pool.jsonl", range(15, 25))
     write_files(tmp_path, {"notes/a.txt": TEXTS[0]})
+    shutil.copy(ROOT / "assets/places.csv", tmp_path)
     return tmp_path
 
 
@@ -71,7 +76,7 @@ def follow(folder, spacy_cli, monkeypatch):
                 small = f" --config cnn --epochs {epochs}" * bool(
                     re.search(" (train|curve) ", line)
                 )
-                small += " --hold-out" * (" train " in line and page != "little-data.md")
+                small += " --hold-out" * (" train " in line and page not in LITTLE)
                 yield spacy_cli(*shlex.split(line + small)[1:])
 
     return lambda *arguments: list(run(*arguments))
@@ -109,9 +114,22 @@ def test_little_data_and_a_teacher(follow, folder):
     write_export(folder / "few.jsonl", range(20))
     write_files(folder, {f"notes/{n}.txt": f"{TEXTS[n % 5]} {n}" for n in range(20, 40)})
     write_files(folder, {"terms.csv": "Lima,GPE\nPeru,GPE\nAna,PER\n"})
-    assert all("No trustworthy score" in printed for printed in follow("little-data.md", 60))
-    teacher, taught = (found(spacy.load(name)(TEXTS[1])) for name in ("model", "small"))
+    assert all("No trustworthy score" in printed for printed in follow("little-data.md"))
+    teacher, taught = (found(spacy.load(name)(f"{TEXTS[1]} 7")) for name in ("model", "small"))
     assert taught == teacher == GOLD[1]
+
+
+def test_from_an_ontology_to_counts_by_concept(follow, folder):
+    write_export(folder / "few.jsonl", range(20))
+    write_files(folder, {f"notes/{n}.txt": f"{TEXTS[n % 5]} {n}" for n in range(20, 30)})
+    follow("linking.md")
+    exec(*blocks("py", PAGES["linking.md"]), names := {})
+    expected = {("GB-ENG", "England"): 3, ("PE-LMA", "Lima"): 2, ("PE", "Peru"): 2}
+    assert names["counts"].to_dict() == expected
+
+
+def test_the_recipe_is_described():
+    assert all(f"`{field.name}`" in PAGES["training.md"] for field in fields(Recipe))
 
 
 def test_the_fine_tuning_config_adds_a_label(trained, trained_path, spacy_cli, tmp_path):
@@ -157,7 +175,16 @@ def test_links_lead_to_files_and_headings():
 
 
 def test_each_public_function_describes_its_arguments():
-    for name in ("read", "write", "train", "evaluate", "mentions", "find_parents"):
+    for name in (
+        "read",
+        "write",
+        "train",
+        "evaluate",
+        "mentions",
+        "find_parents",
+        "to_json",
+        "render",
+    ):
         function = getattr(pnr, name)
         assert f"## `{name}(" in PAGES["api.md"] and "RETURNS: " in function.__doc__
         assert all(

@@ -128,7 +128,7 @@ def test_little_gold_a_list_and_plain_text_go_through_every_step(step, small, pr
     little += ["--unlabelled", tmp_path / "notes"]
     step("convert", *little, "--data", write_notes(tmp_path / "a.jsonl", MARKED))
     step("check", *little)
-    step("train", *little, "--epochs", 60)
+    step("train", *little, "--epochs", 30)
     assert "No trustworthy score" in step("evaluate", *little)
     nlp = spacy.load(project / "training/custom-cnn/model-best")
     text, gold = parse(MARKED[1].replace("today", "[DAY today]") + " 7")

@@ -124,9 +124,9 @@ def test_an_export_becomes_a_package_with_no_checkout(project, printed, tmp_path
 def test_the_quickstart_prints_entities_indented_by_depth(trained_path, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "scripts")
     code = runpy.run_path(ROOT / "scripts/quickstart.py")["PRINT_ENTITIES"]
-    printed = run_python("-c", code, ".", trained_path, TEXTS[0]).stdout
+    printed = run_python("-c", code, ".", trained_path, TEXTS[0], cwd=ROOT).stdout
     assert re.sub(r"\d\.\d\d ", "", printed).splitlines()[-3:] == [
         "  PER  The Bank of England governor",
         "  ORG    Bank of England",
-        "  GPE      England",
+        "  GPE      England = GB-ENG",
     ]

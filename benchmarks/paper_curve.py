@@ -44,7 +44,9 @@ def score_stages(nlp: Language) -> list[float]:
         with lowered_threshold(pipe, THRESHOLDS[0]):
             found = zip(dev, stage(dev), strict=True)
         pairs = [(gold_mentions(doc), [s.to_mention(doc) for s in spans]) for doc, spans in found]
-        figures.append(100 * max(score.fscore for score in sweep_thresholds(pairs).values()))
+        figures.append(
+            100 * max(score.fscore for score in sweep_thresholds(pairs, THRESHOLDS).values())
+        )
     return figures
 
 

@@ -44,9 +44,9 @@ def choose_thresholds(
 
     chosen = numpy.full(len(labels), LOWEST_THRESHOLD)
     needed = recall(chosen).clip(max=wanted)
-    for column in (place for place, label in enumerate(labels) if label in names):
+    for number in (place for place, label in enumerate(labels) if label in names):
         for step in (usual, *(step for step in _STEPS if step < usual), LOWEST_THRESHOLD):
-            chosen[column] = step
+            chosen[number] = step
             if (recall(chosen) >= needed).all():
                 break
     reached = dict(zip(names.tolist(), recall(chosen).tolist(), strict=True))

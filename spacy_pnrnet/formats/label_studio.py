@@ -179,7 +179,7 @@ def _part_by_text(
     results: list[Result], data: dict[str, Any], key: str, options: Options
 ) -> defaultdict[str, list[Result]]:
     """A relation goes with its first region, and what is on no span with the first text."""
-    keys = {}
+    keys: dict[Any, str] = {}
     for result in filter(_is_on_span, results):
         own, stored = _text_key_of(result, data, key), result["value"].get("text")
         # A tag may have one key's name, and show the text under another.

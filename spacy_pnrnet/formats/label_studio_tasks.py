@@ -78,7 +78,7 @@ def _attribute_label(name: str, value: Value) -> str:
 def _describe(record: Record, output: Output) -> dict[str, Any]:
     task: dict[str, Any] = {"data": {"text": record.text, **other_fields(record)}}
     spans = output.spans(record, scores=True, attributes=True, gaps=True)
-    results = []
+    results: list[dict[str, Any]] = []
     for number, span in enumerate(spans):
         output.lost["labels as they are spelled"] += _spell(span.label) != span.label
         output.lost["attributes as they are spelled"] += sum(

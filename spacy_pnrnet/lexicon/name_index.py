@@ -68,7 +68,7 @@ class NameIndex:
         cosines = weights[known] @ self._matrix[[self._rows[grams[place]] for place in known]]
         near = numpy.flatnonzero(cosines >= cosines.max() / 2)
         near = near[numpy.argsort(-cosines[near], kind="stable")[:limit]]
-        return [(self.keys[place], min(float(cosines[place]), 1.0)) for place in near]
+        return [(self.keys[place], min(float(cosines[place]), 1.0)) for place in near.tolist()]
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -43,7 +43,7 @@ class ExportedNetwork:
         def encode(rows: NDArray) -> NDArray:
             return self._encoder.run(None, {"inputs": rows[:, None]})[0][:, 0]
 
-        def score(window: Window) -> list[NDArray]:
+        def score(window: Window) -> list[Any]:
             start, length, reach = window
             given = {"tokens": tokens[start:][:reach], "matches": matches[start:][:length]}
             columns = self._scorer.run(None, given)

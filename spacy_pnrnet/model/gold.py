@@ -164,7 +164,6 @@ def gold_tensors(
         device,
         confidence=[list(row.marked.values()) for row in filled],
         missing=[[row.coverage.missing_share(label) for label in labels] for row in filled],
-        partial=[row.coverage.partial for row in filled],
         # A rejection of some fragments says nothing against their extent.
         rejected=[numbered(each for each in row.rejected if not each[3]) for row in filled],
         gaps=[[gaps for *_, gaps in row.marked] for row in filled],

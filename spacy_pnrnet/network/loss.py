@@ -17,8 +17,6 @@ LOSS_NAMES = ("proposals", "classes", "boundaries", "fragments", "attributes", "
 Losses = dict[str, Tensor]
 # With 1, the mentions' own losses drown it, and rare values go unlearned.
 _ATTRIBUTE_WEIGHT = 3
-# So that in partial gold, only a span that scores over 0.1 is likelier to be a mention than not.
-_MOST_LIFT = 18
 
 
 def training_losses(
@@ -84,7 +82,6 @@ def proposal_loss(logits: Tensor, mask: Tensor, gold: Gold, *, prefixes: bool) -
     wrong = ((classes > 0) & (right - left < depth)).to(logits.dtype)
     rejected = torch.zeros_like(logits).index_put_(places, wrong, accumulate=True)
     allowed = _unmarked_chances(gold, logits)[:, None, None] * (rejected == 0)
-    allowed = _expect_unmarked(marks, logits, allowed, mask, gold)
     return (_cross_entropies(logits, _fill_targets(marks, logits, allowed)) * mask).sum()
 
 
@@ -94,7 +91,6 @@ def set_losses(prediction: SetPrediction, matches: Tensor, mask: Tensor, gold: G
     confidence = gold.confidence.gather(1, index) * (matches != UNMATCHED)
     marks = one_hot(gold.classes.gather(1, index), logits.shape[2]) * confidence[..., None]
     allowed = _unmarked_chances(gold, logits)[:, None] * (1 - _names_rejected(prediction, gold))
-    allowed = _expect_unmarked(marks, logits, allowed, mask, gold)
     classes = _cross_entropies(logits, _fill_targets(marks.to(logits.dtype), logits, allowed))
     left = _cross_entropies(prediction.left_logits, gold.left.gather(1, index))
     right = _cross_entropies(prediction.right_logits, gold.right.gather(1, index))
@@ -113,28 +109,6 @@ def _unmarked_chances(gold: Gold, logits: Tensor) -> Tensor:
     chances[:, 0] = 1
     chances[:, 1 : 1 + gold.missing.shape[1]] = gold.missing
     return chances
-
-
-@torch.no_grad()
-def _expect_unmarked(
-    marks: Tensor, logits: Tensor, allowed: Tensor, mask: Tensor, gold: Gold
-) -> Tensor:
-    """Raise `allowed` until partial gold has as many unmarked mentions as it should.
-
-    Otherwise a network learns by heart which mentions are marked, and loses the rest.
-    marks, logits and allowed: [B, ..., C], mask: [B, ...].
-    """
-    if gold.partial is None:
-        return allowed
-    shares = _unmarked_chances(gold, logits).view(len(logits), *[1] * (logits.dim() - 2), -1)
-    is_open = gold.partial.view(-1, *[1] * (logits.dim() - 1)) & (shares > 0) & (shares < 1)
-    wanted = (marks * torch.where(is_open, shares / (1 - shares), 0)).sum()
-    unmarked = (1 - marks.sum(-1, keepdim=True)).clamp(min=0) * mask[..., None]
-    chances = logits.softmax(-1) * allowed
-    found, others = ((chances * side).sum(-1, keepdim=True) for side in (is_open, ~is_open))
-    lifts = torch.logspace(0, 1, 12, base=_MOST_LIFT, device=logits.device)
-    counts = (unmarked * found * lifts / (found * lifts + others)).flatten(0, -2).sum(0)
-    return allowed * torch.where(is_open, lifts[(counts <= wanted).sum().clamp(min=1) - 1], 1)
 
 
 @torch.no_grad()

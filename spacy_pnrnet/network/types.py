@@ -132,7 +132,6 @@ class Gold:
     rejected: Tensor  # [B, J, 3], triples that are known to be wrong, padded with class 0
     gaps: Tensor  # [B, G], as fragments.py describes
     attributes: Tensor  # [B, G, V]: 1 for each attribute's value, where that is known
-    partial: Tensor | None = None  # [B]: where people marked only some mentions, if anywhere
 
     @classmethod
     def of(
@@ -142,7 +141,6 @@ class Gold:
         *,
         confidence: Sequence[Sequence[float]] | None = None,
         missing: Sequence[Sequence[float]] | None = None,
-        partial: Sequence[bool] = (),
         rejected: Sequence[Triples] | None = None,
         gaps: Sequence[Sequence[int]] | None = None,
         attributes: Sequence[Sequence[Sequence[float]]] | None = None,
@@ -161,7 +159,6 @@ class Gold:
             _padded(rejected or nothing, (0, 0, 0), device),
             _padded(gaps, 0, device) if gaps else torch.zeros_like(classes),
             _padded(attributes or nothing, [0.0] * values, device),
-            torch.tensor(partial, device=device) if any(partial) else None,
         )
 
 

@@ -48,7 +48,8 @@ def _export_encoder(encoder: TokenEncoder) -> Any:
     """Maps "inputs", [N, 1, width], to [N, 1, d]. PyTorch's exporter would fix an LSTM's length."""
     from onnx import TensorProto, helper, numpy_helper
 
-    nodes, weights = [], []
+    nodes: list[Any] = []
+    weights: list[Any] = []
 
     def add(operator: str, *inputs: str | Tensor, **attributes: Any) -> str:
         names = []

@@ -57,15 +57,15 @@ class Material:
         return [mention for doc in self.gold for mention in mentions(doc, self.key)]
 
     def has_new_labels(self, nlp: Language) -> bool:
-        """Or values of attributes, that the pipeline did not know when it was loaded."""
+        """Or values of attributes, that the pipeline does not know yet."""
         pipe, marked = find_span_pipe(nlp).pipe, self.marked
-        used, known = AttributeUse(marked), nlp.meta.get("labels", {}).get(pipe.name, ())
+        used = AttributeUse(marked)
         values = [(name, value) for name in used.classes() for value in used.counts[name]]
-        return any(m.label not in known for m in marked) or any(
+        return any(m.label not in pipe.labels for m in marked) or any(
             value not in pipe.attributes.get(name, ()) for name, value in values
         )
 
-    def facts(self, nlp: Language, usual_epochs: int | None) -> Facts:
+    def facts(self, nlp: Language, usual_epochs: int | None, listed: Collection[str]) -> Facts:
         words, partial = sum(map(len, self.gold)), self.partial
         return Facts(
             words=words,
@@ -77,6 +77,7 @@ class Material:
             has_abbreviations=ABBREVIATIONS in nlp.pipe_factories.values()
             or follows_abbreviations(self.gold, self.plain, self.key),
             base_threshold=find_span_pipe(nlp).pipe.threshold if self.is_base else None,
+            lacks_listed_labels=bool(set(listed) - {mention.label for mention in self.marked}),
             has_new_labels=not self.is_base or self.has_new_labels(nlp),
         )
 
@@ -203,7 +204,7 @@ def keep_lexicon(
     """Give the network the names that it is to read. A new list takes the place of a base's."""
     if not (recipe.lexicon and (pipe := find_pnrnet(nlp))):
         return
-    pipe.lexicon = pipe.lexicon or Lexicon(None, nlp.lang)
+    pipe.lexicon = pipe.lexicon or Lexicon(None, str(nlp.lang))
     if terms and "terms" in recipe.lexicon:
         pipe.lexicon.matcher = terms.matcher
     if "gold" in recipe.lexicon:

@@ -14,6 +14,7 @@ from ..lexicon.abbreviations import find_definitions, follow_definitions
 from .choices import Choices
 
 _FEWEST_EPOCHS, _MOST_EPOCHS, _ENOUGH_WORDS, _FEWEST_STEPS = 3, 10, 650_000, 200
+_FEWEST_PARTIAL_STEPS = 50
 # Less gold than this is read so often that it would be learned by heart.
 _FEW_WORDS = 6_500
 _ROUND_CHARACTERS = 240_000
@@ -33,6 +34,7 @@ class Facts(NamedTuple):
     usual_epochs: int | None = None  # a named corpus's
     has_abbreviations: bool = False  # which the texts define, and the gold marks alike
     base_threshold: float | None = None
+    lacks_listed_labels: bool = False  # so that only the list can teach them
     has_new_labels: bool = True  # or attributes, which a base does not know
 
 
@@ -51,6 +53,7 @@ class Recipe:
     round_characters: int = _ROUND_CHARACTERS
     round_gold: float = 0.25  # the least gold in a round, as a share of the rest
     round_rate: float  # as a share of the config's learning rate
+    round_terms: bool  # whether a list's matches are taught in rounds
     round_masking: float = 0.15
     minutes: float  # after which no round starts
     abbreviations: bool  # whether to try the component
@@ -69,17 +72,25 @@ class Recipe:
             raise InputError("--min-recall needs gold to choose by. Pass --dev or --hold-out.")
         lexicon = {"terms": choices.terms and (choices.keep_terms or links), "gold": links}
         rounds, reads = count_rounds(facts, is_taught), bool(lexicon["terms"])
+        # A network that has learned when to trust a list must be free to overrule it.
+        can_overrule = reads and not (facts.is_weak or facts.lacks_listed_labels)
+        epochs, steps = choices.epochs or choose_epochs(facts), _FEWEST_STEPS
+        # Fitted for longer, a network learns by heart which mentions happen to be marked.
+        if facts.is_weak and facts.words:
+            most, steps = _MOST_EPOCHS * facts.epoch_factor, _FEWEST_PARTIAL_STEPS
+            epochs, rounds = min(epochs, most), max(rounds, math.ceil(epochs - most))
         recipe = cls(
-            epochs=choices.epochs or choose_epochs(facts),
-            fewest_steps=0 if is_set or not facts.has_new_labels else _FEWEST_STEPS,
+            epochs=epochs,
+            fewest_steps=0 if is_set or not facts.has_new_labels else steps,
             masking=0.15 if is_small else 0,
             swapping=0.3 if choices.terms or facts.open_characters else 0,
             threshold=None
             if has_dev
-            else facts.base_threshold or (0.5 if reads and rounds else 0.3),
+            else facts.base_threshold or (0.5 if can_overrule and rounds else 0.3),
             base_shares=choose_base_shares(facts),
             rounds=rounds,
             round_rate=1 if is_taught else 0.75,
+            round_terms=bool(choices.terms) and not can_overrule,
             minutes=choices.minutes or 10,
             abbreviations=facts.has_abbreviations,
             min_proposal_scores=(0.03, 0.01, 0.003) * (is_telling and not choices.min_recall),
@@ -103,7 +114,7 @@ class Recipe:
         finish = ["threshold", "abbreviations", "min_proposal_scores", "calibrate", "min_recall"]
         stages = {
             "Fit": ["epochs", "fewest_steps", "masking", "swapping", "lexicon", "base_shares"],
-            "Self-train": ["rounds", "round_characters", "minutes"] * bool(self.rounds),
+            "Self-train": ["rounds", "round_terms", "minutes"] * bool(self.rounds),
             "Finish": finish,
         }
         values = asdict(self) | {"threshold": self.threshold or "by dev"}
@@ -125,14 +136,15 @@ def _find_fault(name: str, kind: object, value: object) -> str | None:
 
 
 def choose_epochs(facts: Facts) -> float:
-    # With more than the fewest, a network learns by heart which mentions happen to be marked.
     enough = 0 if facts.is_weak else min(_MOST_EPOCHS, math.ceil(_ENOUGH_WORDS / facts.words))
     return (facts.usual_epochs or max(_FEWEST_EPOCHS, enough)) * facts.epoch_factor
 
 
 def choose_base_shares(facts: Facts) -> tuple[float, ...]:
-    if facts.base_threshold is None or facts.has_new_labels:
+    if facts.base_threshold is None:
         return ()
+    if facts.has_new_labels:  # More would undo them, which a dev set may not show.
+        return (0.25,)
     return (0, 0.25, 0.5, 0.75) if facts.dev_mentions else (0.75,)
 
 

@@ -46,7 +46,7 @@ class Run:
 
     def look_up(self) -> Lexicon:
         """The baseline: the training gold's strings, and the list if there is one."""
-        lexicon = Lexicon(self.terms and self.terms.matcher, self.corpus.options.lang)
+        lexicon = Lexicon(self.terms.matcher if self.terms else None, self.corpus.options.lang)
         lexicon.add_gold(self.corpus.parts["train"])
         return lexicon
 
@@ -99,7 +99,8 @@ class Run:
         if self.terms and choices.terms:
             labelling.require_usable_terms(nlp, self.terms, material, choices.terms)
 
-        recipe = Recipe.of(material.facts(nlp, named.epochs), choices)
+        facts = material.facts(nlp, named.epochs, self.terms.labels if self.terms else ())
+        recipe = Recipe.of(facts, choices)
         print(f"Recipe, which --recipe NAME=VALUE changes:\n{recipe}")
         labellers: list[Labeller] = [self.terms] if self.terms else []
         labellers += [TeacherLabeller(teacher, material.renaming)] if teacher else []
@@ -118,9 +119,9 @@ class Run:
         checkpoints.remove()
         if self.terms:
             labelling.report_terms(self.terms, self.work / "terms.json")
-        threshold = nlp.get_pipe_config(find_span_pipe(nlp).name).get("threshold")
-        chosen = f", with the threshold {threshold}" * bool(threshold)
-        msg.good(f"Trained {self.output} in {minutes:.1f} minutes{chosen}")
+        msg.good(f"Trained {self.output} in {minutes:.1f} minutes")
+        if threshold := nlp.get_pipe_config(find_span_pipe(nlp).name).get("threshold"):
+            print(f"Its threshold is {threshold}.")
 
     def _configure(self) -> Config:
         published, vectors = PUBLISHED.get(self.corpus_name), self.work / "vectors"

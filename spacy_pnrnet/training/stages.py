@@ -36,6 +36,7 @@ def run_stages(
     terms = next((each for each in labellers if isinstance(each, TermLabeller)), None)
     if material.is_base:
         undo_finish(nlp, recipe)
+    may_tie = material.is_base and material.has_new_labels(nlp)
     facts = nlp.meta["training"] = {"epochs": recipe.epochs}
 
     train, facts["taught_labels"] = label(nlp, material, labellers, recipe)
@@ -53,7 +54,7 @@ def run_stages(
     score = scores["fitting"] = fit(nlp, examples, dev, recipe, noise, checkpoints)
     if material.is_base and recipe.base_shares:
         score = scores["mixing with the base"] = mix_with_base(nlp, base, recipe.base_shares, dev)
-    if not score.has_risen_from(start, may_tie=material.is_base and material.has_new_labels(nlp)):
+    if not score.has_risen_from(start, may_tie=may_tie):
         checkpoints.remove()
         raise NothingLearned(
             f"Training learned nothing: it began with {start} and never rose above that, so no "
@@ -62,6 +63,7 @@ def run_stages(
         )
 
     if recipe.rounds and find_pnrnet(nlp):
+        labellers = [each for each in labellers if recipe.round_terms or each is not terms]
         if not any(labeller.finds_all for labeller in labellers):
             labellers = [*labellers, SelfLabeller(nlp, pipe.labels, train, key)]
         covered = ((example, get_coverage(example.reference, key)) for example in examples)

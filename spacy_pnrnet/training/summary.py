@@ -68,7 +68,8 @@ def _tabulate(ours: Mapping[str, Any] | None, theirs: Mapping[str, Any]) -> str:
         for name in ["All", *labels[:_WEAKEST]]
     ]
     header = ["Weakest labels" if len(labels) > _WEAKEST else "", "Gold", *sides]
-    return table(rows, header=header, divider=True, aligns=("l", "r", "r", "r")[: len(header)])
+    aligns: Any = ["l"] + ["r"] * (len(header) - 1)
+    return table(rows, header=header, divider=True, aligns=aligns)
 
 
 def _advise(run: Run, scores: Mapping[str, Any]) -> Iterator[str]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, cast
 
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -96,7 +96,7 @@ def train(
     """
     given = {name: value for name, value in locals().items() if name in Choices.__annotations__}
     choices = Choices(**given, device=choose_device(gpu_id))
-    data = data if isinstance(data, str | Path) else list(data)
+    data = data if isinstance(data, str | Path) else cast(list[Doc], list(data))
     with ExitStack() as stack:
         model = Path(output or Path(stack.enter_context(TemporaryDirectory()), "model"))
         require_replaceable(model, choices)

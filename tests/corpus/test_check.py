@@ -73,7 +73,7 @@ def test_clean_data_gets_no_warning(spacy_cli, tmp_path):
 
 def test_no_gold_is_an_error(spacy_cli, tmp_path):
     path = write(tmp_path / "a.spacy", NLP("Unread"))
-    assert "a.spacy: it has no gold" in spacy_cli("pnrnet", "check", path, fails=True)
+    assert "a.spacy: found no usable spans" in spacy_cli("pnrnet", "check", path, fails=True)
 
 
 def test_depth_is_counted_as_evaluate_counts_it(spacy_cli, trained, tmp_path):

@@ -19,7 +19,16 @@ from spacy_pnrnet.lexicon.lexicon import Lexicon
 from spacy_pnrnet.pipeline.scorer import score_spans
 from spacy_pnrnet.records.options import Options
 
-from ..helpers import MARKED, TEXTS, gold_doc, make_example, write_corpus, write_export, write_files
+from ..helpers import (
+    GOLD,
+    MARKED,
+    TEXTS,
+    gold_doc,
+    make_example,
+    write_corpus,
+    write_export,
+    write_files,
+)
 
 
 def ruler(*patterns):
@@ -165,7 +174,8 @@ def test_curves_and_calibration():
 
 
 def test_gold_whose_labels_differ_from_the_pipelines_in_case_is_asked_about(trained):
-    docs = [make_example(trained, MARKED[1].replace("GPE", "Gpe")).reference]
+    docs = [doc := trained.make_doc(TEXTS[1])]
+    doc.spans["sc"] = [doc.char_span(a, b, label.replace("GPE", "Gpe")) for a, b, label in GOLD[1]]
     with pytest.raises(pnr.InputError, match="--labels Gpe=GPE if"):
         pnr.evaluate(trained, docs)
     assert pnr.evaluate(trained, docs, labels="Gpe=GPE")["overall"]["f"] == 1

@@ -61,5 +61,5 @@ def test_labels_are_scored_apart():
 
 def test_the_sweep_filters_by_score():
     found = [Mention.at(i, i + 1, "A", score=score) for i, score in enumerate([0.9, 0.42, 0.22])]
-    results = sweep_thresholds([(found[:2], found)])
+    results = sweep_thresholds([(found[:2], found)], (0.2, 0.3, 0.5))
     assert [results[t].fscore for t in (0.2, 0.3, 0.5)] == pytest.approx([0.8, 1, 2 / 3])

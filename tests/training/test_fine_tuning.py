@@ -32,11 +32,15 @@ def test_labels_that_the_new_data_never_uses_are_kept(base, tmp_path):
     assert pnr.evaluate(nlp, base.with_name("old.jsonl"))["by_label"]["PER"]["gold"]
 
 
-def test_a_little_more_gold_leaves_the_base_as_good_as_it_was(base, tmp_path):
+def test_a_little_more_gold_spoils_the_base_unless_it_is_mixed_back_in(base, tmp_path):
     # Only one of the base's kinds of sentence, so nothing in the data keeps the others.
-    nlp = pnr.train(write_export(tmp_path / "new.jsonl", range(100, 110), OLD[1:2]), base=base)
-    assert [found(nlp(f"{text} 99")) for text in TEXTS[:4]] == GOLD[:4]
-    assert nlp.get_pipe("pnrnet").threshold == spacy.load(base).get_pipe("pnrnet").threshold
+    data = write_export(tmp_path / "new.jsonl", range(100, 110), OLD[1:2])
+    gold = write_export(tmp_path / "gold.jsonl", range(200, 210), OLD)
+    mixed, unmixed = (
+        pnr.evaluate(pnr.train(data, base=base, overrides=overrides), gold)["overall"]["f"]
+        for overrides in ({}, {"recipe.base_shares": []})
+    )
+    assert mixed >= 0.9 and mixed > unmixed + 0.1
 
 
 def test_a_config_that_0_1_0_saved_fine_tunes(base, tmp_path):

@@ -41,6 +41,13 @@ def test_rounds_go_by_the_amount_of_text(characters, is_taught, rounds):
     assert count_rounds(Facts(open_characters=characters), is_taught) == rounds
 
 
+def test_partial_gold_is_fitted_briefly_and_more_epochs_go_to_rounds():
+    facts = Facts(words=1_500, is_weak=True, open_characters=9_000)
+    usual, long = (Recipe.of(facts, Choices(epochs=epochs)) for epochs in (None, 50))
+    assert (usual.epochs, usual.fewest_steps, usual.rounds) == (3, 50, 3)
+    assert (long.epochs, long.rounds) == (10, 40)
+
+
 def test_the_clock_changes_nothing_but_when_rounds_stop():
     facts = PLENTY._replace(open_characters=10**6)
     short, long = (vars(Recipe.of(facts, Choices(minutes=minutes))) for minutes in (1, 100))
@@ -64,6 +71,21 @@ def test_dev_chooses_what_a_rule_would_without_it():
 )
 def test_no_string_is_kept_unless_it_is_asked_for(options, kept):
     assert Recipe.of(PLENTY, Choices(**options)).lexicon == kept
+
+
+@pytest.mark.parametrize(
+    ("keep_terms", "change", "is_taught"),
+    [
+        (False, {}, True),
+        (True, {}, False),
+        (True, {"lacks_listed_labels": True}, True),
+        (True, {"is_weak": True}, True),
+    ],
+)
+def test_a_network_that_reads_a_list_and_has_gold_may_overrule_it(keep_terms, change, is_taught):
+    facts = Facts(words=5_000, open_characters=10**6, **change)
+    recipe = Recipe.of(facts, Choices(terms="a.csv", keep_terms=keep_terms))
+    assert (recipe.round_terms, recipe.threshold) == (is_taught, 0.3 if is_taught else 0.5)
 
 
 def test_any_part_can_be_overridden(monkeypatch):

@@ -97,7 +97,7 @@ def test_the_annotation_loop(follow, folder):
     write_files(folder, {"gold/all.jsonl": (folder / "all.jsonl").read_bytes()})
     printed = follow("annotating.md")
     assert {row["id"] for row in srsly.read_jsonl("next.jsonl")} == set(range(20, 25))
-    assert "The difference, +0.00," in printed[3] and (folder / "doubts.html").exists()
+    assert "The other pipeline's is 100.00" in printed[3] and (folder / "doubts.html").exists()
     shares = [
         {doc.text for doc in pnr.read(f"curve/model-{share}-training/corpus/train.spacy")}
         for share in (25, 50, 100)
@@ -113,7 +113,7 @@ def test_the_annotation_loop(follow, folder):
 def test_little_data_and_a_teacher(follow, folder):
     write_export(folder / "few.jsonl", range(20))
     write_files(folder, {f"notes/{n}.txt": f"{TEXTS[n % 5]} {n}" for n in range(20, 40)})
-    write_files(folder, {"terms.csv": "Lima,GPE\nPeru,GPE\nAna,PER\n"})
+    write_files(folder, {"terms.csv": "term,label\nLima,GPE\nPeru,GPE\nAna,PER\n"})
     assert all("No trustworthy score" in printed for printed in follow("little-data.md"))
     teacher, taught = (found(spacy.load(name)(f"{TEXTS[1]} 7")) for name in ("model", "small"))
     assert taught == teacher == GOLD[1]

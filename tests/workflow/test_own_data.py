@@ -38,7 +38,8 @@ def small(monkeypatch):
 
 
 def test_offsets_alone_lead_to_predictions_in_chinese(step, small, project, tmp_path):
-    custom(step, "convert", "--data", write_notes(tmp_path / "a.jsonl", CHINESE), "--lang", "zh")
+    data = write_notes(tmp_path / "a.jsonl", CHINESE)
+    step("convert", "--corpus", "custom", "--data", data, "--lang", "zh")
     custom(step, "train", "--epochs", 40)
     nlp = spacy.load(project / "training/custom-cnn/model-best")
     text, gold = parse(CHINESE[0] + " 9")
@@ -83,12 +84,12 @@ def test_the_fine_tokenizer_does_not_replace_a_configs_own_callback(step, tmp_pa
 
 
 def test_a_group_stays_in_one_part(step, project, tmp_path):
-    data = write_notes(tmp_path / "a.jsonl", MARKED)
+    data = write_notes(tmp_path / "a.jsonl", MARKED[:2])
     custom(step, "convert", "--data", data, "--group", "patient")
     parts = [texts_in(path) for path in project.glob("corpus/custom/*.spacy")]
     patients = [len({text[-1] for text in texts}) for texts in parts]
     assert all(patients) and sum(patients) == 6
-    assert "Warning: train: under 20 mentions each of FAC" in custom(step, "check")
+    assert "Warning: train: under 20 mentions each of GPE" in custom(step, "check")
 
 
 @pytest.mark.parametrize("config", ["cnn", "cpu"])

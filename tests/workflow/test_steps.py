@@ -31,7 +31,7 @@ def test_training_is_skipped_until_an_input_changes(step, small, monkeypatch):
 def test_the_threshold_chosen_on_dev_is_the_one_that_loads(step, small, project):
     printed = step("train", "--epochs", 30)
     nlp = spacy.load(project / "training/sample-cnn/model-best")
-    assert f"with the threshold {nlp.get_pipe('pnrnet').threshold}" in printed
+    assert f"Its threshold is {nlp.get_pipe('pnrnet').threshold}." in printed
     step("evaluate")
     train, dev, test = (f1_on(part, nlp, project) for part in ("train", "dev", "test"))
     assert train != dev != test and dev == pytest.approx(nlp.meta["performance"]["spans_sc_f"])
@@ -88,7 +88,7 @@ def test_every_step_imports_the_configs_code(step, small, project):
         (["fetch", "--corpus", "custom"], "--vars.data, your files, go together"),
         (["fetch", "--corpus", "ace05"], "Obtain LDC2006T06"),
         (["convert", "--lang", "de"], "--vars.lang is for custom data"),
-        (["train", "--epochs", "0"], "--vars.epochs cannot be '0'"),
+        (["train", "--epochs", "0"], "`epochs` must be at least 1"),
         (["package", "--config", "gpu"], "Run the `train` step first"),
         (["paper-tables", "--tables", "3"], "any of 2, 5, 6"),
     ],
@@ -105,7 +105,7 @@ def test_a_baseline_goes_through_the_same_steps(step, project, tiny_bert, name, 
     config = ("--config", f"benchmarks/{name}.cfg")
     printed = step("train", *config, "--encoder", tiny_bert, "--epochs", 100)
     nlp = spacy.load(project / f"training/sample-{name}/model-best")
-    assert f"with the threshold {nlp.get_pipe('spancat').cfg['threshold']}" in printed
+    assert f"Its threshold is {nlp.get_pipe('spancat').cfg['threshold']}." in printed
     step("evaluate", *config)
     f1 = srsly.read_json(project / f"metrics/sample-{name}.json")["overall"]["f"]
     assert (

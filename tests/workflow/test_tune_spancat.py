@@ -2,6 +2,7 @@ import pytest
 import spacy
 import srsly
 
+import spacy_pnrnet as pnr
 from benchmarks.tune_spancat import main
 
 
@@ -24,8 +25,9 @@ def test_tuning_tries_suggesters_at_the_best_rate_and_tests_only_the_best(
     assert (
         f"| 6 | 0.002 | {100 * trials[2e-3, 6]:.2f} |" in printed and "| 1e-09 | 0.00 |" in printed
     )
-    assert len(list(project.glob("metrics/sample-spancat/*.json"))) == 1
-    (best,) = project.glob("metrics/sample-spancat/ngrams-6-*.json")
+    (best,) = project.glob("training/sample-spancat/ngrams-6-*/model-best")
     tested = srsly.read_json(project / "metrics/sample-spancat-tuned.json")
-    assert tested["overall"] == pytest.approx(srsly.read_json(best)["overall"])
+    assert not list(project.glob("metrics/sample-spancat/*.json"))
+    expected = pnr.evaluate(best, project / "corpus/sample/test.spacy")
+    assert tested["overall"] == pytest.approx(expected["overall"])
     assert tested["overall"]["f"] > 0

@@ -71,9 +71,10 @@ class Recipe:
         if choices.min_recall and not has_dev:
             raise InputError("--min-recall needs gold to choose by. Pass --dev or --hold-out.")
         lexicon = {"terms": choices.terms and (choices.keep_terms or links), "gold": links}
-        rounds, reads = count_rounds(facts, is_taught), bool(lexicon["terms"])
+        rounds = count_rounds(facts, is_taught)
+        has_both = bool(choices.terms) and not (facts.is_weak or facts.lacks_listed_labels)
         # A network that has learned when to trust a list must be free to overrule it.
-        can_overrule = reads and not (facts.is_weak or facts.lacks_listed_labels)
+        can_overrule = has_both and bool(lexicon["terms"])
         epochs, steps = choices.epochs or choose_epochs(facts), _FEWEST_STEPS
         # Fitted for longer, a network learns by heart which mentions happen to be marked.
         if facts.is_weak and facts.words:
@@ -86,7 +87,7 @@ class Recipe:
             swapping=0.3 if choices.terms or facts.open_characters else 0,
             threshold=None
             if has_dev
-            else facts.base_threshold or (0.5 if can_overrule and rounds else 0.3),
+            else facts.base_threshold or (0.5 if has_both and rounds else 0.3),
             base_shares=choose_base_shares(facts),
             rounds=rounds,
             round_rate=1 if is_taught else 0.75,

@@ -85,7 +85,7 @@ def test_no_string_is_kept_unless_it_is_asked_for(options, kept):
 def test_a_network_that_reads_a_list_and_has_gold_may_overrule_it(keep_terms, change, is_taught):
     facts = Facts(words=5_000, open_characters=10**6, **change)
     recipe = Recipe.of(facts, Choices(terms="a.csv", keep_terms=keep_terms))
-    assert (recipe.round_terms, recipe.threshold) == (is_taught, 0.3 if is_taught else 0.5)
+    assert (recipe.round_terms, recipe.threshold) == (is_taught, 0.3 if change else 0.5)
 
 
 def test_any_part_can_be_overridden(monkeypatch):

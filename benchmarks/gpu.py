@@ -18,7 +18,8 @@ from spacy.util import load_config
 
 import spacy_pnrnet as pnr
 from spacy_pnrnet.errors import InputError
-from spacy_pnrnet.pipeline.loading import load_pipeline, select_device
+from spacy_pnrnet.pipeline.device import select_device
+from spacy_pnrnet.pipeline.loading import load_pipeline
 from spacy_pnrnet.training.configs import SHIPPED
 from spacy_pnrnet.windows import group_in_order
 

@@ -1,6 +1,7 @@
 """Speed, latency, memory and F1 on raw GENIA test abstracts. See docs/performance.md."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 import srsly
@@ -20,16 +21,19 @@ SYSTEMS = {
     "pnrnet, optimized with data": System("training/genia-cpu/pruned"),
     "spancat, CNN": System("training/genia-spancat_cnn/model-best", trains=True, is_baseline=True),
     "pnrnet, CNN": System("training/genia-cnn/model-best", trains=True),
+    "pnrnet, optimized CNN": System("training/genia-cnn/optimized"),
     "pnrnet, taught CNN": System(TAUGHT),
 }
 RATIOS = [
-    ("Words/s", "pnrnet", ENCODER),
+    ("Words/s", "pnrnet", "encoder alone"),
     ("Words/s", "pnrnet, float32", ENCODER),
-    ("Sentence, ms", "pnrnet", ENCODER),
+    ("Sentence, ms", "pnrnet", "encoder alone"),
     ("Sentence, ms", "pnrnet, float32", ENCODER),
     ("Words/s", "pnrnet, optimized", ENCODER),
+    ("Sentence, ms", "pnrnet, optimized", ENCODER),
     ("Words/s", "pnrnet, optimized with data", ENCODER),
     ("Sentence, ms", "pnrnet, CNN", "spancat, CNN"),
+    ("Sentence, ms", "pnrnet, optimized CNN", "spancat, CNN"),
     ("Training words/s", "pnrnet, CNN", "spancat, CNN"),
     ("Words/s", "pnrnet, taught CNN", "pnrnet"),
 ]
@@ -42,7 +46,7 @@ def format_ratios(results: Results) -> str:
             f"{results[ours][column] / results[other][column]:.2f}",
         ]
         for column, ours, other in RATIOS
-        if {ours, other} <= results.keys()
+        if column in results.get(ours, ()) and column in results.get(other, ())
     ]
     return markdown_table(["Measure", "Ratio"], rows)
 
@@ -67,11 +71,14 @@ def plot(results: Results, path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--no-training", action="store_true", help="time only tagging")
     parser.add_argument("--gpu-id", type=int, default=-1)
     parser.add_argument("--plot", type=Path, default="metrics/speed.png")
     options = parser.parse_args()
     systems = {name: SYSTEMS[name] for name in options.only}
+    if options.no_training:
+        systems = {name: replace(each, trains=False) for name, each in systems.items()}
     if missing := {str(each.model) for each in systems.values() if not Path(each.model).exists()}:
         parser.error(f"{', '.join(sorted(missing))}: not found. docs/performance.md makes them.")
     results = measure(systems, Path("corpus/genia/test.spacy"), options.rounds, options.gpu_id)

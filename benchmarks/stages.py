@@ -53,7 +53,7 @@ def measure(model: str, texts: list[str]) -> dict[str, float]:
 
 
 def main() -> None:
-    names = ["pnrnet", "pnrnet, optimized", "pnrnet, CNN"]
+    names = ["pnrnet", "pnrnet, CNN"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=names, default=names)
     texts = [doc.text for doc in read_corpus("genia", "test")]

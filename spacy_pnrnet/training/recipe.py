@@ -53,7 +53,6 @@ class Recipe:
     round_characters: int = _ROUND_CHARACTERS
     round_gold: float = 0.25  # the least gold in a round, as a share of the rest
     round_rate: float  # as a share of the config's learning rate
-    round_terms: bool  # whether a list's matches are taught in rounds
     round_masking: float = 0.15
     minutes: float  # after which no round starts
     abbreviations: bool  # whether to try the component
@@ -73,8 +72,6 @@ class Recipe:
         lexicon = {"terms": choices.terms and (choices.keep_terms or links), "gold": links}
         rounds = count_rounds(facts, is_taught)
         has_both = bool(choices.terms) and not (facts.is_weak or facts.lacks_listed_labels)
-        # A network that has learned when to trust a list must be free to overrule it.
-        can_overrule = has_both and bool(lexicon["terms"])
         epochs, steps = choices.epochs or choose_epochs(facts), _FEWEST_STEPS
         # Fitted for longer, a network learns by heart which mentions happen to be marked.
         if facts.is_weak and facts.words:
@@ -91,7 +88,6 @@ class Recipe:
             base_shares=choose_base_shares(facts),
             rounds=rounds,
             round_rate=1 if is_taught else 0.75,
-            round_terms=bool(choices.terms) and not can_overrule,
             minutes=choices.minutes or 10,
             abbreviations=facts.has_abbreviations,
             min_proposal_scores=(0.03, 0.01, 0.003) * (is_telling and not choices.min_recall),
@@ -115,7 +111,7 @@ class Recipe:
         finish = ["threshold", "abbreviations", "min_proposal_scores", "calibrate", "min_recall"]
         stages = {
             "Fit": ["epochs", "fewest_steps", "masking", "swapping", "lexicon", "base_shares"],
-            "Self-train": ["rounds", "round_terms", "minutes"] * bool(self.rounds),
+            "Self-train": ["rounds", "round_characters", "minutes"] * bool(self.rounds),
             "Finish": finish,
         }
         values = asdict(self) | {"threshold": self.threshold or "by dev"}

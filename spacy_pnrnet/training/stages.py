@@ -63,7 +63,6 @@ def run_stages(
         )
 
     if recipe.rounds and find_pnrnet(nlp):
-        labellers = [each for each in labellers if recipe.round_terms or each is not terms]
         if not any(labeller.finds_all for labeller in labellers):
             labellers = [*labellers, SelfLabeller(nlp, pipe.labels, train, key)]
         covered = ((example, get_coverage(example.reference, key)) for example in examples)

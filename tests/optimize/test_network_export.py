@@ -21,10 +21,18 @@ ODD = ["Lima", " ", "", " ".join([*TEXTS, *NOTES] * 16), "Ana,\n\n  " * 50]
 
 
 @pytest.fixture(scope="module")
-def fast_path(clinical_path, tmp_path_factory):
+def linked_path(clinical_path, tmp_path_factory):
+    nlp = spacy.load(clinical_path)
+    nlp.add_pipe("pnrnet_linker").add_terms([Term("Drug", "aspirin", "D2")])
+    nlp.to_disk(path := tmp_path_factory.mktemp("linked"))
+    return path
+
+
+@pytest.fixture(scope="module")
+def fast_path(linked_path, tmp_path_factory):
     path, allowed = tmp_path_factory.mktemp("cnn") / "fast", {"f1_loss": 0, "speedup": 0}
     limits = optimize.Tolerances(disagreement=0.001, **allowed)
-    optimize.optimize(str(clinical_path), path, None, limits)
+    optimize.optimize(str(linked_path), path, None, limits)
     return path
 
 
@@ -36,17 +44,20 @@ def assert_same(docs, expected):
 
 
 @pytest.mark.parametrize("threads", [1, 2])
-def test_a_cnn_keeps_its_gaps_attributes_and_scores(clinical, fast_path, threads, monkeypatch):
-    expected = list(clinical.pipe(texts := [*NOTES, *ODD]))
+def test_a_cnn_keeps_its_gaps_attributes_ids_and_scores(
+    linked_path, fast_path, threads, monkeypatch
+):
+    expected = list(spacy.load(linked_path).pipe(texts := [*NOTES, *ODD]))
+    assert pnr.mentions(expected[1])[1].kb_id == "D2"
     fast = pickle.loads(pickle.dumps(spacy.load(fast_path)))
     monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
     monkeypatch.setattr(thinc_model, "_batch_windows", lambda *_: pytest.fail("PyTorch ran it."))
     assert_same(list(fast.pipe(texts)), expected)
 
 
-def test_other_settings_and_new_weights_are_not_hidden_by_it(clinical_path, fast_path):
+def test_other_settings_and_new_weights_are_not_hidden_by_it(linked_path, fast_path):
     short = {"components.pnrnet.model.min_proposal_score": 1.0}
-    fast, plain = (spacy.load(path, config=short) for path in (fast_path, clinical_path))
+    fast, plain = (spacy.load(path, config=short) for path in (fast_path, linked_path))
     assert_same(list(fast.pipe(NOTES)), list(plain.pipe(NOTES)))
     nlp, text = spacy.load(fast_path), next(iter(NOTES))
     assert facts(pnr.mentions(nlp(text))) == facts(NOTES[text])

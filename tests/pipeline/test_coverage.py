@@ -74,12 +74,12 @@ def test_a_rejected_span_is_unlearned(trained_path):
 
 def test_scores_count_only_what_was_annotated(trained):
     some = keeping(trained, MARKED[1], lambda span: span.label_ == "PER")
-    gappy = keeping(trained, MARKED[0], lambda span: span.label_ == "ORG")
-    assert trained.evaluate([some, gappy])["spans_sc_p"] == 0.5
+    partly = keeping(trained, MARKED[0], lambda span: span.label_ == "ORG")
+    assert trained.evaluate([some, partly])["spans_sc_p"] == 0.5
     pnr.set_coverage(some.reference, ["PER"])
-    pnr.set_coverage(gappy.reference, partial=True)
-    assert trained.evaluate([some, gappy])["spans_sc_f"] == 1
-    scores = pnr.evaluate(trained, [some.reference, gappy.reference], include_trained=True)
+    pnr.set_coverage(partly.reference, partial=True)
+    assert trained.evaluate([some, partly])["spans_sc_f"] == 1
+    scores = pnr.evaluate(trained, [some.reference, partly.reference], include_trained=True)
     assert (scores["overall"]["f"], scores["overall"]["predicted"]) == (1, 2)
     assert scores["partial_documents"] == scores["documents_with_some_labels"] == 1
 

@@ -44,6 +44,11 @@ def test_ids_go_from_the_gold_and_a_kb_to_the_scores_and_the_table(folder, capsy
     with (folder / "table.csv").open(encoding="utf-8-sig") as table:
         ids = [row["kb_id"] for row in csv.DictReader(table)]
     assert ids == ["N:7", "", "P:1"]
+    spacy_cli("package", "model", ".", "--build", "none")
+    (packaged,) = folder.glob("en_pipeline-*/en_pipeline/en_pipeline-*")
+    spacy_cli("pnrnet", "predict", packaged, "in", "shards", "--shard-size", 1)
+    (row,) = srsly.read_jsonl(*folder.glob("shards/*.jsonl"))
+    assert [span.get("kb_id", "") for span in row["spans"]] == ids
     # A kb's names are not taught.
     assert not spacy.load("model").get_pipe("pnrnet").lexicon.matcher
 

@@ -74,18 +74,12 @@ def test_no_string_is_kept_unless_it_is_asked_for(options, kept):
 
 
 @pytest.mark.parametrize(
-    ("keep_terms", "change", "is_taught"),
-    [
-        (False, {}, True),
-        (True, {}, False),
-        (True, {"lacks_listed_labels": True}, True),
-        (True, {"is_weak": True}, True),
-    ],
+    ("change", "threshold"),
+    [({}, 0.5), ({"open_characters": 0}, 0.3), ({"lacks_listed_labels": True}, 0.3)],
 )
-def test_a_network_that_reads_a_list_and_has_gold_may_overrule_it(keep_terms, change, is_taught):
-    facts = Facts(words=5_000, open_characters=10**6, **change)
-    recipe = Recipe.of(facts, Choices(terms="a.csv", keep_terms=keep_terms))
-    assert (recipe.round_terms, recipe.threshold) == (is_taught, 0.3 if change else 0.5)
+def test_rounds_with_a_list_and_gold_raise_the_threshold(change, threshold):
+    facts = Facts(words=5_000, open_characters=10**6)._replace(**change)
+    assert Recipe.of(facts, Choices(terms="a.csv")).threshold == threshold
 
 
 def test_any_part_can_be_overridden(monkeypatch):

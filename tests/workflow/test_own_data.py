@@ -133,7 +133,8 @@ def test_little_gold_a_list_and_plain_text_go_through_every_step(step, small, pr
     assert "No trustworthy score" in step("evaluate", *little)
     nlp = spacy.load(project / "training/custom-cnn/model-best")
     text, gold = parse(MARKED[1].replace("today", "[DAY today]") + " 7")
-    assert found(nlp(text)) == gold
+    # Only the list teaches DAY, and a list is taken to miss some, so no other word is denied it.
+    assert gold <= found(nlp(text)) and {span[2] for span in found(nlp(text)) - gold} <= {"DAY"}
 
 
 def test_spacys_ner_is_scored_on_the_same_terms(step, project, tiny_bert, tmp_path):

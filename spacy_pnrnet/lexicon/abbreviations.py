@@ -16,6 +16,8 @@ _SHORT_BEFORE = re.compile(rf"(?<![\w\-+'./])({_SHORT})\Z")
 # A long form lies within one clause.
 _CLAUSE_END = re.compile(r"(?s).*(?:[;:!?]\s|[^\W\d]{3}\.\s|\n\s*\n)")
 _WORD, _OPENING = re.compile(r"[^\W_]+"), re.compile(r"(?<!\w)(?=(\w.))")
+# "Drug-induced anemia" is an anemia, where "University of Toronto" is no city.
+_MODIFIER = re.compile(r"\w-[a-z]+\)? \Z")
 _WORD_GOES_ON = re.compile(r"\w")
 _LONGEST_SHORT_FORM, _LOOK_BACK = 10, 200
 
@@ -132,7 +134,8 @@ def _long_forms(text: str, definition: Definition, ending: Sequence[Mention]) ->
         least = _count_initials(text[start:end], short) if mention.start < start else 0
         return len(own) <= _LOOK_BACK and _count_initials(own, short) > least
 
-    fitting = list(filter(fits, ending))
+    heads = (mention for mention in ending if _MODIFIER.search(text, start, mention.start))
+    fitting = list(filter(fits, ending)) or list(heads)
     nearest = min((m.start for m in fitting), key=lambda at: abs(at - start), default=None)
     return [mention for mention in fitting if mention.start == nearest]
 

@@ -48,6 +48,7 @@ def test_right_mentions_stay(nlp, marked):
         ("[ORG Union of [GPE Utah]] (UU)", "[ORG Union of [GPE Utah]] ([ORG UU])"),
         ("[DRUG Beta blockers] (BBs) , BB", "[DRUG Beta blockers] ([DRUG BBs]) , [DRUG BB]"),
         ("[DRUG 5-fluorouracil] (FU)", "[DRUG 5-fluorouracil] ([DRUG FU])"),
+        ("drug-induced [ILL anemia] (DIA)", "drug-induced [ILL anemia] ([ILL DIA])"),
         ("[DRUG doxorubicin] (Dox)", "[DRUG doxorubicin] ([DRUG Dox])"),
         (
             "[ILL Chest pain] (CP) , CP . [DRUG Cisplatin] (CP) , CP",

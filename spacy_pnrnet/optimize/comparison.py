@@ -22,6 +22,7 @@ from ..evaluation.threshold import list_facts
 from ..pipeline.loading import list_pnrnets
 from ..records.options import Misaligned, Options
 from ..windows import group_in_order
+from .copies import find_encoders
 
 _MOST_CHARACTERS = 300_000
 _ROUNDS, _TIMED_CHARACTERS = 3, 30_000
@@ -96,7 +97,9 @@ def compare(original: Language, optimized: Language, sample: Sequence[Doc]) -> C
     f1s = [100 * _score(sample, docs, keys, known & used.keys()).fscore for docs in (before, after)]
 
     timed = next(group_in_order(texts, _TIMED_CHARACTERS))
-    rounds = [(_speed(original, timed), _speed(optimized, timed)) for _ in range(_ROUNDS)]
+    # With no transformer to speed up, only the cost of a call falls, which a batch would hide.
+    size = None if find_encoders(original) else 1
+    rounds = [[_speed(nlp, timed, size) for nlp in (original, optimized)] for _ in range(_ROUNDS)]
     slow, fast = map(median, zip(*rounds, strict=True))
     return Comparison(
         words_per_second=(slow, fast),
@@ -121,9 +124,9 @@ def _score(
     return score
 
 
-def _speed(nlp: Language, texts: list[str]) -> float:
+def _speed(nlp: Language, texts: list[str], batch_size: int | None) -> float:
     started = time.perf_counter()
-    words = sum(map(len, nlp.pipe(texts)))
+    words = sum(map(len, nlp.pipe(texts, batch_size=batch_size)))
     return words / (time.perf_counter() - started)
 
 

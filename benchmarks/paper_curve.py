@@ -21,7 +21,6 @@ from spacy_pnrnet.network.decode import Mentions, read_queries
 
 from .measure import markdown_table, read_corpus, train_quietly
 
-OUTPUT = Path("training/paper-curve")
 # Each has its shipped L and K.
 FORMS: dict[str, dict[str, Any]] = {
     "paper": {
@@ -99,9 +98,9 @@ def make_scorer(path: str) -> Callable[[Language, dict[str, int]], None]:
     return score
 
 
-def measure(form: str, epochs: int) -> list[list[float]]:
+def measure(form: str, epochs: int, folder: Path) -> list[list[float]]:
     """Rows of an epoch and its two scores."""
-    model = OUTPUT / f"{form}-{epochs}"
+    model = folder / f"{form}-{epochs}"
     curve = model.with_suffix(".json")
     if not model.exists():
         settings = {"form": form, **FORMS[form]}
@@ -135,14 +134,15 @@ def main() -> None:
     parser.add_argument("--paper", type=int, default=20, help="epochs, or 0 to leave it out")
     parser.add_argument("--anchored", type=int, default=6, help="the same")
     parser.add_argument("--plot", type=Path, default="metrics/paper-curve.png")
+    parser.add_argument("--output", type=Path, default="training/paper-curve")
     options = parser.parse_args()
     epochs = {form: getattr(options, form) for form in FORMS}
-    curves = {form: measure(form, count) for form, count in epochs.items() if count}
+    curves = {form: measure(form, count, options.output) for form, count in epochs.items() if count}
     best = {form: max(rows, key=lambda row: row[1]) for form, rows in curves.items()}
     rows = [[form, str(row[0]), f"{row[1]:.2f}", f"{row[2]:.2f}"] for form, row in best.items()]
     print(markdown_table(["Form", "Best epoch", "F1", "Its proposals"], rows))
     if options.paper:
-        model = OUTPUT / f"paper-{options.paper}"
+        model = options.output / f"paper-{options.paper}"
         header = ["The paper's query names", "Queries", "Right"]
         print("", markdown_table(header, trace_queries(model)), "", by_length(model), sep="\n")
     plot(curves, options.plot)

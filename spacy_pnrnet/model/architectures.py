@@ -48,6 +48,8 @@ def build_pnrnet(
     learn_fragments: bool = True,
     learn_attributes: bool = True,
     match_dropout: float = 0.2,
+    position_half: bool = False,
+    empty_weight: float = 1.0,
 ) -> Model:
     """PnRNet over any spaCy `tok2vec`. docs/settings.md describes each setting."""
     settings = network_settings(locals())

@@ -30,7 +30,8 @@ class ExportedNetwork:
         return type(self), tuple(self.saved.values())
 
     def fits(self, network: PnRNet) -> bool:
-        return self.saved["settings"] == vars(network.settings)
+        """A later release may have more settings."""
+        return self.saved["settings"].items() <= vars(network.settings).items()
 
     def decode(
         self, network: PnRNet, inputs: TokenInputs, windows: Sequence[Window], threshold: float

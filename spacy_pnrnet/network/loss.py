@@ -59,7 +59,7 @@ def pass_losses(output: NetworkOutput, gold: Gold, settings: NetworkSettings) ->
         share = form.layer_weight(len(output.layers))
         weights = {"classes": settings.class_weight, "boundaries": settings.boundary_weight}
         for layer, matches in zip(output.layers, match(output.layers, mask, gold), strict=True):
-            for name, loss in set_losses(layer, matches, mask, gold).items():
+            for name, loss in set_losses(layer, matches, mask, gold, settings.empty_weight).items():
                 losses[name] = losses.get(name, zero) + share * (weights.get(name, 1) * loss)
     return losses
 
@@ -85,13 +85,17 @@ def proposal_loss(logits: Tensor, mask: Tensor, gold: Gold, *, prefixes: bool) -
     return (_cross_entropies(logits, _fill_targets(marks, logits, allowed)) * mask).sum()
 
 
-def set_losses(prediction: SetPrediction, matches: Tensor, mask: Tensor, gold: Gold) -> Losses:
+def set_losses(
+    prediction: SetPrediction, matches: Tensor, mask: Tensor, gold: Gold, empty_weight: float = 1
+) -> Losses:
     """One layer's, for each of its heads. matches: [B, K], mask: [B, K]."""
     logits, index = prediction.class_logits, matches.clamp(min=0)
     confidence = gold.confidence.gather(1, index) * (matches != UNMATCHED)
     marks = one_hot(gold.classes.gather(1, index), logits.shape[2]) * confidence[..., None]
     allowed = _unmarked_chances(gold, logits)[:, None] * (1 - _names_rejected(prediction, gold))
-    classes = _cross_entropies(logits, _fill_targets(marks.to(logits.dtype), logits, allowed))
+    shares = _fill_targets(marks.to(logits.dtype), logits, allowed)
+    shares[..., 0] *= empty_weight
+    classes = _cross_entropies(logits, shares)
     left = _cross_entropies(prediction.left_logits, gold.left.gather(1, index))
     right = _cross_entropies(prediction.right_logits, gold.right.gather(1, index))
     losses = {"classes": (classes * mask).sum(), "boundaries": ((left + right) * confidence).sum()}

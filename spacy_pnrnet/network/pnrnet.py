@@ -14,7 +14,7 @@ from .heads import Heads
 from .matches import MARKS, PLACES, MatchEmbedding
 from .proposer import add_classes, count_likely, make_classifier, propose
 from .pyramid import span_mask
-from .refiner import Refiner
+from .refiner import Refiner, Slots
 from .settings import DataSizes, NetworkSettings
 from .types import NetworkOutput, WindowBatch, length_mask
 
@@ -38,6 +38,7 @@ class PnRNet(nn.Module):
         self.dropout = nn.Dropout(settings.dropout)
         self.pyramid = form.pyramid(width, settings.pyramid_depth)
         self.matches: MatchEmbedding | None = None
+        self.halves = nn.Linear(width, 2 * width) if settings.position_half and depth else None
         self.span_classifier = make_classifier(width, classes)
         counts = [settings.query_count(length) for length in range(settings.max_window_length + 1)]
         self.register_buffer("query_counts", torch.tensor(counts), persistent=False)
@@ -102,7 +103,9 @@ class PnRNet(nn.Module):
                 raise ValueError("The network was built to read a lexicon's matches.")
             spans = spans + self.matches(batch.take(span_matches, size).transpose(1, 2))
         mask = span_mask(batch, settings.pyramid_depth)
-        span_logits = self.span_classifier(spans)
+        if self.halves is not None:
+            spans = self.halves(spans)
+        span_logits = self.span_classifier(spans[..., : settings.width])
 
         query_counts = self.query_counts[batch.mask.sum(1)]
         if settings.queries == "proposals":
@@ -125,8 +128,15 @@ class PnRNet(nn.Module):
         layers = []
         if settings.decoder_depth:
             levels = settings.pyramid_depth if settings.keys == "spans" else 1
-            keys, key_mask = spans[:, :levels].flatten(1, 2), mask[:, :levels].flatten(1)
-            states = self.refiner(queries, query_mask, keys, key_mask)
+            keys = self._slots(spans[:, :levels].flatten(1, 2), mask[:, :levels].flatten(1))
+            states = self.refiner(self._slots(queries, query_mask), keys)
             states = states if every_layer else states[-1:]
             layers = self.heads(states, batch.take(tokens, reach), batch, proposals)
         return NetworkOutput(batch, span_logits, mask, query_mask, proposals, layers)
+
+    def _slots(self, features: Tensor, mask: Tensor) -> Slots:
+        """features: [B, X, d], or [B, X, 2d] with a position half, mask: [B, X]."""
+        if features.shape[2] == self.settings.width:
+            return Slots(features, None, mask)
+        content, positions = features.chunk(2, dim=-1)
+        return Slots(content, positions, mask)

@@ -3,14 +3,35 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from itertools import cycle
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import scaled_dot_product_attention
+from torch.nn.functional import linear, scaled_dot_product_attention
 
 from .settings import NetworkSettings
 
 Block = Callable[[Tensor], Tensor]
+
+
+class Slots(NamedTuple):
+    """The queries, or the spans that they attend to."""
+
+    content: Tensor  # [B, X, d]
+    positions: Tensor | None  # [B, X, d]: they say where to look, and are never what is read
+    mask: Tensor  # [B, X]
+
+    def placed(self) -> Tensor:
+        return self.content if self.positions is None else self.content + self.positions
+
+    def project(self, memory: nn.Linear) -> Tensor:
+        """Returns [B, X, 2d], keys then values."""
+        if self.positions is None:
+            return memory(self.content)
+        inputs = self.placed(), self.content
+        return torch.cat(
+            list(map(linear, inputs, memory.weight.chunk(2), memory.bias.chunk(2))), -1
+        )
 
 
 class Attention(nn.Module):
@@ -55,18 +76,21 @@ class DecoderLayer(nn.Module, ABC):
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(3))
         self.dropout = nn.Dropout(settings.dropout)
 
-    def forward(
-        self, queries: Tensor, query_mask: Tensor, memory: Tensor, key_mask: Tensor
-    ) -> Tensor:
-        """queries: [B, K, d], query_mask: [B, K], memory: [B, keys, 2d], key_mask: [B, keys]."""
-        blocks: list[Block] = [
-            lambda states: self.self_attention(states, self.self_memory(states), query_mask),
-            lambda states: self.cross_attention(states, memory, key_mask),
-            self.feed_forward,
-        ]
+    def forward(self, queries: Slots, memory: Tensor, key_mask: Tensor) -> Slots:
+        """memory: [B, keys, 2d], key_mask: [B, keys]."""
+
+        def among_queries(states: Tensor) -> Tensor:
+            own = queries._replace(content=states)
+            return self.self_attention(own.placed(), own.project(self.self_memory), own.mask)
+
+        def over_keys(states: Tensor) -> Tensor:
+            return self.cross_attention(queries._replace(content=states).placed(), memory, key_mask)
+
+        states = queries.content
+        blocks: list[Block] = [among_queries, over_keys, self.feed_forward]
         for block, norm in zip(blocks, self.norms, strict=True):
-            queries = self.add_block(queries, block, norm)
-        return queries
+            states = self.add_block(states, block, norm)
+        return queries._replace(content=states)
 
     @abstractmethod
     def add_block(self, queries: Tensor, block: Block, norm: Block) -> Tensor:
@@ -96,16 +120,11 @@ class Refiner(nn.Module):
         self.memories = nn.ModuleList(memories)
         self.norm = norm
 
-    def forward(
-        self, queries: Tensor, query_mask: Tensor, keys: Tensor, key_mask: Tensor
-    ) -> list[Tensor]:
-        """queries: [B, K, d], query_mask: [B, K], keys: [B, keys, d], key_mask: [B, keys].
-
-        Returns the queries after each layer.
-        """
+    def forward(self, queries: Slots, keys: Slots) -> list[Tensor]:
+        """Returns the queries' content after each layer, [B, K, d]."""
         states = []
-        memories = cycle(project(keys) for project in self.memories)
+        memories = cycle(map(keys.project, self.memories))
         for layer, memory in zip(self.layers, memories, strict=False):
-            queries = layer(queries, query_mask, memory, key_mask)
-            states.append(self.norm(queries))
+            queries = layer(queries, memory, keys.mask)
+            states.append(self.norm(queries.content))
         return states

@@ -36,6 +36,8 @@ class NetworkSettings:
     learn_fragments: bool = True
     learn_attributes: bool = True
     match_dropout: float = 0.2
+    position_half: bool = False
+    empty_weight: float = 1.0
     reads_across_sentences: bool = True  # not the config's: it goes by the form, and is saved
 
     def __post_init__(self) -> None:
@@ -68,6 +70,10 @@ class NetworkSettings:
             raise InputError(
                 f"The setting `min_proposal_score` must be in [0, 1], "
                 f"not {self.min_proposal_score}."
+            )
+        if not self.empty_weight > 0:
+            raise InputError(
+                f"The setting `empty_weight` must be above 0, not {self.empty_weight}."
             )
         if self.width % 2 or self.width % self.attention_heads:
             raise InputError(

@@ -82,13 +82,16 @@ def span_features(network, tokens, window):
     return features
 
 
-def attention(module, memory, queries, keys):
+def attention(module, memory, queries, keys, query_positions, key_positions):
     def part(vector, head):
         return vector.chunk(module.heads)[head]
 
-    pairs = [memory(key).chunk(2) for key in keys]
+    pairs = [
+        (memory(key + position).chunk(2)[0], memory(key).chunk(2)[1])
+        for key, position in zip(keys, key_positions, strict=True)
+    ]
     results = []
-    for query in queries:
+    for query in queries + query_positions:
         heads = []
         for head in range(module.heads):
             probe = part(module.query(query), head)
@@ -99,11 +102,13 @@ def attention(module, memory, queries, keys):
     return torch.stack(results)
 
 
-def decoder_layer(layer, memory, queries, keys, norm_first):
+def decoder_layer(layer, memory, queries, keys, positions, norm_first):
     """Equations 5, 6 and 8, with the transformer's residuals and norms."""
     blocks = [
-        lambda u: attention(layer.self_attention, layer.self_memory, u, u),
-        lambda u: attention(layer.cross_attention, memory, u, keys),
+        lambda u: attention(
+            layer.self_attention, layer.self_memory, u, u, positions[0], positions[0]
+        ),
+        lambda u: attention(layer.cross_attention, memory, u, keys, *positions),
         lambda u: layer.feed_forward[2](layer.feed_forward[0](u).relu()),
     ]
     for norm, block in zip(layer.norms, blocks, strict=True):
@@ -134,6 +139,10 @@ def run(network, tokens, window):
     settings, anchored = network.settings, network.settings.form == "anchored"
     tokens = list(tokens[window.start : window.start + window.reach])
     features = span_features(network, tokens, window)
+    places = {span: torch.zeros(settings.width) for span in features}
+    if settings.position_half:
+        for span, feature in features.items():
+            features[span], places[span] = network.halves(feature).chunk(2)
     logits = {span: network.span_classifier(feature) for span, feature in features.items()}
     classes = {span: logit.softmax(0) for span, logit in logits.items()}  # equation 3
     count = settings.base_queries + math.ceil(settings.queries_per_token * window.length)
@@ -144,13 +153,16 @@ def run(network, tokens, window):
         queries = torch.stack([features[span] for span in proposed])
 
     # Equation 7
-    keys = [f for (first, last), f in features.items() if settings.keys == "spans" or first == last]
+    read = [(first, last) for first, last in features if settings.keys == "spans" or first == last]
+    keys = [features[span] for span in read]
+    own = torch.stack([places.get(span, torch.zeros(settings.width)) for span in proposed])
+    positions = own, [places[span] for span in read]
     heads = network.heads
     ends = [heads.token_norm(token) for token in tokens] if anchored else tokens
     layers = []
     for depth, layer in enumerate(network.refiner.layers):
         memory = network.refiner.memories[0 if anchored else depth]
-        queries = decoder_layer(layer, memory, queries, keys, norm_first=anchored)
+        queries = decoder_layer(layer, memory, queries, keys, positions, norm_first=anchored)
         predictions = []
         for span, query in zip(proposed, queries, strict=True):
             query = network.refiner.norm(query) if anchored else query
@@ -199,7 +211,8 @@ def loss(settings, classes, layers, mentions):
         matched = dict(zip(best_assignment(predictions, mentions), mentions, strict=True))
         for query, (p_class, p_left, p_right) in enumerate(predictions):
             label, left, right = matched.get(query, (0, None, None))
-            refine -= settings.class_weight * p_class[label].log()
+            weight = 1 if label else settings.empty_weight
+            refine -= settings.class_weight * weight * p_class[label].log()
             if label:
                 refine -= settings.boundary_weight * (p_left[left].log() + p_right[right].log())
     return proposal + refine / (len(layers) if settings.form == "anchored" else 1)

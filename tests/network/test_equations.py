@@ -42,9 +42,10 @@ SETTINGS = {
 
 @pytest.fixture(
     params=[
-        {"form": form, **ablation}
+        {"form": form, **ablation, **added}
         for form in ("paper", "anchored")
         for ablation in ({}, {"queries": "learned"}, {"keys": "tokens"})
+        for added in ({}, {"position_half": True, "empty_weight": 0.3})
     ],
     ids=str,
 )

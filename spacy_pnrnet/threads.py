@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache, partial
 from threading import Barrier
 from typing import TypeVar
@@ -42,6 +43,16 @@ def map_on_cores(work: Callable[[Item], Result], items: Sequence[Item]) -> Itera
             if len(running) > workers:
                 yield running.popleft().result()
         yield from (future.result() for future in running)
+
+
+@contextmanager
+def thread_map(is_worth_it: bool) -> Iterator[Callable]:
+    """A `map` for work that takes one thread each, as ONNX Runtime's does here."""
+    if is_worth_it and torch.get_num_threads() > 1:
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            yield pool.map
+    else:
+        yield map
 
 
 def _divide_threads(pool: ThreadPoolExecutor, workers: int, threads: int) -> None:

@@ -2,12 +2,10 @@
 
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, Self
 
 import numpy
 import srsly
-import torch
 from numpy.typing import NDArray
 from spacy.tokens import Doc
 from spacy.util import minibatch, registry
@@ -16,6 +14,7 @@ from thinc.types import Floats2d, Ragged
 from tokenizers import Tokenizer
 
 from ..errors import InputError, import_extra
+from ..threads import thread_map
 from .devices import using_ops
 from .pooling import allow_empty_words
 from .unbatched import pool_words
@@ -137,8 +136,5 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats
         with using_ops(model.ops):
             return pool_words(doc, encoding.offsets, shim.run(encoding.ids), model.layers[0])
 
-    threads = min(torch.get_num_threads(), len(docs))
-    if threads <= 1:
-        return list(map(encode, docs)), _refuse
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(encode, docs)), _refuse
+    with thread_map(len(docs) > 1) as run:
+        return list(run(encode, docs)), _refuse

@@ -1,8 +1,6 @@
 """The network on ONNX Runtime, a window at a time. PyTorch's many small calls cost more."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy
@@ -14,6 +12,7 @@ from ..network.decode import Mentions
 from ..network.matches import MARKS
 from ..network.pnrnet import PnRNet
 from ..network.types import TokenInputs, Window, WindowBatch
+from ..threads import thread_map
 
 # Their inputs are joined at once, and are what takes memory.
 _WINDOWS_AT_ONCE = 128
@@ -55,7 +54,7 @@ class ExportedNetwork:
             kept = found.scores >= threshold
             return [column[kept] for column in moved]
 
-        with _mapping(len(windows)) as run:
+        with thread_map(len(windows) >= _FEWEST_FOR_THREADS) as run:
             parts = (run(encode, rows) for rows in _embed(network, inputs, windows))
             tokens = numpy.concatenate([states for part in parts for states in part])
             columns = zip(*run(score, windows), strict=True)
@@ -76,12 +75,3 @@ def _embed(
         whole = WindowBatch((), torch.tensor([start]), mask, mask)
         rows = encoder.embed(inputs, spelled, whole)[0].numpy()
         yield [rows[window.start - start :][: window.length] for window in group]
-
-
-@contextmanager
-def _mapping(count: int) -> Iterator[Callable]:
-    if torch.get_num_threads() == 1 or count < _FEWEST_FOR_THREADS:
-        yield map
-    else:
-        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-            yield pool.map

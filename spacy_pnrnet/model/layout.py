@@ -53,6 +53,10 @@ class Layout:
     def word_count(self) -> int:
         return self.offsets[-1]
 
+    @property
+    def all_windows(self) -> list[Window]:
+        return [window for windows in self.windows for window in windows]
+
     def window_docs(self) -> Iterator[Doc]:
         """Each window as a Doc. Together they have all the Docs' tokens, in order."""
         for doc, indices, windows in zip(self.docs, self.token_indices, self.windows, strict=True):

@@ -112,8 +112,7 @@ def _read(model: PnRNetModel, docs: list[Doc], is_train: bool) -> tuple[Scores, 
     if not is_train:
         decode = None
         if shim.exported and shim.exported.fits(shim.network) and shim.device.type == "cpu":
-            windows = [window for windows in layout.windows for window in windows]
-            decode = partial(shim.exported.decode, shim.network, inputs[0], windows)
+            decode = partial(shim.exported.decode, shim.network, inputs[0], layout.all_windows)
         return Scores(layout, _predict(shim, layout, inputs[0]), decode), lambda gradients: []
 
     outputs = _begin_update(shim, layout, inputs)
@@ -187,7 +186,7 @@ def encode_tokens(
 
 
 def _batch_windows(shim: NetworkShim, layout: Layout) -> list[WindowBatch]:
-    windows = [window for windows in layout.windows for window in windows]
+    windows = layout.all_windows
     lengths, device = [window.length for window in windows], shim.device
     groups = group_by_length(lengths, shim.batch_tokens, device.type == "cpu")
     return WindowBatch.of_each([[windows[i] for i in group] for group in groups], device)

@@ -28,15 +28,18 @@ from ..lexicon.knowledge_base import KnowledgeBase
 from ..lexicon.linking import Annotated, Ranker, best_threshold
 from ..lexicon.matching import Term
 from ..lexicon.term_lists import read_terms
+from .one_file import SavedInOneFile
 
 LINKER_FACTORY = "pnrnet_linker"
 DEFAULT_THRESHOLD = 0.5  # more likely right than not
-_FILE, _FORMAT = "linker.msgpack", 1
+_FORMAT = 1
 
 Terminology = str | Path | Iterable[Term | str | Path]  # each file is FILE or LABEL=FILE
 
 
-class Linker:
+class Linker(SavedInOneFile):
+    FILE = "linker.msgpack"
+
     def __init__(
         self,
         spans_key: str = "sc",
@@ -216,7 +219,7 @@ class Linker:
                 kb = KnowledgeBase.from_dict(saved["kb"])
                 self.ranker = Ranker(CandidateGenerator(kb, saved["candidates"]), saved["weights"])
         except (KeyError, TypeError, ValueError) as error:
-            raise InputError(f"{_FILE} is cut short or damaged. Copy it again.") from error
+            raise InputError(f"{self.FILE} is cut short or damaged. Copy it again.") from error
         if version != _FORMAT:
             raise InputError(
                 f"This linker was saved in format {version}, and this release reads {_FORMAT}. "
@@ -224,19 +227,9 @@ class Linker:
             )
         return self
 
-    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
-        Path(path).mkdir(exist_ok=True)
-        Path(path, _FILE).write_bytes(self.to_bytes())
-
-    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
-        return self.from_bytes(Path(path, _FILE).read_bytes())
-
     def __reduce__(self) -> tuple[Any, ...]:
         settings = (self.spans_key, self.threshold, self.overwrite, self._taggers)
         return type(self), settings, self.to_bytes()
-
-    def __setstate__(self, data: bytes) -> None:
-        self.from_bytes(data)
 
 
 def _set_links(doc: Doc, linked: Sequence[Mention], spans_key: str) -> None:

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import groupby
-from pathlib import Path
 from typing import Any, Self
 
 import srsly
@@ -13,8 +12,7 @@ from spacy.tokens import Doc
 from ..annotations.mentions import Mention, reading_order
 from ..annotations.span_groups import mentions, set_mentions
 from ..lexicon.matching import Term, TermMatcher
-
-_FILE = "terms.msgpack"
+from .one_file import SavedInOneFile
 
 
 class ExactMatcher(TermMatcher):
@@ -39,7 +37,9 @@ class ExactMatcher(TermMatcher):
         return kept
 
 
-class TermAdder:
+class TermAdder(SavedInOneFile):
+    FILE = "terms.msgpack"
+
     def __init__(self, spans_key: str):
         self.spans_key = spans_key
         self.matcher: TermMatcher = ExactMatcher([])
@@ -62,15 +62,5 @@ class TermAdder:
         self.matcher.excluded, self.matcher.nests = set(map(tuple, excluded)), nests
         return self
 
-    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
-        Path(path).mkdir(exist_ok=True)
-        Path(path, _FILE).write_bytes(self.to_bytes())
-
-    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
-        return self.from_bytes(Path(path, _FILE).read_bytes())
-
     def __reduce__(self) -> tuple[Any, ...]:
         return TermAdder, (self.spans_key,), self.to_bytes()
-
-    def __setstate__(self, data: bytes) -> None:
-        self.from_bytes(data)

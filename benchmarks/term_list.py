@@ -1,30 +1,33 @@
-"""What a look-up scores, and the CPU time that a list of 500,000 terms takes.
+"""What a look-up scores, and what a list of 500,000 terms costs.
 
 The big list has the mentions of GENIA and BC5CDR, and then random runs of their words, half of
 them with a made-up word, as a real list has many that no text does.
 """
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
-from typing import Annotated
+from typing import Annotated, Any
 
+import spacy
 import typer
 from spacy.scorer import PRFScore
-from spacy.tokens import Doc
+from spacy.tokens import DocBin
 
 import spacy_pnrnet as pnr
 from spacy_pnrnet.annotations.span_groups import gold_mentions
 from spacy_pnrnet.lexicon.lexicon import Lexicon
 from spacy_pnrnet.lexicon.matching import Term, TermMatcher
 from spacy_pnrnet.lexicon.term_lists import read_terms
+from spacy_pnrnet.model.thinc_model import get_shim
 from spacy_pnrnet.tokenizer import blank
 
-from .measure import in_new_process, markdown_table, peak_megabytes, read_corpus
+from .measure import in_new_process, markdown_table, read_corpus
+from .timing import System, measure
 
-_TERMS, _ABSTRACTS = 500_000, 1000
+_TERMS, _ABSTRACTS = 500_000, 100
 
 app = typer.Typer()
 
@@ -44,39 +47,42 @@ def score(
 
 
 @app.command()
-def speed() -> None:
-    docs, chance = [*read_corpus("genia", "train"), *read_corpus("bc5cdr", "train")], Random(0)
-    terms = {m.text or "": m.label for doc in docs for m in pnr.mentions(doc)}
-    words = [token.text for doc in docs for token in doc if token.is_alpha and not token.is_stop]
-    while len(terms) < _TERMS:
-        made_up = ["".join(chance.choices("abcdeilmnoprstu", k=10))] * chance.randint(0, 1)
-        terms[" ".join([*chance.choices(words, k=chance.randint(2, 4)), *made_up])] = "Other"
-    listed = [Term(label, text, f"X:{n}", text) for n, (text, label) in enumerate(terms.items())]
+def speed(model: Path, rounds: int = 5) -> None:
+    """Of a pipeline that was trained with --keep-terms, as it is and with the big list added."""
+    nlp = spacy.load(model)
+    pipe: Any = nlp.get_pipe("pnrnet")
+    terms = _make_terms(get_shim(pipe.model).network.sizes.match_labels)
     began = time.process_time()
-    lexicon = Lexicon(TermMatcher(listed))
-    built = time.process_time() - began
+    pipe.add_terms(terms)
+    print(f"{len(terms):,} terms were added in {time.process_time() - began:.1f} CPU seconds.")
     with TemporaryDirectory() as folder:
-        Path(folder, "lexicon").write_bytes(lexicon.to_bytes())
-        texts = [doc.text for doc in chance.sample(docs, _ABSTRACTS)]
-        row = in_new_process(_load_and_match, Path(folder, "lexicon"), texts)
-    header = ["Seconds to build", "To load", "Tokens/s, find", "Tokens/s, look-up", "Added MB"]
-    print(markdown_table(header, [[f"{built:.1f}", *row]]))
+        big, gold = Path(folder, "big"), Path(folder, "gold.spacy")
+        nlp.to_disk(big)
+        DocBin(docs=read_corpus("bc5cdr", "dev")[:_ABSTRACTS]).to_disk(gold)
+        systems = {"As it is": System(model), "With the big list": System(big)}
+        results = measure(systems, gold, rounds, gpu_id=-1)
+        loading = [in_new_process(_time_loading, system.model) for system in systems.values()]
+    rows = [
+        [name, f"{row['Words/s']:,.0f}", f"{row['Peak MB']:,.0f}", f"{seconds:.1f}"]
+        for (name, row), seconds in zip(results.items(), loading, strict=True)
+    ]
+    print(markdown_table(["Pipeline", "Words/s", "Peak MB", "Seconds to load"], rows))
 
 
-def _load_and_match(saved: Path, texts: Iterable[str]) -> list[str]:
-    docs = list(blank("en", fine=True).pipe(texts))
-    before, began = peak_megabytes(), time.process_time()
-    lexicon = Lexicon().from_bytes(saved.read_bytes())
-    loading = time.process_time() - began
-    rates = (_rate(method, docs) for method in (lexicon.find, lexicon.look_up))
-    return [f"{loading:.1f}", *rates, f"{peak_megabytes() - before:,.0f}"]
+def _make_terms(labels: Sequence[str]) -> list[Term]:
+    docs, chance = [*read_corpus("genia", "train"), *read_corpus("bc5cdr", "train")], Random(0)
+    names = {mention.text or "" for doc in docs for mention in pnr.mentions(doc)}
+    words = [token.text for doc in docs for token in doc if token.is_alpha and not token.is_stop]
+    while len(names) < _TERMS:
+        made_up = ["".join(chance.choices("abcdeilmnoprstu", k=10))] * chance.randint(0, 1)
+        names.add(" ".join([*chance.choices(words, k=chance.randint(2, 4)), *made_up]))
+    return [Term(chance.choice(labels), s, f"X:{n}", s) for n, s in enumerate(sorted(names))]
 
 
-def _rate(method: Callable[[Doc], object], docs: Sequence[Doc]) -> str:
-    began = time.process_time()
-    for doc in docs:
-        method(doc)
-    return f"{sum(map(len, docs)) / (time.process_time() - began):,.0f}"
+def _time_loading(model: Path) -> float:
+    began = time.perf_counter()
+    spacy.load(model)("The first text.")
+    return time.perf_counter() - began
 
 
 if __name__ == "__main__":

@@ -176,8 +176,10 @@ def _load_weights(source: str, config: Any, **hub: Any) -> Any:
 
 
 def _is_not_about_unused_weights(record: logging.LogRecord) -> bool:
+    """RoBERTa comes without its pooler, which nothing here reads."""
     message = record.getMessage()
-    return "UNEXPECTED" not in message or "MISSING" in message
+    faults = (line for line in message.splitlines() if re.search(r"\|.*(MISSING|MISMATCH)", line))
+    return "LOAD REPORT" not in message or any(not line.startswith("pooler.") for line in faults)
 
 
 def _count_positions(transformer: Any) -> int:

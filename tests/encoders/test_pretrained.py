@@ -2,6 +2,7 @@
 
 import io
 import json
+import logging
 import shutil
 import string
 
@@ -10,6 +11,7 @@ import sentencepiece
 import spacy
 import torch
 import transformers
+from safetensors.torch import load_file, save_file
 from spacy.training import Example
 
 from spacy_pnrnet.digests import files_digest
@@ -164,3 +166,14 @@ def test_a_hub_encoders_commit_is_recorded(tiny_bert, tmp_path):
     cached = {"cache_dir": str(tmp_path), "local_files_only": True}
     nlp = pipeline("lab/bert", transformer_config=cached)
     assert nlp.meta["encoder"] == {"name": "lab/bert", "revision": commit}
+
+
+@pytest.mark.parametrize(("part", "is_reported"), [("pooler.", False), ("encoder.layer.0.o", True)])
+def test_missing_weights_are_reported_unless_nothing_reads_them(
+    part, is_reported, tiny_bert, tmp_path, caplog, monkeypatch
+):
+    weights = shutil.copytree(tiny_bert, tmp_path / "bert") / "model.safetensors"
+    save_file({k: v for k, v in load_file(weights).items() if not k.startswith(part)}, weights)
+    monkeypatch.setattr(logging.getLogger("transformers"), "propagate", True)
+    pipeline(weights.parent)
+    assert ("MISSING" in caplog.text) == is_reported

@@ -8,7 +8,6 @@ from typing import Any
 from spacy.language import Language
 from spacy.util import get_lang_class, import_file, is_package, load_config
 from thinc.api import Config, ConfigValidationError
-from wasabi import msg
 
 from ..datasets.published import Published
 from ..errors import InputError
@@ -68,7 +67,6 @@ def configure(
         **choices.settings(),
     }
     if choices.device.gpu_id < 0 and declared.get("vars", {}).get("mixed_precision"):
-        msg.warn("Mixed precision needs a GPU, so it is off")
         overrides["vars.mixed_precision"] = False
     config = read_config(path, overrides)
     # Chinese, Japanese and others have their own tokenizer, which `convert` has used.

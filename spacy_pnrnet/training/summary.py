@@ -1,5 +1,6 @@
 """What a run ends with, in a screen: the score beside look-up's, and what to do next."""
 
+import math
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from typing import Any
@@ -8,12 +9,16 @@ from spacy.language import Language
 from wasabi import table
 
 from ..annotations.span_groups import mentions
+from ..corpus.splits import FEWEST_MENTIONS_TO_SPLIT
 from ..evaluation.score_tables import describe_scores
 from ..evaluation.scoring import score_look_up
 from ..pipeline.loading import find_pnrnet
+from .configs import SHIPPED
 from .run import Run
 
 _WEAKEST = 6
+# Of the `gpu` config against `cpu`, in training on a CPU.
+_TIMES_SLOWER = 5
 
 
 def summarize(run: Run, nlp: Language, scores: Mapping[str, Any], no_score: str) -> str:
@@ -32,7 +37,7 @@ def summarize(run: Run, nlp: Language, scores: Mapping[str, Any], no_score: str)
         if alone := score_look_up(run.look_up(), run.corpus.parts["train"]):
             lines.append("Look-up alone, with each document left out of it in turn, would reach:")
             lines.append(_tabulate(None, alone))
-    return "\n".join([*lines, *_advise(run, scores)])
+    return "\n".join([*lines, *_advise(run, scores), *_offer_larger_model(run, nlp)])
 
 
 def _describe_pipeline(nlp: Language) -> Iterator[str]:
@@ -86,3 +91,17 @@ def _advise(run: Run, scores: Mapping[str, Any]) -> Iterator[str]:
         )
     if not choices.links and any(mention.kb_id for doc in gold for mention in mentions(doc)):
         yield "Next: the gold has identifiers. With --link, the pipeline gives them too."
+
+
+def _offer_larger_model(run: Run, nlp: Language) -> Iterator[str]:
+    """Only where it is known to gain: on little English gold, with nothing else to learn from."""
+    choices, gold = run.choices, run.corpus.parts["train"]
+    is_default = run.config == SHIPPED / "cpu.cfg" and not (choices.encoder or choices.base)
+    is_little = sum(len(mentions(doc)) for doc in gold) < FEWEST_MENTIONS_TO_SPLIT
+    if is_default and is_little and nlp.lang == "en" and not choices.learns_from_text:
+        minutes = max(2, math.ceil(_TIMES_SLOWER * nlp.meta["training"]["minutes"]))
+        yield (
+            "Next: a larger model learns more from so little gold, and needs no GPU. --config gpu "
+            f"would train for about {minutes} minutes here, download 500 MB, and tag several "
+            "times more slowly."
+        )

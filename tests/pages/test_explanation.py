@@ -23,6 +23,7 @@ def test_the_weights_are_those_that_attention_uses():
     [
         ({}, ["Proposal", "Layer 1", "Layer 2"], 4),
         ({"keys": "tokens"}, ["Proposal", "Layer 1", "Layer 2"], 1),
+        ({"position_half": True}, ["Proposal", "Layer 1", "Layer 2"], 4),
         ({"queries": "learned"}, ["Layer 1", "Layer 2"], 4),
         ({"decoder_depth": 0}, ["Proposal"], 0),
     ],

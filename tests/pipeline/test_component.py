@@ -36,7 +36,14 @@ def test_learns_crossing_mentions():
 
 
 @pytest.mark.parametrize(
-    "model", [{"form": "paper"}, {"queries": "learned"}, {"keys": "tokens"}], ids=str
+    "model",
+    [
+        {"form": "paper"},
+        {"form": "paper", "position_half": True, "empty_weight": 0.3},
+        {"queries": "learned"},
+        {"keys": "tokens"},
+    ],
+    ids=str,
 )
 def test_the_papers_form_and_its_ablations_learn(model):
     nlp = initialized(model)

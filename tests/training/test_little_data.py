@@ -53,6 +53,22 @@ def test_a_few_documents_all_train_and_get_no_score(folder, capsys):
     assert not nlp.meta.get("performance")
 
 
+@pytest.mark.parametrize(
+    ("options", "is_offered"),
+    [
+        ({}, True),
+        ({"config": "gpu"}, False),
+        ({"lang": "de"}, False),
+        ({"terms": "terms.csv"}, False),
+    ],
+    ids=str,
+)
+def test_little_gold_is_offered_the_larger_model(options, is_offered, tiny_bert, capsys):
+    quick = {"epochs": 3, "overrides": {"vars.encoder": str(tiny_bert)}}
+    pnr.train("few.jsonl", "model", **{"config": "cpu", **quick, **options})
+    assert ("--config gpu would train for about" in capsys.readouterr().out) == is_offered
+
+
 def test_a_list_alone_teaches_and_is_not_saved(folder, capsys):
     write_files(folder, {"terms.csv": TERMS + "zolpidextra,DRUG\n"})
     nlp = pnr.train("notes", "model", terms="terms.csv", **FEW)

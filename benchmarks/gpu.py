@@ -14,16 +14,15 @@ from tempfile import TemporaryDirectory
 import torch
 from spacy.scorer import PRFScore
 from spacy.tokens import Doc, DocBin
-from spacy.util import load_config
 
 import spacy_pnrnet as pnr
 from spacy_pnrnet.errors import InputError
 from spacy_pnrnet.pipeline.device import select_device
 from spacy_pnrnet.pipeline.loading import load_pipeline
-from spacy_pnrnet.training.configs import SHIPPED
 from spacy_pnrnet.windows import group_in_order
 
 from .measure import in_new_process, markdown_table, train_quietly
+from .spancat_gpu import write_spancat_config
 from .timing import COLUMNS, System, format_rows, measure
 
 _HERE = Path(__file__).parent
@@ -51,19 +50,6 @@ def write_parts(corpus: Path, words: int, lang: str, folder: Path) -> None:
     for part, (some, size) in shares.items():
         kept: list[Doc] = next(group_in_order(some, size))
         DocBin(store_user_data=True, docs=kept).to_disk(folder / f"{part}.spacy")
-
-
-def write_spancat_config(path: Path) -> Path:
-    """spancat.cfg, with the `gpu` config's encoder, batches and learning rates."""
-    ours, config = load_config(SHIPPED / "gpu.cfg"), load_config(_HERE / "spancat.cfg")
-    model = ours["components"]["pnrnet"]["model"]
-    config["components"]["spancat"]["model"]["tok2vec"] = model["tok2vec"]
-    config["system"], config["training"]["batcher"] = ours["system"], ours["training"]["batcher"]
-    config["vars"] = {**ours["vars"], "code": str(_HERE / "baselines.py")}
-    rate = ours["training"]["optimizer"]["learn_rate"]
-    config["training"]["optimizer"].update(learn_rate=rate, head_scale=model["learn_rate_scale"])
-    config.to_disk(path, interpolate=False)
-    return path
 
 
 def train(name: str, config: str | Path, folder: Path, options: argparse.Namespace) -> None:

@@ -1,7 +1,7 @@
 """What the benchmarks share. Memory is read as Linux reports it."""
 
 import multiprocessing
-import resource
+import re
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stdout
@@ -34,7 +34,9 @@ def in_new_process(function: Callable[..., Result], *arguments: Any) -> Result:
 
 
 def peak_megabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
+    """Not from `getrusage`, by which a new process starts at its parent's peak."""
+    [kilobytes] = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    return int(kilobytes) * 1024 / 1e6
 
 
 def markdown_table(header: list[str], rows: list[list[str]]) -> str:

@@ -63,10 +63,10 @@ def speed(model: Path, rounds: int = 5) -> None:
         results = measure(systems, gold, rounds, gpu_id=-1)
         loading = [in_new_process(_time_loading, system.model) for system in systems.values()]
     rows = [
-        [name, f"{row['Words/s']:,.0f}", f"{row['Peak MB']:,.0f}", f"{seconds:.1f}"]
+        [name, f"{row['Words/s']:,.0f}", f"{seconds:.1f}"]
         for (name, row), seconds in zip(results.items(), loading, strict=True)
     ]
-    print(markdown_table(["Pipeline", "Words/s", "Peak MB", "Seconds to load"], rows))
+    print(markdown_table(["Pipeline", "Words/s", "Seconds to load"], rows))
 
 
 def _make_terms(labels: Sequence[str]) -> list[Term]:

@@ -16,6 +16,7 @@ from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Model, get_torch_default_device
 from thinc.types import Floats2d, Ragged
+from wasabi import msg
 
 from ..digests import files_digest
 from ..errors import InputError
@@ -167,19 +168,21 @@ def _load_weights(source: str, config: Any, **hub: Any) -> Any:
         )
     finally:
         logger.removeFilter(_is_not_about_unused_weights)
-    if len(report["missing_keys"]) > len(transformer.state_dict()) / 2:
+    # RoBERTa comes without its pooler, which nothing here reads.
+    missing = sorted(name for name in report["missing_keys"] if not name.startswith("pooler."))
+    if len(missing) > len(transformer.state_dict()) / 2:
         raise ValueError(
             f"Its weights are not those of a {config.model_type} model. Set `model_type` in its "
             "config.json."
         )
+    if missing:
+        msg.warn(f"The encoder {source} lacks weights, which start at random: {', '.join(missing)}")
     return transformer.to(get_torch_default_device())
 
 
 def _is_not_about_unused_weights(record: logging.LogRecord) -> bool:
-    """RoBERTa comes without its pooler, which nothing here reads."""
-    message = record.getMessage()
-    faults = (line for line in message.splitlines() if re.search(r"\|.*(MISSING|MISMATCH)", line))
-    return "LOAD REPORT" not in message or any(not line.startswith("pooler.") for line in faults)
+    """The error for weights of the wrong shape refers to this report."""
+    return "LOAD REPORT" not in record.getMessage() or "MISMATCH" in record.getMessage()
 
 
 def _count_positions(transformer: Any) -> int:

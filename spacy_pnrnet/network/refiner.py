@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from itertools import cycle
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
@@ -123,7 +123,7 @@ class Refiner(nn.Module):
     def forward(self, queries: Slots, keys: Slots) -> list[Tensor]:
         """Returns the queries' content after each layer, [B, K, d]."""
         states = []
-        memories = cycle(map(keys.project, self.memories))
+        memories = cycle(keys.project(cast(nn.Linear, memory)) for memory in self.memories)
         for layer, memory in zip(self.layers, memories, strict=False):
             queries = layer(queries, memory, keys.mask)
             states.append(self.norm(queries.content))

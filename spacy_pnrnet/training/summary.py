@@ -8,7 +8,7 @@ from typing import Any
 from spacy.language import Language
 from wasabi import table
 
-from ..annotations.span_groups import mentions
+from ..annotations.span_groups import get_coverage, mentions
 from ..corpus.splits import FEWEST_MENTIONS_TO_SPLIT
 from ..evaluation.score_tables import describe_scores
 from ..evaluation.scoring import score_look_up
@@ -94,11 +94,12 @@ def _advise(run: Run, scores: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _offer_larger_model(run: Run, nlp: Language) -> Iterator[str]:
-    """Only where it is known to gain: on little English gold, with nothing else to learn from."""
+    """Only where it is known to gain: on little, complete English gold, and nothing else."""
     choices, gold = run.choices, run.corpus.parts["train"]
     is_default = run.config == SHIPPED / "cpu.cfg" and not (choices.encoder or choices.base)
     is_little = sum(len(mentions(doc)) for doc in gold) < FEWEST_MENTIONS_TO_SPLIT
-    if is_default and is_little and nlp.lang == "en" and not choices.learns_from_text:
+    is_plain = not (choices.learns_from_text or any(get_coverage(doc).partial for doc in gold))
+    if is_default and is_little and is_plain and nlp.lang == "en":
         minutes = max(2, math.ceil(_TIMES_SLOWER * nlp.meta["training"]["minutes"]))
         yield (
             "Next: a larger model learns more from so little gold, and needs no GPU. --config gpu "

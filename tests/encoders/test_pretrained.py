@@ -170,10 +170,11 @@ def test_a_hub_encoders_commit_is_recorded(tiny_bert, tmp_path):
 
 @pytest.mark.parametrize(("part", "is_reported"), [("pooler.", False), ("encoder.layer.0.o", True)])
 def test_missing_weights_are_reported_unless_nothing_reads_them(
-    part, is_reported, tiny_bert, tmp_path, caplog, monkeypatch
+    part, is_reported, tiny_bert, tmp_path, capsys, caplog, monkeypatch
 ):
     weights = shutil.copytree(tiny_bert, tmp_path / "bert") / "model.safetensors"
     save_file({k: v for k, v in load_file(weights).items() if not k.startswith(part)}, weights)
     monkeypatch.setattr(logging.getLogger("transformers"), "propagate", True)
     pipeline(weights.parent)
-    assert ("MISSING" in caplog.text) == is_reported
+    assert (part in capsys.readouterr().out) == is_reported
+    assert "MISSING" not in caplog.text

@@ -11,6 +11,7 @@ import spacy_pnrnet as pnr
 from spacy_pnrnet.lexicon.lexicon import Lexicon
 from spacy_pnrnet.lexicon.matching import Term, TermMatcher
 from spacy_pnrnet.model import thinc_model
+from spacy_pnrnet.model.exported import ExportedNetwork
 from spacy_pnrnet.optimize import optimize
 from spacy_pnrnet.optimize.copies import export_networks
 
@@ -62,6 +63,14 @@ def test_other_settings_and_new_weights_are_not_hidden_by_it(linked_path, fast_p
     nlp, text = spacy.load(fast_path), next(iter(NOTES))
     assert facts(pnr.mentions(nlp(text))) == facts(NOTES[text])
     assert not fit(nlp, note_examples(nlp, {text: []}), steps=30)(text).spans["sc"]
+
+
+def test_an_export_outlives_new_settings_but_not_changed_ones(fast_path):
+    shim = thinc_model.get_shim(spacy.load(fast_path).get_pipe("pnrnet").model)
+    saved = shim.exported.saved
+    older = {name: value for name, value in saved["settings"].items() if name != "position_half"}
+    for settings, fits in [(older, True), (older | {"max_mention_length": 3}, False)]:
+        assert ExportedNetwork(**saved | {"settings": settings}).fits(shim.network) == fits
 
 
 def test_the_papers_form_with_every_input():

@@ -59,6 +59,7 @@ def test_a_few_documents_all_train_and_get_no_score(folder, capsys):
         ({}, True),
         ({"config": "gpu"}, False),
         ({"lang": "de"}, False),
+        ({"partial": True}, False),
         ({"terms": "terms.csv"}, False),
     ],
     ids=str,

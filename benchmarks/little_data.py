@@ -50,6 +50,9 @@ class Draw:
     def few(self) -> Inputs:
         return {"data": self.docs[:_FEW]}
 
+    def few_with_gpu_config(self) -> Inputs:
+        return self.few() | {"config": "gpu"}
+
     def few_and_text(self) -> Inputs:
         return self.few() | {"unlabelled": [doc.text for doc in self.docs[_FEW:]]}
 
@@ -120,12 +123,12 @@ ROWS = {
         "bc5cdr",
         ["few_kept_list_and_text", "few_list_and_text", "few", "spancat", "everything"],
     ),
+    "larger": ("bc5cdr", ["few_with_gpu_config", "few"]),
     "text": ("genia", ["few_and_text", "few", "spancat", "everything"]),
     "no-gold": ("bc5cdr", ["list_and_text", "matching"]),
     "partial": ("genia", ["partial", "complete", "partial_unsaid"]),
     "halves": ("bc5cdr", ["halves", "everything", "every_other"]),
 }
-_DRAWN = {"few", "few_and_text", "few_list_and_text", "few_kept_list_and_text", "spancat"}
 
 
 def match_alone(terms: Path) -> Language:
@@ -162,7 +165,7 @@ def tabulate(options: argparse.Namespace) -> Iterable[list[str]]:
     for row in options.rows:
         corpus, names = ROWS[row]
         for name in (name for name in names if name in (options.runs or names)):
-            seeds = options.draws if name in _DRAWN else [0]
+            seeds = options.draws if name.startswith("few") or name == "spancat" else [0]
             runs = [measure(corpus, name, seed, options) for seed in seeds]
             scores = [run[options.part] for run in runs]
             yield [

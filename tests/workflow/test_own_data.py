@@ -168,10 +168,10 @@ def test_the_paper_config_on_ace_tags_raw_text(
         "--components.pnrnet.model.decoder_depth 1 --components.pnrnet.model.dropout 0 "
         "--components.pnrnet.model.pyramid_depth 4 --training.dropout 0",
     )
-    printed = step("train", *ace, *inputs, "--vectors", tmp_path / name, "--epochs", 80)
-    assert "Mixed precision needs a GPU" in printed
+    step("train", *ace, *inputs, "--vectors", tmp_path / name, "--epochs", 80)
     assert "Scored 1 documents" in step("evaluate", *ace)
     no_threshold = {"components.pnrnet.threshold": 0.0}
     nlp = spacy.load(project / "training/ace05-paper/model-best", config=no_threshold)
+    assert nlp.config["vars"]["mixed_precision"] is False
     doc = nlp("In lima")
     assert doc[1].tag_ and doc[1].vector.tolist() == [1, 2, 3] and doc.spans["sc"]

@@ -17,8 +17,8 @@ from .configs import SHIPPED
 from .run import Run
 
 _WEAKEST = 6
-# Of the `gpu` config against `cpu`, in training on a CPU.
-_TIMES_SLOWER = 5
+# Of the `gpu` config against `cpu`, in training on 25 abstracts on a CPU, in float32.
+_TIMES_SLOWER = 6
 
 
 def summarize(run: Run, nlp: Language, scores: Mapping[str, Any], no_score: str) -> str:

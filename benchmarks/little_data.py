@@ -129,6 +129,14 @@ ROWS = {
     "partial": ("genia", ["partial", "complete", "partial_unsaid"]),
     "halves": ("bc5cdr", ["halves", "everything", "every_other"]),
 }
+_DRAWN = {
+    "few",
+    "few_with_gpu_config",
+    "few_and_text",
+    "few_list_and_text",
+    "few_kept_list_and_text",
+    "spancat",
+}
 
 
 def match_alone(terms: Path) -> Language:
@@ -165,7 +173,7 @@ def tabulate(options: argparse.Namespace) -> Iterable[list[str]]:
     for row in options.rows:
         corpus, names = ROWS[row]
         for name in (name for name in names if name in (options.runs or names)):
-            seeds = options.draws if name.startswith("few") or name == "spancat" else [0]
+            seeds = options.draws if name in _DRAWN else [0]
             runs = [measure(corpus, name, seed, options) for seed in seeds]
             scores = [run[options.part] for run in runs]
             yield [

@@ -22,8 +22,11 @@ _FEWEST_FOR_THREADS = 8
 class ExportedNetwork:
     def __init__(self, encoder: bytes, scorer: bytes, settings: Mapping[str, Any]):
         """The graphs hold the `settings` that they were made with."""
-        self._settings = dict(settings)
-        self.saved = {"encoder": encoder, "scorer": scorer, "settings": self._settings}
+        self.saved: dict[str, Any] = {
+            "encoder": encoder,
+            "scorer": scorer,
+            "settings": dict(settings),
+        }
         self._encoder, self._scorer = open_session(encoder), open_session(scorer)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -31,7 +34,7 @@ class ExportedNetwork:
 
     def fits(self, network: PnRNet) -> bool:
         """A later release may have more settings."""
-        return self._settings.items() <= vars(network.settings).items()
+        return self.saved["settings"].items() <= vars(network.settings).items()
 
     def decode(
         self, network: PnRNet, inputs: TokenInputs, windows: Sequence[Window], threshold: float

@@ -16,8 +16,9 @@ _SHORT_BEFORE = re.compile(rf"(?<![\w\-+'./])({_SHORT})\Z")
 # A long form lies within one clause.
 _CLAUSE_END = re.compile(r"(?s).*(?:[;:!?]\s|[^\W\d]{3}\.\s|\n\s*\n)")
 _WORD, _OPENING = re.compile(r"[^\W_]+"), re.compile(r"(?<!\w)(?=(\w.))")
-# "Drug-induced anemia" is an anemia, where "University of Toronto" is no city.
-_MODIFIER = re.compile(r"\w-[a-z]+\)? \Z")
+# "Unfractionated heparin" is a heparin. A short word is mostly a preposition, as in "duration of
+# catatonia".
+_MODIFIERS = re.compile(r"(?:\S{4,}\s+)*(?:\S{4,}\s*)")
 _WORD_GOES_ON = re.compile(r"\w")
 _LONGEST_SHORT_FORM, _LOOK_BACK = 10, 200
 
@@ -95,12 +96,17 @@ def follow_definitions(text: str, found: Sequence[Mention]) -> list[Mention]:
     """
     definitions = list(find_definitions(text))
     whole: defaultdict[int, list[Mention]] = defaultdict(list)  # by their ends
+    spelled: defaultdict[str, list[Mention]] = defaultdict(list)
     for mention in found if definitions else ():
         if not mention.gaps:
             whole[mention.end].append(mention)
+            spelled[mention.text_in(text)].append(mention)
     meanings: defaultdict[str, list[tuple[Definition, list[Mention]]]] = defaultdict(list)
     for definition in definitions:
-        if longs := _long_forms(text, definition, whole[definition.end]):
+        ending = whole[definition.end]
+        if longs := _long_forms(text, definition, ending) or _heads(
+            text, definition, ending, spelled[definition.short]
+        ):
             meanings[definition.short].append((definition, longs))
     if not meanings:
         return list(found)
@@ -134,10 +140,29 @@ def _long_forms(text: str, definition: Definition, ending: Sequence[Mention]) ->
         least = _count_initials(text[start:end], short) if mention.start < start else 0
         return len(own) <= _LOOK_BACK and _count_initials(own, short) > least
 
-    heads = (mention for mention in ending if _MODIFIER.search(text, start, mention.start))
-    fitting = list(filter(fits, ending)) or list(heads)
-    nearest = min((m.start for m in fitting), key=lambda at: abs(at - start), default=None)
-    return [mention for mention in fitting if mention.start == nearest]
+    return _nearest(list(filter(fits, ending)), start)
+
+
+def _heads(
+    text: str, definition: Definition, ending: Sequence[Mention], shorts: Sequence[Mention]
+) -> list[Mention]:
+    """Common nouns with only modifiers before them. A name is none: "Bank Austria" is no country.
+
+    A head says less than a whole long form, so it overrules only labels that score under it.
+    """
+    heads = [
+        head
+        for head in ending
+        if text[head.start].islower()
+        and _MODIFIERS.fullmatch(text, definition.start, head.start)
+        and all(m.label == head.label or (m.score or 1) < (head.score or 1) for m in shorts)
+    ]
+    return _nearest(heads, definition.start)
+
+
+def _nearest(found: Sequence[Mention], start: int) -> list[Mention]:
+    nearest = min((m.start for m in found), key=lambda at: abs(at - start), default=None)
+    return [mention for mention in found if mention.start == nearest]
 
 
 def _find_short_forms(text: str, shorts: set[str]) -> Iterator[Range]:

@@ -7,7 +7,7 @@ from typing import Any
 from ..errors import InputError
 from ..model.predictions import ScoredSpan
 from .calibration import Calibration
-from .shape import Shape
+from .shape import WHOLE_SCORE, Shape
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,8 @@ class Decisions:
     @property
     def lowest_raw_score(self) -> float:
         lowest = min([self.threshold, *self.label_thresholds.values()])
-        return self.calibration.lowest_raw(lowest) if self.calibration else lowest
+        raw = self.calibration.lowest_raw(lowest) if self.calibration else lowest
+        return min(raw, WHOLE_SCORE) if self.shape else raw
 
     def apply(self, found: list[ScoredSpan]) -> list[ScoredSpan]:
         """`found` is one Doc's, down to `lowest_raw_score`.
@@ -31,7 +32,7 @@ class Decisions:
             found = self.shape.keep(found)
         if self.calibration:
             found = [span._replace(score=self.calibration(span.score)) for span in found]
-        if self.calibration or self.label_thresholds:
+        if self.shape or self.calibration or self.label_thresholds:
             least = self.label_thresholds.get
             found = [span for span in found if span.score >= least(span.label, self.threshold)]
         return found

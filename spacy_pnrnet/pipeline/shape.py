@@ -15,6 +15,8 @@ Pair = tuple[str, str]
 # Of each of two labels, in Docs that are complete for both, before absence counts as a rule.
 _ENOUGH_MENTIONS = 30
 _PAIRS_NAMED = 6
+# After little training, a network likes "failure" better than the "renal failure" around it.
+WHOLE_SCORE = 0.5
 
 
 class Labelled(Protocol):
@@ -52,14 +54,18 @@ class Shape:
     def keep(self, found: Sequence[Found]) -> list[Found]:
         """Those that fit with all the likelier ones that are kept, in their order.
 
-        So filtering the result by a threshold gives what filtering first would.
+        But one that reaches `WHOLE_SCORE` beats its own parts, where they have its label.
+        Up to that score, filtering the result by a threshold gives what filtering first would.
         """
         rivals: dict[int, list[int]] = {}
+        lost: set[int] = set()
         for a, b in _overlaps(found) if self.known else ():
-            if not self.allows(found[a], found[b]):
+            first, second = found[a], found[b]
+            if not self.allows(first, second):
                 rivals.setdefault(a, []).append(b)
                 rivals.setdefault(b, []).append(a)
-        lost: set[int] = set()
+                if first.score >= WHOLE_SCORE and _is_part(second, first):
+                    lost.add(b)
         for index in sorted(rivals, key=lambda i: (-found[i].score, _order(found[i]))):
             if index not in lost:
                 lost.update(rivals[index])
@@ -160,6 +166,11 @@ def _order(each: Labelled) -> tuple[int, int, str]:
 
 def _cross(first: Labelled, second: Labelled) -> bool:
     return second.fragments[0][1] > first.fragments[0][1]
+
+
+def _is_part(second: Labelled, first: Labelled) -> bool:
+    is_inside = first.fragments != second.fragments and not _cross(first, second)
+    return is_inside and first.label == second.label
 
 
 def _sorted(a: str, b: str) -> Pair:

@@ -54,6 +54,7 @@ class Recipe:
     round_gold: float = 0.25  # the least gold in a round, as a share of the rest
     round_rate: float  # as a share of the config's learning rate
     round_masking: float = 0.15
+    round_threshold: float  # the least once a round is kept, where there is no dev
     minutes: float  # after which no round starts
     abbreviations: bool  # whether to try the component
     min_proposal_scores: Sequence[float]  # to try on dev, highest first
@@ -72,6 +73,8 @@ class Recipe:
         lexicon = {"terms": choices.terms and (choices.keep_terms or links), "gold": links}
         rounds = count_rounds(facts, is_taught)
         has_both = bool(choices.terms) and not (facts.is_weak or facts.lacks_listed_labels)
+        changes = choices.settings(of_recipe=True)
+        has_threshold = has_dev or facts.base_threshold or "threshold" in changes
         epochs, steps = choices.epochs or choose_epochs(facts), _FEWEST_STEPS
         # Fitted for longer, a network learns by heart which mentions happen to be marked.
         if facts.is_weak and facts.words:
@@ -82,12 +85,12 @@ class Recipe:
             fewest_steps=0 if is_set or not facts.has_new_labels else steps,
             masking=0.15 if is_small else 0,
             swapping=0.3 if choices.terms or facts.open_characters else 0,
-            threshold=None
-            if has_dev
-            else facts.base_threshold or (0.5 if has_both and rounds else 0.3),
+            threshold=None if has_dev else facts.base_threshold or 0.3,
             base_shares=choose_base_shares(facts),
             rounds=rounds,
             round_rate=1 if is_taught else 0.75,
+            # A list's matches teach the network more mentions than people would mark.
+            round_threshold=0.7 if has_both and not has_threshold else 0,
             minutes=choices.minutes or 10,
             abbreviations=facts.has_abbreviations,
             min_proposal_scores=(0.03, 0.01, 0.003) * (is_telling and not choices.min_recall),
@@ -95,7 +98,7 @@ class Recipe:
             min_recall=choices.min_recall or 0,
             lexicon=[name for name, is_kept in lexicon.items() if is_kept],
         )
-        return recipe.overridden(choices.settings(of_recipe=True))
+        return recipe.overridden(changes)
 
     def overridden(self, changes: Mapping[str, Any]) -> Self:
         kinds = {field.name: field.type for field in fields(self)}
@@ -109,9 +112,10 @@ class Recipe:
     def __str__(self) -> str:
         """What has no bearing on this run is left out."""
         finish = ["threshold", "abbreviations", "min_proposal_scores", "calibrate", "min_recall"]
+        rounds = ["rounds", "round_characters", "round_threshold", "minutes"]
         stages = {
             "Fit": ["epochs", "fewest_steps", "masking", "swapping", "lexicon", "base_shares"],
-            "Self-train": ["rounds", "round_characters", "minutes"] * bool(self.rounds),
+            "Self-train": rounds * bool(self.rounds),
             "Finish": finish,
         }
         values = asdict(self) | {"threshold": self.threshold or "by dev"}

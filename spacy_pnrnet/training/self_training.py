@@ -77,7 +77,8 @@ def self_train(
         facts |= {"rounds": number, "words": facts["words"] + sum(map(len, docs))}
         print(f"Round {number} of {recipe.rounds}, {facts['words']:,} words: {score}")
         if score.is_no_worse_than(best):
-            best = score if dev.is_held_out else best._replace(threshold=score.threshold)
+            threshold = max(score.threshold, recipe.round_threshold)
+            best = score if dev.is_held_out else best._replace(threshold=threshold)
             facts["kept_round"] = number
             checkpoints.save_weights(nlp, "round")
     if facts["kept_round"] != facts["rounds"]:

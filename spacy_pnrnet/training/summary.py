@@ -13,6 +13,7 @@ from ..corpus.splits import FEWEST_MENTIONS_TO_SPLIT
 from ..evaluation.score_tables import describe_scores
 from ..evaluation.scoring import score_look_up
 from ..pipeline.loading import find_pnrnet
+from ..pipeline.shape import WHOLE_SCORE
 from .configs import SHIPPED
 from .run import Run
 
@@ -51,6 +52,7 @@ def _describe_pipeline(nlp: Language) -> Iterator[str]:
         yield f"It holds {' and '.join(kept)}, so share it only where those may go."
     if pipe and pipe.keep_shape and pipe.shape and pipe.shape.known:
         yield f"Its mentions keep to the gold's shape: {pipe.shape}."
+        yield f"Where a label cannot nest, a mention that scores {WHOLE_SCORE} beats its own parts."
     wanted, reached = nlp.meta.get("recipe", {}).get("min_recall"), facts.get("recall_on_dev", {})
     if short := [f"{label} {share:.1%}" for label, share in reached.items() if share < wanted]:
         yield f"It CANNOT reach a recall of {wanted:g}. Its best on dev is {', '.join(short)}."

@@ -20,6 +20,9 @@ RIGHT = [
     "The University of [GPE Lima] ([ORG UofL]) hires.",
     "[PER The king of the [GPE United Kingdom]] ([GPE UK]) spoke. The [GPE UK] agreed.",
     "[PER The king of the United Kingdom] ([GPE UK]) spoke.",
+    "Bank [GPE Austria] ([ORG BA]) lends.",
+    "The duration of [ILL catatonia] (DC) fell.",
+    "Inner nuclear [CELL layer] ([PART INL]) cells.",
     "Nerve growth factor ([GENE NGF]) rose, and [GENE NGF] fell.",
 ]
 
@@ -49,6 +52,7 @@ def test_right_mentions_stay(nlp, marked):
         ("[DRUG Beta blockers] (BBs) , BB", "[DRUG Beta blockers] ([DRUG BBs]) , [DRUG BB]"),
         ("[DRUG 5-fluorouracil] (FU)", "[DRUG 5-fluorouracil] ([DRUG FU])"),
         ("drug-induced [ILL anemia] (DIA)", "drug-induced [ILL anemia] ([ILL DIA])"),
+        ("unfractionated [DRUG heparin] (UH)", "unfractionated [DRUG heparin] ([DRUG UH])"),
         ("[DRUG doxorubicin] (Dox)", "[DRUG doxorubicin] ([DRUG Dox])"),
         (
             "[ILL Chest pain] (CP) , CP . [DRUG Cisplatin] (CP) , CP",
@@ -60,6 +64,14 @@ def test_an_abbreviation_is_what_its_long_form_is_in_spans_and_ents(nlp, before,
     doc, expected = follow(tagged(nlp, before)), tagged(nlp, after)
     assert found(doc) == parse(after)[1]
     assert doc.to_json()["ents"] == expected.to_json()["ents"]
+
+
+@pytest.mark.parametrize(("score", "label"), [(0.4, "ILL"), (0.8, "DRUG")])
+def test_a_head_overrules_only_a_less_likely_label(nlp, score, label):
+    doc = nlp("acute stroke (AS)")
+    head, short = Mention.at(6, 12, "ILL", score=0.6), Mention.at(14, 16, "DRUG", score=score)
+    set_mentions(doc, [head, short])
+    assert found(follow(doc)) == {(6, 12, "ILL"), (14, 16, label)}
 
 
 def test_ents_that_are_not_a_view_of_the_spans_are_left_alone(nlp):

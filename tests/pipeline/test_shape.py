@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from spacy_pnrnet import Mention
 from spacy_pnrnet.annotations.coverage import COMPLETE, Coverage
 from spacy_pnrnet.annotations.span_groups import set_mentions
+from spacy_pnrnet.pipeline.decisions import Decisions
 from spacy_pnrnet.pipeline.shape import Shape, ShapeEvidence
 
 from ..helpers import GOLD, TEXTS, add_pnrnet, found, make_example
@@ -44,6 +45,15 @@ def test_the_likelier_of_two_that_the_gold_never_has_together_stays(english):
         assert shape.keep([other, best]) == [other] * stays + [best]
 
 
+def test_a_mention_that_is_likely_at_all_beats_its_own_parts(english):
+    shape = shape_of(english, (15, GOLD_TWICE, COMPLETE))
+    part = AT(2, 5, "A", score=0.9)
+    whole, doubtful = AT(0, 5, "A", score=0.5), AT(0, 5, "A", score=0.49)
+    assert shape.keep([whole, part]) == [whole]
+    assert shape.keep([doubtful, part]) == [part]
+    assert shape.keep([AT(0, 4, "A", score=0.8), part]) == [part]
+
+
 @pytest.mark.parametrize(
     "sources",
     [
@@ -78,14 +88,15 @@ MENTIONS = st.lists(
 FLAT = Shape(known=frozenset([("A", "A"), ("A", "B"), ("B", "B")]))
 
 
-@given(MENTIONS, MENTIONS, st.sampled_from([0.5, 0.75, 1]))
-def test_a_threshold_gives_the_same_before_and_after(gold, predicted, threshold):
+@given(MENTIONS, MENTIONS, st.sampled_from([0.25, 0.5, 0.75, 1]))
+def test_a_threshold_gives_what_filtering_everything_would(gold, predicted, threshold):
     shape = FLAT.widened(gold[:3])
     assert shape.keep(gold[:3]) == gold[:3]
     kept = shape.keep(predicted)
     assert shape.widened(kept) == shape
-    above = [mention for mention in predicted if mention.score >= threshold]
-    assert shape.keep(above) == [mention for mention in kept if mention.score >= threshold]
+    decisions = Decisions(threshold, {}, None, shape)
+    decoded = [mention for mention in predicted if mention.score >= decisions.lowest_raw_score]
+    assert decisions.apply(decoded) == [mention for mention in kept if mention.score >= threshold]
     assert shape.keep(predicted[::-1]) == kept[::-1]
 
 

@@ -224,9 +224,17 @@ def test_rounds_that_do_harm_are_not_kept(hold_out, monkeypatch):
                 weight.data.zero_()
 
     monkeypatch.setattr(self_training, "Trainer", Spoiler)
-    nlp = pnr.train("few.jsonl", unlabelled="notes", **FEW | {"hold_out": hold_out})
+    options = {"unlabelled": "notes", "terms": "terms.csv", **FEW, "hold_out": hold_out}
+    nlp = pnr.train("few.jsonl", **options)
     facts = nlp.meta["training"]["self_training"]
     assert facts["rounds"] and not facts["kept_round"] and tags_everything(nlp)
+    assert hold_out or nlp.get_pipe("pnrnet").threshold == 0.3
+
+
+def test_a_kept_round_with_a_list_raises_the_threshold(capsys):
+    nlp = pnr.train("few.jsonl", terms="terms.csv", unlabelled="notes", **FEW)
+    assert nlp.get_pipe("pnrnet").threshold >= 0.7 and tags_everything(nlp)
+    assert "round_threshold 0.7" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

@@ -74,12 +74,19 @@ def test_no_string_is_kept_unless_it_is_asked_for(options, kept):
 
 
 @pytest.mark.parametrize(
-    ("change", "threshold"),
-    [({}, 0.5), ({"open_characters": 0}, 0.3), ({"lacks_listed_labels": True}, 0.3)],
+    ("change", "overrides", "thresholds"),
+    [
+        ({}, {}, (0.3, 0.7)),
+        ({"lacks_listed_labels": True}, {}, (0.3, 0)),
+        ({"dev_mentions": 50}, {}, (None, 0)),
+        ({"base_threshold": 0.2}, {}, (0.2, 0)),
+        ({}, {"recipe.threshold": 0.4}, (0.4, 0)),
+    ],
 )
-def test_rounds_with_a_list_and_gold_raise_the_threshold(change, threshold):
+def test_rounds_with_a_list_raise_a_threshold_that_nobody_chose(change, overrides, thresholds):
     facts = Facts(words=5_000, open_characters=10**6)._replace(**change)
-    assert Recipe.of(facts, Choices(terms="a.csv")).threshold == threshold
+    recipe = Recipe.of(facts, Choices(terms="a.csv", overrides=overrides))
+    assert (recipe.threshold, recipe.round_threshold) == thresholds
 
 
 def test_any_part_can_be_overridden(monkeypatch):

@@ -14,7 +14,7 @@ from ..pipeline.loading import find_span_pipe
 from ..progress import track
 from ..tokenizer import untagged_copy
 
-_SAMPLE_CHARACTERS = 18_000
+_SAMPLE_CHARACTERS, _SAMPLE_MENTIONS = 18_000, 100
 # Noise and plain text cost some of what was memorised, and a run that has gone astray far more.
 _RECALL_THAT_MAY_GO = 0.15
 Pair = tuple[list[Mention], list[Mention]]
@@ -49,9 +49,7 @@ class DevSet:
     def __init__(self, dev: Sequence[Doc], train: Sequence[Doc], threshold: float | None):
         """A `threshold` is used as it is. Without dev there must be one."""
         self.is_held_out, self.threshold = bool(dev), threshold
-        marked = [doc for doc in train if any(doc.spans.values())]
-        size = sum(len(doc.text) for doc in marked)
-        self.docs = dev or marked[:: 1 + size // _SAMPLE_CHARACTERS]
+        self.docs = dev or _sample(train)
 
     def compare(self, nlp: Language, lowest: float) -> list[Pair]:
         """Each Doc's gold, and what is found in it of the labels that are marked there."""
@@ -91,3 +89,13 @@ class DevSet:
             return Score(scores[best].recall, learned.recall, best, {})
         figures = sweep_thresholds(annotated, [best])[best].to_dict()
         return Score(scores[best].fscore, own[best].fscore, best, figures)
+
+
+def _sample(train: Sequence[Doc]) -> list[Doc]:
+    """Quick to tag, but with enough mentions that a few misses do not undo a round."""
+    marked = [doc for doc in train if any(doc.spans.values())]
+    counts = [sum(map(len, doc.spans.values())) for doc in marked]
+    step = 1 + sum(len(doc.text) for doc in marked) // _SAMPLE_CHARACTERS
+    while step > 1 and sum(counts[::step]) < _SAMPLE_MENTIONS:
+        step //= 2
+    return marked[::step]

@@ -11,7 +11,7 @@ from typing import Any
 import spacy
 import srsly
 from spacy.language import Language
-from spacy.util import registry
+from spacy.util import load_config, registry
 
 from spacy_pnrnet import evaluate
 from spacy_pnrnet.annotations.span_groups import gold_mentions
@@ -47,6 +47,10 @@ def score_stages(nlp: Language) -> list[float]:
             100 * max(score.fscore for score in sweep_thresholds(pairs, THRESHOLDS).values())
         )
     return figures
+
+
+def refines(model: Path) -> bool:
+    return load_config(model / "config.cfg")["components"]["pnrnet"]["model"]["decoder_depth"] > 0
 
 
 def trace_queries(model: Path) -> list[list[str]]:
@@ -91,6 +95,8 @@ def make_scorer(path: str) -> Callable[[Language, dict[str, int]], None]:
     def score(nlp: Language, progress: dict[str, int]) -> None:
         is_last = progress["step"] + 1 == nlp.config["training"]["max_steps"]
         finished = progress["epoch"] + is_last
+        if finished > 1 and not points and Path(path).exists():  # a run that has resumed
+            points.update((n, figures) for n, *figures in srsly.read_json(path) if n <= finished)
         if finished and finished not in points:
             points[finished] = score_stages(nlp)
             srsly.write_json(path, [[epoch, *figures] for epoch, figures in points.items()])
@@ -141,8 +147,8 @@ def main() -> None:
     best = {form: max(rows, key=lambda row: row[1]) for form, rows in curves.items()}
     rows = [[form, str(row[0]), f"{row[1]:.2f}", f"{row[2]:.2f}"] for form, row in best.items()]
     print(markdown_table(["Form", "Best epoch", "F1", "Its proposals"], rows))
-    if options.paper:
-        model = options.output / f"paper-{options.paper}"
+    model = options.output / f"paper-{options.paper}"
+    if options.paper and refines(model):
         header = ["The paper's query names", "Queries", "Right"]
         print("", markdown_table(header, trace_queries(model)), "", by_length(model), sep="\n")
     plot(curves, options.plot)

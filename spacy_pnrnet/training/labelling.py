@@ -65,7 +65,7 @@ class Material:
             value not in pipe.attributes.get(name, ()) for name, value in values
         )
 
-    def facts(self, nlp: Language, usual_epochs: int | None, listed: Collection[str]) -> Facts:
+    def facts(self, nlp: Language, usual_epochs: int | None) -> Facts:
         words, partial = sum(map(len, self.gold)), self.partial
         return Facts(
             words=words,
@@ -77,7 +77,6 @@ class Material:
             has_abbreviations=ABBREVIATIONS in nlp.pipe_factories.values()
             or follows_abbreviations(self.gold, self.plain, self.key),
             base_threshold=find_span_pipe(nlp).pipe.threshold if self.is_base else None,
-            lacks_listed_labels=bool(set(listed) - {mention.label for mention in self.marked}),
             has_new_labels=not self.is_base or self.has_new_labels(nlp),
         )
 

@@ -34,7 +34,6 @@ class Facts(NamedTuple):
     usual_epochs: int | None = None  # a named corpus's
     has_abbreviations: bool = False  # which the texts define, and the gold marks alike
     base_threshold: float | None = None
-    lacks_listed_labels: bool = False  # so that only the list can teach them
     has_new_labels: bool = True  # or attributes, which a base does not know
 
 
@@ -72,7 +71,8 @@ class Recipe:
             raise InputError("--min-recall needs gold to choose by. Pass --dev or --hold-out.")
         lexicon = {"terms": choices.terms and (choices.keep_terms or links), "gold": links}
         rounds = count_rounds(facts, is_taught)
-        has_both = bool(choices.terms) and not (facts.is_weak or facts.lacks_listed_labels)
+        # Beside partial gold, or a teacher and no gold, a higher threshold is not known to gain.
+        is_listed = bool(choices.terms) and not (facts.is_weak and (facts.words or is_taught))
         changes = choices.settings(of_recipe=True)
         has_threshold = has_dev or facts.base_threshold or "threshold" in changes
         epochs, steps = choices.epochs or choose_epochs(facts), _FEWEST_STEPS
@@ -90,7 +90,7 @@ class Recipe:
             rounds=rounds,
             round_rate=1 if is_taught else 0.75,
             # A list's matches teach the network more mentions than people would mark.
-            round_threshold=0.7 if has_both and not has_threshold else 0,
+            round_threshold=0.7 if is_listed and not has_threshold else 0,
             minutes=choices.minutes or 10,
             abbreviations=facts.has_abbreviations,
             min_proposal_scores=(0.03, 0.01, 0.003) * (is_telling and not choices.min_recall),

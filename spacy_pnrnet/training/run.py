@@ -99,7 +99,7 @@ class Run:
         if self.terms and choices.terms:
             labelling.require_usable_terms(nlp, self.terms, material, choices.terms)
 
-        facts = material.facts(nlp, named.epochs, self.terms.labels if self.terms else ())
+        facts = material.facts(nlp, named.epochs)
         recipe = Recipe.of(facts, choices)
         print(f"Recipe, which --recipe NAME=VALUE changes:\n{recipe}")
         labellers: list[Labeller] = [self.terms] if self.terms else []

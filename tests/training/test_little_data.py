@@ -74,6 +74,7 @@ def test_a_list_alone_teaches_and_is_not_saved(folder, capsys):
     write_files(folder, {"terms.csv": TERMS + "zolpidextra,DRUG\n"})
     nlp = pnr.train("notes", "model", terms="terms.csv", **FEW)
     assert tags_everything(nlp) and nlp.pipe_names == ["pnrnet"]
+    assert nlp.get_pipe("pnrnet").threshold >= 0.7
     assert b"zolpidextra" not in saved_bytes(folder / "model")
     assert b"heparin" not in saved_bytes(folder / "model")
     assert "No trustworthy score exists" in capsys.readouterr().out

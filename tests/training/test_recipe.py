@@ -77,7 +77,8 @@ def test_no_string_is_kept_unless_it_is_asked_for(options, kept):
     ("change", "overrides", "thresholds"),
     [
         ({}, {}, (0.3, 0.7)),
-        ({"lacks_listed_labels": True}, {}, (0.3, 0)),
+        ({"words": 0, "is_weak": True}, {}, (0.3, 0.7)),
+        ({"is_weak": True}, {}, (0.3, 0)),
         ({"dev_mentions": 50}, {}, (None, 0)),
         ({"base_threshold": 0.2}, {}, (0.2, 0)),
         ({}, {"recipe.threshold": 0.4}, (0.4, 0)),
@@ -87,6 +88,11 @@ def test_rounds_with_a_list_raise_a_threshold_that_nobody_chose(change, override
     facts = Facts(words=5_000, open_characters=10**6)._replace(**change)
     recipe = Recipe.of(facts, Choices(terms="a.csv", overrides=overrides))
     assert (recipe.threshold, recipe.round_threshold) == thresholds
+
+
+def test_a_teacher_in_the_place_of_gold_keeps_its_threshold_beside_a_list():
+    facts = Facts(is_weak=True, open_characters=10**6)
+    assert Recipe.of(facts, Choices(terms="a.csv", teacher="a_model")).round_threshold == 0
 
 
 def test_any_part_can_be_overridden(monkeypatch):

@@ -71,7 +71,9 @@ def self_train(
         for batch in track(batches, f"Round {number} of {recipe.rounds}", unit="steps"):
             trainer.update(batch, chance)
         if itself and not dev.is_held_out:  # Rounds move the best threshold far.
-            even = itself.even_threshold(take(stream, min(size, _SAMPLE_CHARACTERS)))
+            sample = take(stream, min(size, _SAMPLE_CHARACTERS))
+            # Partial gold has been fitted, so its scores are far higher than new text's.
+            even = itself.even_threshold([doc for doc in sample if key not in doc.spans])
             dev.threshold = max(even, recipe.threshold or 0)
         score = dev.evaluate(nlp)
         facts |= {"rounds": number, "words": facts["words"] + sum(map(len, docs))}

@@ -161,7 +161,8 @@ def test_partial_gold_teaches_what_it_leaves_out(capsys):
     rows = list(srsly.read_jsonl(write_export("all.jsonl", range(60), MARKED)))
     some = [row | {"label": row["label"] if row["id"] < 20 else []} for row in rows]
     srsly.write_jsonl("some.jsonl", some)
-    assert tags_everything(pnr.train("some.jsonl", partial=True, empty="gold", **FEW))
+    nlp = pnr.train("some.jsonl", partial=True, empty="gold", **FEW)
+    assert tags_everything(nlp) and nlp.get_pipe("pnrnet").threshold == 0.3
     assert "No trustworthy score exists" in capsys.readouterr().out
 
 

@@ -61,6 +61,10 @@ def build_transformer(
     # Thinc has mixed precision for CUDA alone, and refuses to train with it elsewhere.
     on_cuda = get_torch_default_device().type == "cuda"
     pooling = allow_empty_words(pooling)
+    scaler = dict(grad_scaler_config or {}) if on_cuda else {}
+    # A config may give a whole number, from which Thinc would make an integer tensor.
+    if "init_scale" in scaler:
+        scaler["init_scale"] = float(scaler["init_scale"])
     model = registry.architectures.get("spacy-transformers.Tok2VecTransformer.v3")(
         name=source,
         get_spans=get_spans,
@@ -69,7 +73,7 @@ def build_transformer(
         grad_factor=grad_factor,
         transformer_config=dict(transformer_config or {}),
         mixed_precision=mixed_precision and on_cuda,
-        grad_scaler_config=dict(grad_scaler_config or {}) if on_cuda else {},
+        grad_scaler_config=scaler,
     )
     options = dict(tokenizer_config), dict(transformer_config or {})
     find_transformer(model).init = partial(_initialize, source, layers, *options)

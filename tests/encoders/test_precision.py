@@ -8,9 +8,11 @@ import spacy
 import torch
 from thinc.api import PyTorchShim
 
+from spacy_pnrnet.encoders import transformer
+from spacy_pnrnet.encoders.piecewise import find_transformer
 from spacy_pnrnet.errors import InputError
 
-from ..helpers import TEXTS, fit, make_examples, scored
+from ..helpers import ROOT, TEXTS, fit, make_examples, scored
 from .test_pretrained import node_of, pipeline
 
 
@@ -57,3 +59,14 @@ def test_a_mixed_precision_pipeline_tags_and_learns_on_a_cpu(tiny_bert, tmp_path
     fit(nlp, steps=1)
     assert (table.weight - before).abs().max().item() == pytest.approx(0.005, rel=0.05)
     assert "mixed_precision = true" in nlp.config.to_str()
+
+
+@pytest.mark.parametrize("name", ["gpu", "paper"])
+def test_the_shipped_configs_gradient_scaler_takes_a_step(name, monkeypatch):
+    config = spacy.util.load_config(ROOT / f"configs/{name}.cfg", interpolate=True)
+    monkeypatch.setattr(transformer, "get_torch_default_device", lambda: torch.device("cuda"))
+    model = spacy.registry.resolve({"it": config["components"]["pnrnet"]["model"]["tok2vec"]})["it"]
+    scaler = find_transformer(model).layers[0].shims[0]._grad_scaler
+    scaler._found_inf = True
+    scaler.update()
+    assert scaler._scale.item() == 128

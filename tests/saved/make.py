@@ -29,7 +29,7 @@ from tests import helpers
 UNSEEN = "Ana toured the mill(s) of Lima and the Bank of Peru B."
 NETWORK = {"width": 16, "feed_forward_width": 16, "decoder_depth": 1}
 CNN = {"width": 16, "depth": 1, "embed_size": 100}
-SAVED = ("transformer", "optimized", "notes", "terms", "corpus")
+SAVED = ("transformer", "optimized", "notes", "terms", "spancat", "corpus")
 # The same words in other lines.
 LISTS = ["acute renal\nsore\nchest heart", "acute\nrenal sore chest\nheart"]
 # A defined abbreviation, two phrases of the list, and its token pattern.
@@ -69,10 +69,26 @@ def write_transformer(folder):
     write_bert("tiny-bert")
     nlp = spacy.registry.callbacks.get("spacy_pnrnet.fine_tokenizer.v1")()(spacy.blank("en"))
     encoder = {**helpers.transformer("tiny-bert"), "@architectures": "spacy_pnrnet.Transformer.v1"}
+    # As the `gpu` config has them.
+    encoder |= {"mixed_precision": True, "grad_scaler_config": {"init_scale": 256}}
     helpers.add_pnrnet(nlp, {"tok2vec": helpers.piecewise(encoder, piece_words=1), **NETWORK})
     nlp.initialize(lambda: helpers.make_examples(nlp))
     helpers.fit(nlp, steps=200)
     assert [helpers.found(doc) for doc in nlp.pipe(helpers.TEXTS)] == helpers.GOLD
+    Path("names.csv").write_text("id,name\nQ21,England\nQ2868,Lima\nQ419,Peru\n")
+    nlp.add_pipe("pnrnet_linker").add_terms("names.csv")
+    save(nlp, folder)
+
+
+def write_spancat(folder):
+    """Our encoder in another component."""
+    nlp = spacy.blank("en")
+    encoder = {**helpers.transformer("tiny-bert"), "@architectures": "spacy_pnrnet.Transformer.v1"}
+    reducer = {"@layers": "spacy.mean_max_reducer.v1", "hidden_size": 16}
+    model = {"tok2vec": helpers.piecewise(encoder), "reducer": reducer}
+    nlp.add_pipe("spancat", config={"model": model})
+    nlp.initialize(lambda: helpers.make_examples(nlp))
+    assert helpers.fit(nlp, steps=200)(helpers.TEXTS[0]).spans["sc"]
     save(nlp, folder)
 
 
@@ -168,12 +184,14 @@ def describe(doc):
         "spans": [[span.start_char, span.end_char, span.label_] for span in spans],
         "scores": [None if m.score is None else round(m.score, 6) for m in pnr.mentions(doc)],
         "mentions": list(map(as_json, pnr.mentions(doc))),
+        "ids": [mention.kb_id for mention in pnr.mentions(doc)],
     }
 
 
 def make(output):
     output.mkdir()
     write_transformer("transformer")
+    write_spancat("spancat")
     write_notes("notes")
     write_terms("terms")
     write_corpus("corpus/gold.spacy")
@@ -185,7 +203,7 @@ def make(output):
         "evaluate": srsly.read_json("scores.json")["overall"],
         "partial": write_partial_corpus("corpus/partial.spacy"),
     }
-    texts = dict.fromkeys(("transformer", "optimized"), (*helpers.TEXTS, UNSEEN))
+    texts = dict.fromkeys(("transformer", "optimized", "spancat"), (*helpers.TEXTS, UNSEEN))
     for name, each in (texts | {"notes": [*helpers.NOTES, *LISTS], "terms": LISTED}).items():
         expected[name] = list(map(describe, spacy.load(name).pipe(each)))
     (output / "expected.json").write_text(json.dumps(expected) + "\n")

@@ -22,7 +22,7 @@ from ..helpers import GOLD, TEXTS, facts
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/files.zip"))
 # CPUs round int8's sums differently.
-TOLERANCES = {"transformer": 1e-4, "optimized": 0.02, "notes": 1e-4, "terms": 1e-4}
+TOLERANCES = {"optimized": 0.02} | dict.fromkeys(("transformer", "notes", "terms", "spancat"), 1e-4)
 RECORDED = {release: srsly.read_json(release / "expected.json") for release in RELEASES}
 
 
@@ -69,6 +69,8 @@ def test_a_pipeline_gives_the_same_tokens_spans_and_scores(name, expected):
         assert scores == pytest.approx(each["scores"], abs=TOLERANCES[name])
         if "mentions" in each:
             assert facts(mentions(doc)) == facts(as_mentions(each["mentions"]))
+        if "ids" in each:
+            assert [mention.kb_id for mention in mentions(doc)] == each["ids"]
     if name in ("transformer", "optimized"):
         assert [set(map(tuple, each["spans"])) for each in expected[name][: len(TEXTS)]] == GOLD
 

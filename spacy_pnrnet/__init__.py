@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .api import read, to_json, write
     from .evaluation.rendering import render
     from .evaluation.scoring import evaluate
+    from .pipeline.loading import load
     from .training.train import train
 
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "Mention",
     "evaluate",
     "find_parents",
+    "load",
     "mentions",
     "read",
     "render",
@@ -35,6 +37,7 @@ _MODULES = {
     "write": ".api",
     "evaluate": ".evaluation.scoring",
     "render": ".evaluation.rendering",
+    "load": ".pipeline.loading",
     "train": ".training.train",
 }
 

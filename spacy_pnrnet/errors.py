@@ -1,6 +1,7 @@
 """Errors that are the user's to fix."""
 
 from importlib import import_module
+from textwrap import shorten
 from typing import Any
 
 
@@ -21,3 +22,9 @@ def import_extra(module: str, extra: str) -> Any:
         return import_module(module)
     except ImportError:
         raise InputError(f'This needs {module}. Run: pip install "spacy-pnrnet[{extra}]"') from None
+
+
+def summarize(error: Exception) -> str:
+    """Another library's error, as a sentence in one of ours."""
+    text = shorten(str(error), 400, placeholder=" ...").rstrip(".")
+    return f"{type(error).__name__}: {text}." if text else f"{type(error).__name__}."

@@ -31,6 +31,7 @@ _MOST_COLONS = 256
 # spaCy is left to take this many affixes off an end of a long chunk.
 _MOST_AFFIXES = 16
 _LONGEST_AFFIX = 32
+_MOST_CACHED_CHUNKS = 100_000
 
 
 class LinearTokenizer(Tokenizer):
@@ -41,13 +42,27 @@ class LinearTokenizer(Tokenizer):
     composed text.
     """
 
+    def __init__(self, *arguments: Any, **keywords: Any):
+        super().__init__(*arguments, **keywords)
+        self.max_cache_size = _MOST_CACHED_CHUNKS
+        self._cached: set[str] = set()
+
     def __call__(self, text: str) -> Doc:
         composed = compose(text)
         cuts = [cut for chunk in _LONG_CHUNK.finditer(composed) for cut in self._cut_runs(chunk)]
         if not cuts and composed == text:
+            self._fill_cache(text)
             return super().__call__(text)
         parts = (composed[start:end] for start, end in pairwise([0, *cuts, len(composed)]))
         return _with_text(super().__call__(" ".join(parts)), composed, text)
+
+    def _fill_cache(self, text: str) -> None:
+        """spaCy caches no chunk that follows a special case, such as a line break, in its text."""
+        if len(self._cached) < _MOST_CACHED_CHUNKS and not self.vocab.in_memory_zone:
+            new = set(text.split()) - self._cached
+            self._cached |= new
+            for chunk in new:
+                super().__call__(chunk)
 
     def _cut_runs(self, chunk: re.Match[str]) -> list[int]:
         """The places inside a chunk, in order, at which spaCy is to see a space."""

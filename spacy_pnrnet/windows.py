@@ -5,13 +5,20 @@ same in training and prediction, and the words between two cuts are cut the same
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence, Sized
-from itertools import accumulate, pairwise
-from typing import TypeVar
+from bisect import bisect_left
+from collections.abc import Hashable, Iterable, Iterator, Sequence, Sized
+from itertools import accumulate, chain, compress, pairwise
+from typing import Any, Self, TypeVar
+from unicodedata import is_normalized
+from weakref import WeakKeyDictionary
 
 import numpy
 from numpy.typing import NDArray
+from spacy.attrs import ORTH, SPACY
 from spacy.tokens import Doc
+from spacy.training import Example
+
+from .tokenizer import compose
 
 Item = TypeVar("Item", bound=Sized)
 
@@ -20,7 +27,9 @@ MAX_WINDOW_WORDS = 80
 _MIN_WINDOW_WORDS = 4
 
 _CLOSERS = ")]}”’»」』）"
-_ENDS_IN_STOP = re.compile(rf"[.!?。！？।؟][{re.escape(_CLOSERS)}\"']*$")
+_STOPS = ".!?。！？।؟"
+_ENDS_IN_STOP = re.compile(rf"[{_STOPS}][{re.escape(_CLOSERS)}\"']*$")
+_LAST_CHARACTERS = frozenset(f"{_STOPS}{_CLOSERS}\"'")
 _ABBREVIATION = re.compile(r"[A-Z][a-z]{0,3}\.|(\w{1,2}\.){2,}|vs?\.")
 _CLAUSE_MARKS = (";；:：", ",，、")
 
@@ -30,11 +39,49 @@ def token_texts(doc: Doc) -> list[str]:
     return list(map(doc.vocab.strings.__getitem__, doc.to_array("ORTH").tolist()))
 
 
-def find_words(doc: Doc) -> tuple[NDArray[numpy.int64], list[str]]:
-    """The indices and texts of the tokens that are not whitespace."""
-    texts = token_texts(doc)
-    indices = [i for i, text in enumerate(texts) if not text.isspace()]
-    return numpy.array(indices, dtype=numpy.int64), [texts[i] for i in indices]
+class Words:
+    """A Doc's tokens that are not whitespace, with their accents composed."""
+
+    _kept: WeakKeyDictionary[Doc, Any] = WeakKeyDictionary()
+
+    def __init__(self, doc: Doc):
+        self._tokens: NDArray[numpy.uint64] = doc.to_array([ORTH, SPACY])
+        self.texts = list(map(doc.vocab.strings.__getitem__, self._tokens[:, 0].tolist()))
+        self.indices = numpy.arange(len(self.texts))  # among the Doc's tokens
+        # Whether whitespace of any kind follows each.
+        self.spaces = self._tokens[:, 1] > 0
+        if any(map(str.isspace, self.texts)):
+            is_word = [not text.isspace() for text in self.texts]
+            self.texts = list(compress(self.texts, is_word))
+            self.indices = self.indices[numpy.array(is_word)]
+            self.spaces = self.spaces[self.indices] | (numpy.diff(self.indices, append=0) > 1)
+        self.were_composed = is_normalized("NFC", " ".join(self.texts))
+        if not self.were_composed:
+            self.texts = list(map(compose, self.texts))
+        # Whatever has been computed from these words, such as their wordpieces.
+        self.cache: dict[Hashable, Any] = {}
+
+    @classmethod
+    def of_example(cls, example: Example) -> Self:
+        """The same object in every epoch, while the example has the same tokens to tag."""
+        # Kept under the gold Doc, since `nlp.update` copies the other one.
+        doc, words = example.predicted, cls._kept.get(example.reference)
+        if words is None or words._tokens.tobytes() != doc.to_array([ORTH, SPACY]).tobytes():
+            words = cls._kept[example.reference] = cls(doc)
+        return words
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def windows(self, max_words: int = MAX_WINDOW_WORDS) -> list[range]:
+        if (key := ("windows", max_words)) not in self.cache:
+            self.cache[key] = cut_windows(self.texts, max_words)
+        return self.cache[key]
+
+
+def join_words(texts: Sequence[str], spaces: Iterable[bool]) -> str:
+    separators = map(("", " ").__getitem__, spaces)
+    return "".join(chain.from_iterable(zip(texts, separators, strict=True)))
 
 
 def visible_offsets(texts: Iterable[str]) -> list[int]:
@@ -49,10 +96,12 @@ def cut_windows(
     words: Sequence[str], max_words: int = MAX_WINDOW_WORDS, min_words: int = _MIN_WINDOW_WORDS
 ) -> list[range]:
     """Cut at likely sentence ends, and inside any sentence longer than `max_words`."""
+    marked = [end for end, word in enumerate(words[:-1], 1) if word[-1] in _LAST_CHARACTERS]
+    sentence_ends = [end for end in marked if _ends_sentence(words[end - 1], words[end])]
     windows = []
     start = 0
     while start < len(words):
-        end = _window_end(words, start, min_words, max_words)
+        end = _window_end(words, sentence_ends, start, min_words, max_words)
         windows.append(range(start, end))
         start = end
     return windows
@@ -67,10 +116,10 @@ def cut_sentences(words: Sequence[str], known_starts: Iterable[int], max_words: 
     ]
 
 
-def cut_pieces(words: Sequence[str], max_words: int) -> list[range]:
-    """Join consecutive windows while they fit in `max_words`. A window is never divided."""
+def join_windows(windows: Iterable[range], max_words: int) -> list[range]:
+    """Pieces: consecutive windows, while they fit in `max_words`. A window is never divided."""
     pieces: list[range] = []
-    for window in cut_windows(words):
+    for window in windows:
         if pieces and window.stop - pieces[-1].start <= max_words:
             pieces[-1] = range(pieces[-1].start, window.stop)
         else:
@@ -111,13 +160,15 @@ def group_in_order(items: Iterable[Item], budget: int) -> Iterator[list[Item]]:
         yield group
 
 
-def _window_end(words: Sequence[str], start: int, min_words: int, max_words: int) -> int:
+def _window_end(
+    words: Sequence[str], sentence_ends: Sequence[int], start: int, min_words: int, max_words: int
+) -> int:
     limit = min(start + max_words, len(words))
-    for end in range(start + min_words, limit + 1):
-        if end < len(words) and _ends_sentence(words[end - 1], words[end]):
-            while end < limit and not words[end].strip(_CLOSERS):
-                end += 1
-            return end
+    nearest = bisect_left(sentence_ends, start + min_words)
+    if nearest < len(sentence_ends) and (end := sentence_ends[nearest]) <= limit:
+        while end < limit and not words[end].strip(_CLOSERS):
+            end += 1
+        return end
     if limit == len(words):
         return limit
     for marks in _CLAUSE_MARKS:

@@ -8,6 +8,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy
 from spacy.tokens import Doc, Token
 
 Attrs = Mapping[str, Any]
@@ -20,7 +21,8 @@ def save_backup(doc: Doc, spans_key: str, attrs: Attrs) -> None:
         Token.set_extension(_name(spans_key), default=None, force=True)
     plain = dict(attrs)
     if "scores" in plain:
-        plain["scores"] = [None if _is_unknown(s) else float(s) for s in plain["scores"]]
+        scores = numpy.asarray(plain["scores"], dtype=float).tolist()
+        plain["scores"] = [None if math.isnan(score) else score for score in scores]
     doc.user_data["._.", _name(spans_key), 0, None] = plain  # type: ignore[index]
 
 
@@ -29,10 +31,6 @@ def load_backup(doc: Doc, spans_key: str) -> Attrs:
     if not parts:  # A Doc that 0.1.1 saved has it under another key.
         return doc.user_data.get(("pnrnet.mentions", spans_key), {})  # type: ignore[call-overload]
     return parts[0][1] if [offset for offset, _ in parts] == [0] else _join(parts)
-
-
-def _is_unknown(score: Any) -> bool:
-    return score is None or math.isnan(score)
 
 
 def _name(spans_key: str) -> str:

@@ -48,6 +48,8 @@ class Mention:
 
     @property
     def gaps(self) -> list[Range]:
+        if len(self.fragments) == 1:
+            return []
         return [(end, start) for (_, end), (start, _) in pairwise(self.fragments)]
 
     @property

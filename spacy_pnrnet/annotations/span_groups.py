@@ -7,6 +7,7 @@ A component that filters a group makes a new one, so `user_data` has a copy.
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from math import isnan, nan
 from typing import Any
 
 import numpy
@@ -31,21 +32,44 @@ def set_mentions(
     `dropped` is given for gold: those that get no Span, and that scores still count.
     """
     found = list(found)
-    spans = [_covering_span(doc, mention) for mention in found]
-    scores = [numpy.nan if mention.score is None else mention.score for mention in found]
-    attrs: dict[str, Any] = {
-        "scores": numpy.array(scores, dtype=numpy.float32),
-        "attributes": [dict(mention.attributes) for mention in found],
-        "fragments": [_lists(mention.fragments) for mention in found],
-        # By these, each finds its Span again after another component has changed the group.
-        "spans": [[span.start_char, span.end_char, span.label_] for span in spans],
-    }
+    attrs: dict[str, Any] = {}
     if any(mention.kb_name or mention.kb_score for mention in found):
         attrs["links"] = [[m.kb_id, m.kb_name, m.kb_score] for m in found]
     if dropped is not None:
         dropped = list(dropped)
         attrs["dropped"] = [[_lists(m.fragments), m.label, dict(m.attributes)] for m in dropped]
         attrs["dropped_ids"] = [mention.kb_id for mention in dropped]
+    set_spans(
+        doc,
+        spans_key,
+        [_covering_span(doc, mention) for mention in found],
+        [mention.fragments for mention in found],
+        [nan if mention.score is None else mention.score for mention in found],
+        [mention.attributes for mention in found],
+        attrs,
+        coverage,
+    )
+
+
+def set_spans(
+    doc: Doc,
+    spans_key: str,
+    spans: Sequence[Span],
+    fragments: list[tuple[Range, ...]],
+    scores: Sequence[float],
+    attributes: Iterable[Mapping[str, Any]],
+    more: Mapping[str, Any] | None = None,
+    coverage: Coverage = COMPLETE,
+) -> None:
+    """As `set_mentions`, from columns with an entry for each Span."""
+    attrs = {
+        "scores": numpy.array(scores, dtype=numpy.float32),
+        "attributes": list(map(dict, attributes)),
+        "fragments": fragments,
+        # By these, each finds its Span again after another component has changed the group.
+        "spans": [(span.start_char, span.end_char, span.label_) for span in spans],
+        **(more or {}),
+    }
     doc.spans[spans_key] = SpanGroup(doc, name=spans_key, spans=spans)
     _store(doc, spans_key, attrs, coverage)
 
@@ -86,7 +110,7 @@ def set_coverage(
 
 def _store(doc: Doc, spans_key: str, attrs: Mapping[str, Any], coverage: Coverage) -> None:
     attrs = {name: value for name, value in attrs.items() if name != "coverage"}
-    if coverage != COMPLETE or coverage.learned is not None:
+    if coverage is not COMPLETE and (coverage != COMPLETE or coverage.learned is not None):
         attrs["coverage"] = {
             "labels": None if coverage.labels is None else sorted(coverage.labels),
             "taught": sorted(coverage.taught),
@@ -96,8 +120,9 @@ def _store(doc: Doc, spans_key: str, attrs: Mapping[str, Any], coverage: Coverag
             "attributes": None if coverage.attributes is None else sorted(coverage.attributes),
             "learned": None if coverage.learned is None else sorted(coverage.learned),
         }
-    doc.spans[spans_key].attrs.pop("coverage", None)
-    doc.spans[spans_key].attrs.update(attrs)
+    own = doc.spans[spans_key].attrs
+    own.pop("coverage", None)
+    own.update(attrs)
     save_backup(doc, spans_key, attrs)
 
 
@@ -118,25 +143,39 @@ def mentions(doc: Doc, spans_key: str = "sc") -> list[Mention]:
     if spans_key not in doc.spans:
         return []
     group, attrs, text = doc.spans[spans_key], _attrs(doc, spans_key), doc.text
+    scores = numpy.asarray(attrs.get("scores", ()), dtype=float).tolist()
     written = defaultdict(list)
     for place, identity in enumerate(attrs.get("spans", ())):
         written[tuple(identity)].append(place)
     # spancat's scores, which say nothing of whose they are.
-    in_order = "spans" not in attrs and len(attrs.get("scores", ())) == len(group)
+    in_order = "spans" not in attrs and len(scores) == len(group)
     found = []
     for place, span in enumerate(group):
-        fragments: tuple[Range, ...] = (trim(text, span.start_char, span.end_char),)
-        attributes, score = {}, attrs["scores"][place] if in_order else numpy.nan
-        link: dict[str, Any] = {"kb_id": span.kb_id_ or None}
-        if places := written[span.start_char, span.end_char, span.label_]:
+        start, end, label = identity = span.start_char, span.end_char, span.label_
+        kb_id, kb_name, kb_score = span.kb_id_ if span.kb_id else None, None, None
+        if places := written.get(identity):
             own = places.pop(0)
-            fragments, score = _ranges(attrs["fragments"][own]), attrs["scores"][own]
+            fragments, score = _ranges(attrs["fragments"][own]), scores[own]
             attributes = dict(attrs["attributes"][own])
-            if "links" in attrs and attrs["links"][own][0] == link["kb_id"]:
-                _, link["kb_name"], link["kb_score"] = attrs["links"][own]
-        covered = " ".join(text[start:end] for start, end in fragments)
-        known = None if score is None or numpy.isnan(score) else float(score)
-        found.append(Mention(fragments, span.label_, attributes, known, covered, **link))
+            if "links" in attrs and attrs["links"][own][0] == kb_id:
+                _, kb_name, kb_score = attrs["links"][own]
+        else:
+            fragments, attributes = (trim(text, start, end),), {}
+            score = scores[place] if in_order else nan
+        covered = " ".join([text[start:end] for start, end in fragments])
+        known = None if isnan(score) else score
+        found.append(
+            Mention(
+                fragments,
+                label,
+                attributes,
+                known,
+                covered,
+                kb_id=kb_id,
+                kb_name=kb_name,
+                kb_score=kb_score,
+            )
+        )
     return found
 
 
@@ -211,4 +250,4 @@ def _lists(fragments: Iterable[Range]) -> list[list[int]]:
 
 
 def _ranges(pairs: Iterable[Sequence[int]]) -> tuple[Range, ...]:
-    return tuple((start, end) for start, end in pairs)
+    return tuple([(start, end) for start, end in pairs])

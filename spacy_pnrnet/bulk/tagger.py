@@ -12,6 +12,7 @@ from ..annotations.span_groups import mentions
 from ..corpus.docs import keep_fields, make_text_doc
 from ..errors import InputError
 from ..formats.docbin import pack_doc
+from ..pipeline.device import share_gpu_with_spacy
 from ..pipeline.loading import find_pnrnet, load_pipeline
 from ..records.options import Format
 from ..records.output import set_aside
@@ -55,6 +56,7 @@ def cut_chunks(records: Iterable[Record]) -> Iterator[list[Record]]:
 class Tagger:
     def __init__(self, task: Task, nlp: Language | None = None):
         self.task = task
+        share_gpu_with_spacy(task.gpu_id)
         self.nlp = nlp or load_pipeline(task.model, task.gpu_id)
         self.pipe = find_pnrnet(self.nlp, task.spans_key)
         self.spans_key = task.spans_key or (self.pipe.spans_key if self.pipe else "sc")

@@ -8,11 +8,22 @@ from typing import Any, TypeVar
 import typer
 
 from ..records.options import Empty, Misaligned, Sources, TokenizerKind, Unit
+from .failure import plain_errors
 
 Command = TypeVar("Command", bound=Callable)
 MODEL = typer.Argument(..., help="A pipeline's folder or package name.")
 GOLD = typer.Argument(..., help="Gold: a file, folder or archive, in any of the formats.")
-GPU_ID = typer.Option(-1, help="The GPU to use, or -1 for the CPU.")
+
+
+def use_gpu(gpu_id: int | None) -> int | None:
+    from ..pipeline.device import share_gpu_with_spacy
+
+    with plain_errors():
+        share_gpu_with_spacy(gpu_id)
+    return gpu_id
+
+
+GPU_ID = typer.Option(-1, callback=use_gpu, help="The GPU to use, or -1 for the CPU.")
 SPANS_KEY = typer.Option(None, help="By default the pnrnet's own, or else sc.")
 
 OPTIONS: dict[str, tuple[Any, Any, str]] = {

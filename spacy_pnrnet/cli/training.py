@@ -8,10 +8,12 @@ from spacy.cli._util import parse_config_overrides
 from wasabi import table
 
 from .failure import plain_errors
-from .shared_options import CHOICES, GOLD, SPANS, TOKENS, with_options
+from .shared_options import CHOICES, GOLD, SPANS, TOKENS, use_gpu, with_options
 
 _OPTIONS = ("dev", "group", "recipe", *CHOICES, *TOKENS, "misaligned", "partial", *SPANS)
-_GPU_ID = typer.Option(None, help="-1 for the CPU. By default the first GPU, if one works.")
+_GPU_ID = typer.Option(
+    None, callback=use_gpu, help="-1 for the CPU. By default the first GPU, if one works."
+)
 
 
 @with_options(*_OPTIONS, "hold_out", "folds")

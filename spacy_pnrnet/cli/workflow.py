@@ -10,6 +10,7 @@ from ..corpus.splits import explain_no_score
 from ..datasets.named import get_corpus
 from ..datasets.published import PUBLISHED
 from ..errors import InputError
+from ..pipeline.device import share_gpu_with_spacy
 from ..pipeline.loading import load_pipeline
 from ..records.options import Options
 from ..training.choices import Choices
@@ -87,6 +88,7 @@ def _run_step(args: argparse.Namespace) -> None:
 
 
 def _run_job_step(args: argparse.Namespace, choices: Choices) -> None:
+    share_gpu_with_spacy(choices.device.gpu_id)
     job = Job.resolve(args.corpus, args.config, choices.device)
     code = import_code(read_config(job.config_path))
     if args.step == "package":

@@ -14,8 +14,9 @@ from ..errors import InputError, require_at_least
 from ..network.forms import FORMS
 from ..network.settings import NetworkSettings
 from ..windows import MAX_WINDOW_WORDS
+from .encoders.layers import unwrap_encoder
 from .shim import NetworkShim
-from .thinc_model import create_model
+from .thinc_model import PnRNetModel
 
 
 @registry.architectures("spacy_pnrnet.PnRNet.v1")
@@ -60,8 +61,11 @@ def build_pnrnet(
             "pnrnet has no input. Switch on at least one of `tok2vec`, `static_vectors`, "
             "`pos_width`, `char_width` and `shape_width`."
         )
-    shim = NetworkShim(settings, learn_rate_scale=learn_rate_scale, batch_tokens=batch_tokens)
-    return create_model(tok2vec, shim)
+    encoder = None if tok2vec is None else unwrap_encoder(tok2vec)
+    shim = NetworkShim(
+        settings, encoder, learn_rate_scale=learn_rate_scale, batch_tokens=batch_tokens
+    )
+    return PnRNetModel(tok2vec if encoder is None else None, shim)
 
 
 def network_settings(given: Mapping[str, Any]) -> NetworkSettings:

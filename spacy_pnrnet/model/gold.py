@@ -2,12 +2,11 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-import torch
-from spacy.tokens import Doc, Span
+from spacy.tokens import Span
 from spacy.training import Example
 
 from ..annotations.coverage import COMPLETE, Coverage
@@ -16,10 +15,8 @@ from ..annotations.span_groups import get_coverage, mentions
 from ..errors import InputError
 from ..network.fragments import GAP_REACH
 from ..network.settings import NetworkSettings
-from ..network.types import Gold, Window
+from ..network.types import Window
 from ..windows import token_texts, visible_offsets
-from .attribute_schema import AttributeSchema
-from .layout import Layout
 
 # A label, its first and last word counted from the window's start, and its gaps.
 Target = tuple[str, int, int, int]
@@ -58,32 +55,17 @@ class GoldReport:
 
 
 def align_gold(
-    examples: Sequence[Example],
-    layout: Layout,
-    spans_key: str,
-    settings: NetworkSettings,
-    report: GoldReport,
-) -> dict[Window, WindowGold]:
-    """The gold of each window. Those of a Doc without the key, being unannotated, are absent."""
-    gold: dict[Window, WindowGold] = {}
-    for example, indices, windows in zip(
-        examples, layout.token_indices, layout.windows, strict=True
-    ):
-        if spans_key in example.reference.spans:
-            _require_same_characters(example)
-            words = [example.predicted[i].text for i in indices.tolist()]
-            gold.update(_align_doc(example.reference, words, windows, spans_key, settings, report))
-    return gold
-
-
-def _align_doc(
-    reference: Doc,
-    words: Sequence[str],
+    example: Example,
     windows: Sequence[Window],
     spans_key: str,
     settings: NetworkSettings,
     report: GoldReport,
 ) -> dict[Window, WindowGold]:
+    """The gold of each of the example's windows. It is empty if the Doc is not annotated."""
+    if spans_key not in (reference := example.reference).spans:
+        return {}
+    _require_same_characters(example)
+    words = [text for text in token_texts(example.predicted) if not text.isspace()]
     coverage = get_coverage(reference, spans_key)
     gold = {window: WindowGold(coverage) for window in windows}
     word_at = {edge: word for word, edge in enumerate(visible_offsets(words))}
@@ -144,32 +126,6 @@ def _align_doc(
         if place is not None and not isinstance(found := locate(place, wrong), str):
             gold[found[0]].rejected.append(found[1])
     return gold
-
-
-def gold_tensors(
-    rows: Sequence[WindowGold | None],
-    labels: Sequence[str],
-    schema: AttributeSchema,
-    device: torch.device,
-) -> Gold:
-    """A row for each window of a batch. Every marked label must be among `labels`."""
-    classes = {label: number for number, label in enumerate(labels, start=1)}
-    filled = [row or WindowGold() for row in rows]
-
-    def numbered(targets: Iterable[Target]) -> list[tuple[int, int, int]]:
-        return [(classes[label], a, b) for label, a, b, _ in targets if label in classes]
-
-    return Gold.of(
-        [None if row is None else numbered(row.marked) for row in rows],
-        device,
-        confidence=[list(row.marked.values()) for row in filled],
-        missing=[[row.coverage.missing_share(label) for label in labels] for row in filled],
-        # A rejection of some fragments says nothing against their extent.
-        rejected=[numbered(each for each in row.rejected if not each[3]) for row in filled],
-        gaps=[[gaps for *_, gaps in row.marked] for row in filled],
-        attributes=[[schema.targets(m, row.coverage) for m in row.mentions] for row in filled],
-        values=len(schema.values),
-    )
 
 
 def _require_same_characters(example: Example) -> None:

@@ -10,7 +10,7 @@ from spacy.tokens import Doc
 
 from ..network.types import Window
 from ..tokenizer import compose
-from ..windows import find_words
+from ..windows import Words
 from .layout import Layout
 
 _WRAPPING_WIDTHS = range(30, 133)
@@ -47,7 +47,7 @@ def judge_lines(doc: Doc) -> Lines:
 
 def judge_pieces(whole: Doc, pieces: Sequence[Doc]) -> Iterator[Lines]:
     """The pieces have the whole's tokens between them, and each has a word."""
-    words, is_wrapped = find_words(whole)[0], judge_lines(whole).is_wrapped
+    words, is_wrapped = Words(whole).indices, judge_lines(whole).is_wrapped
     edges = find_line_edges(whole, words)
     for first, stop in pairwise(words.searchsorted([0, *accumulate(map(len, pieces))])):
         yield Lines(is_wrapped, bool(edges[first, 0]), bool(edges[stop - 1, 1]))

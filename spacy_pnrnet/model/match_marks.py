@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from ..network.matches import FIRST, GOLD, INNER, INSIDE, LAST, LISTED, MARKS, OUTER, PLACES
 from .carried import find_matches
@@ -55,7 +54,7 @@ def drop_matches(placed: Placed, share: float) -> Placed:
     return placed[(torch.rand(len(extents)) >= share).numpy()[owners.reshape(-1)]]
 
 
-def mark_matches(placed: Placed, count: int, labels: int, depth: int) -> tuple[Tensor, Tensor]:
+def mark_matches(placed: Placed, count: int, labels: int, depth: int) -> tuple[NDArray, NDArray]:
     """`TokenInputs.word_matches` and `span_matches`, for `count` words and `depth` levels."""
     words = numpy.zeros((count, labels, len(PLACES), len(MARKS)), dtype=bool)
     spans = numpy.zeros((count, depth, labels, len(MARKS)), dtype=bool)
@@ -67,4 +66,4 @@ def mark_matches(placed: Placed, count: int, labels: int, depth: int) -> tuple[T
             # One too long for the pyramid marks its first words, as such gold does.
             if has_start and (has_end or last - first >= depth - 1):
                 spans[first, min(last - first, depth - 1), label, mark] = True
-    return torch.from_numpy(words).flatten(2), torch.from_numpy(spans)
+    return words.reshape(count, labels, -1), spans

@@ -1,75 +1,99 @@
-"""Adam in PyTorch's fused kernel, which on a CPU takes a third of the time of Thinc's.
+"""AdamW on PyTorch's fused kernel, with the rate and settings of a Thinc optimizer."""
 
-On a GPU, Thinc's waits for the norm of every tensor that it clips.
-"""
-
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from math import inf
 from typing import Any
 
-import numpy
-import torch
 from spacy.util import registry
-from thinc.api import Optimizer, xp2torch
-from torch import Tensor
+from thinc.api import Optimizer, torch2xp
+from torch import nn
+from torch.amp import GradScaler
+from torch.optim import AdamW
 from torch.optim.adam import adam
 
-Key = tuple[int, str]
+from .devices import as_tensor
+
+# With a shim's id, the key in `Optimizer.mom1` of its AdamW, or of that one's `state_dict`.
+ADAMW = "AdamW"
+# Parameters by name, and their learning rate as a multiple of the optimizer's.
+Group = tuple[Mapping[str, nn.Parameter], float]
+
+
+def step(optimizer: Optimizer, shim_id: int, groups: Sequence[Group], scaler: GradScaler) -> None:
+    """One fused step for all the parameters. It never waits for the device."""
+    adamw = _get_adamw(optimizer, shim_id, groups)
+    scaler.unscale_(adamw)
+    parameters = [each for group in adamw.param_groups for each in group["params"]]
+    norm = nn.utils.clip_grad_norm_(parameters, optimizer.grad_clip or inf, foreach=True)
+    if _is_adamw(optimizer):
+        for group, (_, scale) in zip(adamw.param_groups, groups, strict=True):
+            group.update(lr=optimizer.learn_rate * scale, betas=(optimizer.b1, optimizer.b2))
+            group.update(eps=optimizer.eps, weight_decay=optimizer.L2)
+        # The kernel skips the step if this is 1, so a bad gradient never reaches the weights.
+        vars(adamw)["found_inf"] = (~norm.isfinite()).float()
+        scaler.step(adamw)
+    elif norm.isfinite():
+        _step_one_by_one(optimizer, shim_id, groups)
+    scaler.update()
+    for parameter in parameters:
+        parameter.grad = None
+
+
+def _is_adamw(optimizer: Optimizer) -> bool:
+    is_adam = optimizer.b1 and optimizer.b2 and not optimizer.use_radam
+    return bool(is_adam and (optimizer.L2_is_weight_decay or not optimizer.L2))
+
+
+def _get_adamw(optimizer: Any, shim_id: int, groups: Sequence[Group]) -> AdamW:
+    """It is kept in Thinc's optimizer, so that a new one of those starts with new moments."""
+    wanted = [list(parameters.values()) for parameters, _ in groups]
+    old = optimizer.mom1.get((shim_id, ADAMW))
+    if isinstance(old, AdamW):
+        held = (each for group in old.param_groups for each in group["params"])
+        if list(map(id, held)) == [id(each) for group in wanted for each in group]:
+            return old
+    adamw = optimizer.mom1[shim_id, ADAMW] = AdamW([{"params": p} for p in wanted], fused=True)
+    if isinstance(old, AdamW):  # The network has gained labels or heads.
+        adamw.state.update({p: old.state[p] for group in wanted for p in group if p in old.state})
+    elif old:
+        adamw.load_state_dict(old)
+    return adamw
+
+
+def _step_one_by_one(optimizer: Optimizer, shim_id: int, groups: Sequence[Group]) -> None:
+    """For Thinc's other algorithms, such as RAdam."""
+    for parameters, scale in groups:
+        for name, parameter in parameters.items():
+            if parameter.grad is not None:
+                arrays: Any = torch2xp(parameter.data), torch2xp(parameter.grad)
+                # A classifier that has gained labels cannot use its old moments.
+                weights, _ = optimizer(
+                    (shim_id, f"{name}:{len(parameter)}"), *arrays, lr_scale=scale
+                )
+                parameter.data.copy_(as_tensor(weights))
 
 
 class FusedAdam(Optimizer):
-    """Clips each tensor's gradient on its own, as Thinc does. It keeps no averages."""
+    """Steps Thinc's own layers on the fused kernel too, in a third of the time on a CPU."""
 
     def __init__(self, learn_rate: Any, grad_clip: float, L2: float = 0.0):
         super().__init__(learn_rate, L2=L2, grad_clip=grad_clip, use_averages=False)
-        self.states: dict[Key, list[Tensor]] = {}
 
-    def __call__(self, key: Key, weights: Any, gradient: Any, *, lr_scale: float = 1.0) -> Any:
-        # These must share the arrays' memory. With Apple's MPS the arrays are NumPy's, and Thinc's
-        # default device would get copies.
-        device = torch.device("cpu") if isinstance(weights, numpy.ndarray) else None
-        values, slope = xp2torch(weights, device=device), xp2torch(gradient, device=device)
-        excess = self._excess(slope.norm()) if self.grad_clip else None
-        self._step({key: values}, [slope], lr_scale, excess)
-        slope.zero_()
-        return weights, gradient
-
-    @torch.no_grad()
-    def update_all(self, parameters: Mapping[Key, Any], *, lr_scale: float) -> None:
-        """As a call for each, which for small tensors would cost more than their arithmetic."""
-        slopes = [parameter.grad for parameter in parameters.values()]
-        if self.grad_clip:
-            excesses = self._excess(torch.stack([slope.norm() for slope in slopes]))
-            for slope, excess in zip(slopes, excesses, strict=True):
-                slope /= excess
-        self._step(parameters, slopes, lr_scale, None)
-
-    def _excess(self, norms: Tensor) -> Tensor:
-        """norms: [...]. Returns [...], what to divide each gradient by."""
-        return (norms / self.grad_clip).clamp(min=1)
-
-    def _step(
-        self,
-        weights: Mapping[Key, Tensor],
-        slopes: list[Tensor],
-        lr_scale: float,
-        divisor: Tensor | None,
-    ) -> None:
-        for key, values in weights.items():
-            if key not in self.states:
-                moments = [torch.zeros_like(values) for _ in range(2)]
-                self.states[key] = [*moments, values.new_zeros(())]
-            elif self.states[key][0].device != values.device:  # as a resumed run has them
-                self.states[key] = [each.to(values.device) for each in self.states[key]]
-        means, squares, steps = map(list, zip(*map(self.states.__getitem__, weights), strict=True))
+    def __call__(
+        self, key: tuple[int, str], weights: Any, gradient: Any, *, lr_scale: float = 1.0
+    ) -> Any:
+        if key not in self.mom1:
+            self.mom1[key], self.mom2[key] = weights * 0, weights * 0
+        values, grad = as_tensor(weights), as_tensor(gradient)
         adam(
-            list(weights.values()),
-            slopes,
-            means,
-            squares,
+            [values],
+            [grad],
+            [as_tensor(self.mom1[key])],
+            [as_tensor(self.mom2[key])],
             [],
-            steps,
+            [values.new_full((), self.nr_update[key])],
             fused=True,
-            grad_scale=divisor,
+            grad_scale=(grad.norm() / self.grad_clip).clamp(min=1) if self.grad_clip else None,
             lr=self.learn_rate * lr_scale,
             beta1=self.b1,
             beta2=self.b2,
@@ -79,6 +103,9 @@ class FusedAdam(Optimizer):
             amsgrad=False,
             maximize=False,
         )
+        self.nr_update[key] += 1
+        grad.zero_()
+        return weights, gradient
 
 
 @registry.optimizers("spacy_pnrnet.FusedAdam.v1")

@@ -1,15 +1,16 @@
 """The network's mentions, put on a Doc's tokens."""
 
-from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
+import numpy
 from spacy.tokens import Doc, Span
 from spacy.util import filter_spans
 
 from ..annotations.attributes import Value
 from ..annotations.mentions import Mention, Range
+from ..annotations.span_groups import set_spans
 from ..network.decode import Mentions
 from .attribute_schema import AttributeSchema
 from .layout import Layout
@@ -40,20 +41,45 @@ def word_runs(left: int, right: int, gaps: int) -> list[Range]:
     return [(words[0], words[-1]) for words in kept]
 
 
+def in_reading_order(found: Mentions, labels: Sequence[str]) -> Mentions:
+    """By start, then longest first, then by label."""
+    ranks = numpy.argsort(numpy.argsort(["", *labels]))
+    return found.select(numpy.lexsort((ranks[found.classes], -found.right, found.left)))
+
+
 def place_spans(
-    decoded: Mentions, layout: Layout, labels: Sequence[str], schema: AttributeSchema
+    found: Mentions, layout: Layout, labels: Sequence[str], schema: AttributeSchema
 ) -> list[list[ScoredSpan]]:
-    """Each Doc's, by start and then longest first."""
-    found: list[list[ScoredSpan]] = [[] for _ in layout.docs]
-    columns = (column.tolist() for column in decoded)
-    for number, left, right, gaps, score, values in zip(*columns, strict=True):
-        doc, label = bisect_right(layout.offsets, left) - 1, labels[number - 1]
-        indices, offset = layout.token_indices[doc], layout.offsets[doc]
-        runs = word_runs(left - offset, right - offset, gaps)
-        parts = tuple((int(indices[first]), int(indices[last]) + 1) for first, last in runs)
-        attributes = schema.read(label, values)
-        found[doc].append(ScoredSpan(parts[0][0], parts[-1][1], label, score, parts, attributes))
-    return [sorted(spans, key=lambda s: (s.start, -s.end, s.label, s.fragments)) for spans in found]
+    """Each Doc's share of these mentions, which are NumPy arrays in reading order."""
+    tokens = numpy.concatenate(layout.token_indices)
+    starts, ends = tokens[found.left].tolist(), (tokens[found.right] + 1).tolist()
+    names = list(map(["", *labels].__getitem__, found.classes.tolist()))
+    fragments: list[tuple[Range, ...]] = [(each,) for each in zip(starts, ends, strict=True)]
+    with_gaps = numpy.flatnonzero(found.gaps).tolist()
+    for i in with_gaps:
+        runs = word_runs(int(found.left[i]), int(found.right[i]), int(found.gaps[i]))
+        fragments[i] = tuple((int(tokens[first]), int(tokens[last]) + 1) for first, last in runs)
+    if found.attributes.shape[1]:
+        attributes = list(map(schema.read, names, found.attributes.tolist()))
+    else:
+        attributes = [{} for _ in names]
+    spans = list(map(ScoredSpan, starts, ends, names, found.scores.tolist(), fragments, attributes))
+    by_doc = [spans[a:b] for a, b in pairwise(found.left.searchsorted(layout.offsets).tolist())]
+    for own in by_doc if with_gaps else ():
+        own.sort(key=lambda span: (span.start, -span.end, span.label, span.fragments))
+    return by_doc
+
+
+def write_spans(doc: Doc, found: Sequence[ScoredSpan], spans_key: str) -> None:
+    spans = [Span(doc, each.start, each.end, each.label) for each in found]
+    fragments = [
+        ((span.start_char, span.end_char),)
+        if len(each.fragments) == 1
+        else each.to_mention(doc).fragments
+        for span, each in zip(spans, found, strict=True)
+    ]
+    scores, attributes = [each.score for each in found], [each.attributes for each in found]
+    set_spans(doc, spans_key, spans, fragments, scores, attributes)
 
 
 def add_flat_view(doc: Doc, found: Iterable[ScoredSpan]) -> None:

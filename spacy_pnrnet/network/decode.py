@@ -1,27 +1,36 @@
 """From logits to scored mentions."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import torch
-from torch import Tensor
+from torch.nn.functional import embedding
 
 from .fragments import read_gaps
+from .transfer import download
 from .types import NetworkOutput, Proposals, SetPrediction, take_rows
 
 # An output, and the one of its stages to read.
 Stage = tuple[NetworkOutput, Proposals | SetPrediction]
+# Above any position in a window, so that a class and two ends fit in one number.
+_MAX_POSITION = 1 << 20
 
 
 class Mentions(NamedTuple):
-    """One mention an entry. Positions are inclusive."""
+    """Columns with an entry for each mention, as tensors or NumPy arrays. Ends are inclusive."""
 
-    classes: Tensor
-    left: Tensor
-    right: Tensor
-    gaps: Tensor  # as fragments.py describes
-    scores: Tensor
-    attributes: Tensor  # each entry is V log-probabilities
+    classes: Any
+    left: Any
+    right: Any
+    gaps: Any  # as fragments.py describes
+    scores: Any
+    attributes: Any  # each entry is V log-probabilities
+
+    def select(self, index: Any) -> Self:
+        return self._make(column[index] for column in self)
+
+    def to_numpy(self) -> Self:
+        return self._make([*download(self[:4]), *download(self[4:])])
 
 
 def read_queries(stage: Proposals | SetPrediction, max_length: int) -> Mentions:
@@ -35,9 +44,11 @@ def read_queries(stage: Proposals | SetPrediction, max_length: int) -> Mentions:
     if isinstance(stage, Proposals):
         return Mentions(labels + 1, stage.left, stage.right, gaps, scores, attributes)
     left_scores, left = stage.left_logits.softmax(-1).max(-1)
-    extent = torch.arange(stage.right_logits.shape[2], device=left.device) - left[..., None]
-    allowed = (extent >= 0) & (extent < max_length)
-    right_scores, right = torch.where(allowed, stage.right_logits.softmax(-1), -1).max(-1)
+    # A row for each left end, with 0 where the right end may be and -2 elsewhere.
+    places = torch.arange(stage.right_logits.shape[2], device=left.device)
+    extents = places - places[: stage.left_logits.shape[2], None]
+    penalties = embedding(left, -2.0 * ((extents < 0) | (extents >= max_length)))
+    right_scores, right = penalties.add_(stage.right_logits.softmax(-1)).max(-1)
     scores = scores * left_scores * right_scores
     if stage.gap_logits is not None:
         gaps, certainty = read_gaps(stage, left, right)
@@ -47,17 +58,15 @@ def read_queries(stage: Proposals | SetPrediction, max_length: int) -> Mentions:
     return Mentions(labels + 1, left, right, gaps, scores, attributes)
 
 
-def decode(stages: Iterable[Stage], *, threshold: float, max_length: int) -> Mentions:
-    """Read one stage of each output, as the distinct mentions that score `threshold` or more.
+def decode(stages: Iterable[Stage], *, max_length: int) -> Mentions:
+    """Read one stage of each output, as an entry for each query. It never waits for the device.
 
-    Positions are among the T tokens. Selecting makes a GPU wait, so it is done once for all.
+    Positions are among the T tokens. A masked query, or one that repeats another, scores -1.
     """
     parts = [add_votes(output, read_queries(stage, max_length)) for output, stage in stages]
     if not parts:
-        return Mentions(*torch.zeros(len(Mentions._fields), 0))
-    joined = Mentions(*map(torch.cat, zip(*parts, strict=True)))
-    (kept,) = (joined.scores >= threshold).nonzero(as_tuple=True)
-    return Mentions(*(column.index_select(0, kept) for column in joined))
+        return Mentions(*torch.zeros(4, 0, dtype=torch.long), torch.zeros(0), torch.zeros(0, 0))
+    return Mentions(*map(torch.cat, zip(*parts, strict=True)))
 
 
 def add_votes(output: NetworkOutput, each: Mentions) -> Mentions:
@@ -65,8 +74,9 @@ def add_votes(output: NetworkOutput, each: Mentions) -> Mentions:
 
     Training gives a mention to one query only, so the scores of those that name it add up.
     """
-    named = torch.stack([each.classes, each.left, each.right, each.gaps], dim=-1)
-    same = (named[:, :, None] == named[:, None]).all(-1) & output.query_mask[:, None]
+    named = (each.classes * _MAX_POSITION + each.left) * _MAX_POSITION + each.right
+    same = (named[:, :, None] == named[:, None]) & output.query_mask[:, None]
+    same = same & (each.gaps[:, :, None] == each.gaps[:, None])
     votes = same * each.scores[:, None]
     scores = votes.sum(-1).clamp(max=1).where(output.query_mask & ~same.tril(-1).any(-1), -1)
     attributes = each.attributes

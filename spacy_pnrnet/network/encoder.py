@@ -141,7 +141,7 @@ class TokenEncoder(nn.Module):
 
         parts = []
         if inputs.contextual is not None:
-            parts.append(nn.functional.embedding(take(inputs.contextual_rows), inputs.contextual))
+            parts.append(take(inputs.contextual))
         if inputs.vectors is not None:
             parts.append(take(inputs.vectors))
         if self.pos is not None:

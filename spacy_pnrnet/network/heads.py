@@ -62,10 +62,10 @@ class AnchoredBoundary(nn.Module):
         """anchors: [B, K]. Returns [B, K, size], the bucket of each token's distance from each."""
         offsets = torch.arange(1 - size, size, device=anchors.device)
         buckets = offsets.sign() * (offsets.abs()[:, None] >= self.distances).sum(1)
-        # Each anchor's row is a slice of that one. Only a masked query's can lie past the end.
-        firsts = (size - 1 - anchors).clamp(min=0)
-        places = firsts[..., None] + torch.arange(size, device=anchors.device)
-        return (buckets + len(self.DISTANCES))[places]
+        places = torch.arange(size, device=anchors.device)
+        by_anchor = (buckets + len(self.DISTANCES))[places + (size - 1 - places[:, None])]
+        # Only a masked query's anchor can lie past the end.
+        return nn.functional.embedding(anchors.clamp(max=by_anchor.shape[0] - 1), by_anchor)
 
 
 class Heads(nn.Module):

@@ -2,10 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from itertools import chain
+from typing import Any, NamedTuple, Self
 
+import numpy
 import torch
 from torch import Tensor
+
+from .transfer import upload
 
 # Finite, so that a masked place has probability 0 and no arithmetic on it gives NaN.
 MASKED_LOGIT = -1e4
@@ -29,8 +33,7 @@ class TokenInputs:
     """The tokens of all texts, end to end. An input that is switched off is None."""
 
     count: int
-    contextual: Tensor | None = None  # [T or more, contextual width]
-    contextual_rows: Tensor | None = None  # [T], of `contextual`, which is too large to copy
+    contextual: Tensor | None = None  # [T, contextual width]
     vectors: Tensor | None = None  # [T, vector width]
     pos_hashes: Tensor | None = None  # [T]
     shape_hashes: Tensor | None = None  # [T]
@@ -63,7 +66,8 @@ class WindowBatch:
     @classmethod
     def of_each(cls, groups: Sequence[Sequence[Window]], device: torch.device) -> list[Self]:
         """All go to the device in one transfer."""
-        table = torch.tensor([window for windows in groups for window in windows], device=device)
+        numbers = numpy.fromiter(chain.from_iterable(chain.from_iterable(groups)), numpy.int64)
+        table = upload(numbers.reshape(-1, 3), device)
         batches = []
         for windows, rows in zip(groups, table.split(list(map(len, groups))), strict=True):
             starts, lengths, reaches = rows.unbind(1)
@@ -110,11 +114,6 @@ class NetworkOutput:
     proposals: Proposals | None  # None with learned queries
     layers: Sequence[SetPrediction]  # the last one is final; empty with no refinement
 
-    def trained_logits(self) -> list[Tensor]:
-        """The tensors that the loss may read."""
-        by_layer = (logits for layer in self.layers for logits in layer if logits is not None)
-        return [self.span_logits, *by_layer]
-
 
 Triples = Sequence[tuple[int, int, int]]  # class, left and right
 
@@ -128,8 +127,8 @@ class Gold:
     right: Tensor  # [B, G]
     annotated: Tensor  # [B], False where the mentions are unknown
     confidence: Tensor  # [B, G]: 1 for a person's mention, a machine's score, and 0 for padding
-    missing: Tensor  # [B, C - 1] or [B, 0]: the share of each label's mentions that is unmarked
-    rejected: Tensor  # [B, J, 3], triples that are known to be wrong, padded with class 0
+    missing: Tensor | None  # [B, C - 1]: the share of each label's mentions that is unmarked
+    rejected: Tensor | None  # [B, J, 3], triples that are known to be wrong, padded with class 0
     gaps: Tensor  # [B, G], as fragments.py describes
     attributes: Tensor  # [B, G, V]: 1 for each attribute's value, where that is known
 
@@ -147,21 +146,23 @@ class Gold:
         values: int = 0,
     ) -> Self:
         """Each has a row for each window. That of `mentions` is None if it is not annotated."""
-        rows, nothing = [row or () for row in mentions], [()] * len(mentions)
-        classes, left, right = _padded(rows, (0, 0, 0), device).unbind(2)
+
+        def padded(rows: Sequence[Sequence], dtype: type, *entry: int) -> Tensor:
+            array: Any = numpy.zeros((len(rows), max(1, *map(len, rows)), *entry), dtype)
+            for number, row in enumerate(rows):
+                if row:
+                    array[number, : len(row)] = row
+            return upload(array, device)
+
+        classes, left, right = padded([row or () for row in mentions], numpy.int64, 3).unbind(2)
         return cls(
             classes,
             left,
             right,
-            torch.tensor([row is not None for row in mentions], device=device),
-            _padded(confidence, 0.0, device) if confidence else (classes > 0).float(),
-            torch.tensor(missing or nothing, dtype=torch.float32, device=device),
-            _padded(rejected or nothing, (0, 0, 0), device),
-            _padded(gaps, 0, device) if gaps else torch.zeros_like(classes),
-            _padded(attributes or nothing, [0.0] * values, device),
+            upload(numpy.array([row is not None for row in mentions]), device),
+            padded(confidence, numpy.float32) if confidence else (classes > 0).float(),
+            padded(missing, numpy.float32) if missing and any(map(any, missing)) else None,
+            padded(rejected, numpy.int64, 3) if rejected and any(rejected) else None,
+            padded(gaps, numpy.int64) if gaps and any(map(any, gaps)) else classes * 0,
+            padded(attributes if attributes and values else [()], numpy.float32, values),
         )
-
-
-def _padded(rows: Sequence[Sequence], padding: object, device: torch.device) -> Tensor:
-    size = max(1, *map(len, rows))
-    return torch.tensor([[*row, *[padding] * (size - len(row))] for row in rows], device=device)

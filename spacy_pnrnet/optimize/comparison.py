@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import median
 
 import numpy
+import torch
 from spacy.language import Language
 from spacy.scorer import PRFScore
 from spacy.tokens import Doc
@@ -16,9 +17,10 @@ from ..annotations.attributes import AttributeUse, keep_attributes
 from ..annotations.span_groups import gold_mentions
 from ..corpus.docs import make_doc
 from ..corpus.records import load_first
-from ..encoders.onnx import mean_cosine
 from ..errors import InputError
 from ..evaluation.threshold import list_facts
+from ..model.encoders.onnx import mean_cosine
+from ..model.thinc_model import prepare, read_passes
 from ..pipeline.loading import list_pnrnets
 from ..records.options import Misaligned, Options
 from ..windows import group_in_order
@@ -130,10 +132,11 @@ def _speed(nlp: Language, texts: list[str], batch_size: int | None) -> float:
     return words / (time.perf_counter() - started)
 
 
+@torch.inference_mode()
 def _encode(nlp: Language, texts: list[str]) -> numpy.ndarray:
-    """Every embedded encoder's rows for every word, as one long row each."""
+    """Every embedded transformer's vectors for every word, as one long row each."""
     docs = [nlp.make_doc(text) for text in texts]
-    layers = (layer for pipe in list_pnrnets(nlp).values() for layer in pipe.model.layers)
-    encoders = [layer for layer in layers if layer.name == "piecewise_encoder"]
-    rows = [numpy.vstack(encoder.predict(docs)) for encoder in encoders]
+    models = [list_pnrnets(nlp)[name].model for name in find_encoders(nlp)]
+    passes = (read_passes(model, prepare(model, docs), False)[0] for model in models)
+    rows = [inputs.contextual for (inputs,) in passes if inputs.contextual is not None]
     return numpy.hstack(rows) if rows else numpy.ones((1, 1))  # Any other encoder is unchanged.

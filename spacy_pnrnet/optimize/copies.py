@@ -4,49 +4,33 @@ from importlib.metadata import version
 from typing import Any
 
 from spacy.language import Language
-from spacy.tokens import Doc
 from spacy.util import registry
 
-from ..encoders.bfloat16 import use_float32
-from ..encoders.piecewise import Encoder, find_transformer
 from ..errors import InputError
+from ..model.encoders.onnx import OnnxEncoder
 from ..model.exported import ExportedNetwork
+from ..model.shim import NetworkShim
 from ..model.thinc_model import get_shim
 from ..pipeline.loading import list_pnrnets, load_pipeline
 from ..pipeline.saving import new_version
-from .distillation import distill, record_lessons
 from .network_export import export_network
 from .onnx_export import export_encoder
-from .pruning import prune
-
-# Pieces run one by one, so a larger batch costs little memory, and keeps the threads busy.
-_BATCH_TOKENS = 16_384
 
 
-def find_encoders(nlp: Language) -> dict[str, Encoder]:
-    """Each pnrnet's own transformer, in its piecewise wrapper."""
-    return {
-        name: layer
-        for name, pipe in list_pnrnets(nlp).items()
-        for layer in pipe.model.layers
-        if layer.name == "piecewise_encoder" and find_transformer(layer)
-    }
+def find_encoders(nlp: Language) -> dict[str, NetworkShim]:
+    """The shim of each pnrnet that has a transformer of its own, in the piecewise wrapper."""
+    shims = {name: get_shim(pipe.model) for name, pipe in list_pnrnets(nlp).items()}
+    return {name: s for name, s in shims.items() if s.encoder and s.encoder.settings.piece_words}
 
 
-def make_copy(
-    model: str, min_proposal_score: float, pruned_share: float, fitting: list[Doc]
-) -> Language:
-    nlp = load_pipeline(model)
+def make_copy(model: str, min_proposal_score: float) -> Language:
+    nlp = load_pipeline(model, -1)
     if not list_pnrnets(nlp):
         raise InputError(f"{model}: there is nothing to optimize, since it has no pnrnet.")
     if "optimized" in nlp.meta:
         raise InputError(f"{model}: there is nothing to optimize, since that has been done.")
-    if not (encoders := find_encoders(nlp)) and pruned_share:
-        raise InputError(f"{model}: --prune needs a transformer, as in the cpu and gpu configs.")
-    for name, piecewise in encoders.items():
-        if pruned_share:
-            _prune(piecewise, pruned_share, fitting)
-        _swap_encoder(piecewise, nlp.get_pipe_config(name)["model"]["tok2vec"])
+    for name, shim in find_encoders(nlp).items():
+        _swap_encoder(shim, nlp.get_pipe_config(name)["model"]["tok2vec"])
     for name, pipe in list_pnrnets(nlp).items():
         settings = nlp.get_pipe_config(name)["model"]
         settings["min_proposal_score"] = max(settings["min_proposal_score"], min_proposal_score)
@@ -65,19 +49,10 @@ def export_networks(nlp: Language) -> Language:
     return nlp
 
 
-def _prune(piecewise: Encoder, share: float, fitting: list[Doc]) -> None:
-    use_float32(piecewise)
-    transformer = find_transformer(piecewise).transformer
-    with record_lessons(transformer) as lessons:
-        prune(transformer, share, lambda: piecewise.predict(fitting))
-    distill(transformer, lessons)
-
-
-def _swap_encoder(piecewise: Encoder, config: dict[str, Any]) -> None:
-    node, pooling = find_transformer(piecewise), config["encoder"]["pooling"]
+def _swap_encoder(shim: Any, config: dict[str, Any]) -> None:
+    old, pooling = shim.encoder, config["encoder"]["pooling"]
     config["encoder"] = {"@architectures": "spacy_pnrnet.OnnxTransformer.v1", "pooling": pooling}
-    config["batch_tokens"] = _BATCH_TOKENS
-    encoder = registry.resolve({"encoder": config["encoder"]})["encoder"]
-    limit = piecewise.attrs["settings"].max_wordpieces
-    encoder.shims[0].open(export_encoder(node.transformer, node.tokenizer, limit))
-    piecewise.layers[0] = encoder
+    new = OnnxEncoder(registry.resolve({"pooling": pooling})["pooling"])
+    new.settings = old.settings
+    new.open(export_encoder(old.transformer, old.pretrained.tokenizer, old.settings.max_wordpieces))
+    shim.replace_encoder(new)

@@ -12,8 +12,8 @@ import numpy
 import torch
 from torch import Tensor, nn
 
-from ..encoders.onnx import Export, import_onnxruntime, open_session
 from ..errors import InputError, import_extra
+from ..model.encoders.onnx import Export, import_onnxruntime, open_session
 
 OPSET = 20  # the first with GELU
 _PROBE = "The Bank of England governor met us."

@@ -13,7 +13,7 @@ from ..annotations.span_groups import (
     mentions,
     set_mentions,
 )
-from ..lexicon.abbreviations import follow_definitions
+from ..lexicon.abbreviations import find_definitions, follow_definitions
 from ..lexicon.matching import on_tokens
 
 FACTORY = "pnrnet_abbreviations"
@@ -24,10 +24,12 @@ class AbbreviationFollower:
         self.spans_key = spans_key
 
     def __call__(self, doc: Doc) -> Doc:
+        if not any(find_definitions(text := doc.text)):
+            return doc
         before = mentions(doc, self.spans_key)
-        followed, known = follow_definitions(doc.text, before), {m.fragments for m in before}
+        followed, known = follow_definitions(text, before), {m.fragments for m in before}
         after = [m for m in followed if m.fragments in known or on_tokens(doc, [m])]
-        if set(after) != set(before):
+        if after != before and set(after) != set(before):
             self._replace_spans(doc, sorted(after, key=reading_order))
             _update_ents(doc, before, after)
         return doc

@@ -2,8 +2,10 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy
+from numpy.typing import NDArray
 
 from ..errors import InputError
 
@@ -11,9 +13,10 @@ from ..errors import InputError
 _MARGIN = 1e-6
 
 
-def log_odds(score: float) -> float:
-    score = min(max(score, _MARGIN), 1 - _MARGIN)
-    return math.log(score / (1 - score))
+def log_odds(scores: Any) -> Any:
+    """Of a score, or of an array of them."""
+    scores = numpy.minimum(numpy.maximum(scores, _MARGIN, dtype=float), 1 - _MARGIN)
+    return numpy.log(scores / (1 - scores))
 
 
 @dataclass(frozen=True)
@@ -28,8 +31,11 @@ class Calibration:
             raise InputError(f"{self} needs finite numbers, and a slope above 0.")
 
     def __call__(self, score: float) -> float:
-        """Rounded as a Doc stores it, so that a threshold gives the same before and after."""
-        return float(numpy.float32(_sigmoid(self.slope * log_odds(score) + self.bias)))
+        return float(self.apply(numpy.array(score)))
+
+    def apply(self, scores: NDArray) -> NDArray[numpy.float32]:
+        """Rounded as a Doc stores them, so that a threshold gives the same before and after."""
+        return _sigmoid(self.slope * log_odds(scores) + self.bias).astype(numpy.float32)
 
     def lowest_raw(self, threshold: float) -> float:
         """No raw score below this reaches the threshold."""
@@ -38,6 +44,5 @@ class Calibration:
         return 0.99 * _sigmoid((log_odds(0.99 * threshold) - self.bias) / self.slope)
 
 
-def _sigmoid(value: float) -> float:
-    small = math.exp(-abs(value))
-    return (1 if value >= 0 else small) / (1 + small)
+def _sigmoid(values: Any) -> Any:
+    return numpy.exp(-numpy.logaddexp(0, -values))

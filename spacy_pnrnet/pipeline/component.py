@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, Self
@@ -9,28 +10,30 @@ from typing import Any, Self
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
-from spacy.util import logger
+from spacy.util import logger, minibatch, raise_error
 from spacy.vocab import Vocab
 from thinc.api import Optimizer, set_dropout_rate
+from torch import Tensor
 
-from ..annotations.span_groups import describe_annotations, get_coverage, has_gaps, set_mentions
+from ..annotations.span_groups import describe_annotations, get_coverage, has_gaps
 from ..digests import doc_digest
-from ..encoders.transformer import describe_encoder
 from ..errors import InputError
 from ..lexicon.lexicon import Lexicon
 from ..lexicon.matching import Term
 from ..model.attribute_schema import AttributeSchema
 from ..model.gold import GoldReport, WindowGold, align_gold
-from ..model.gradients import get_gradients
 from ..model.layout import Layout
-from ..model.predictions import ScoredSpan, add_flat_view, place_spans
+from ..model.predictions import ScoredSpan, add_flat_view, place_spans, write_spans
 from ..model.seen import Digests
-from ..model.thinc_model import Gradients, PnRNetModel, Scores, get_shim
-from ..network.decode import Mentions, Stage, decode
+from ..model.targets import WindowTargets, compute_losses, number_gold, remember_targets
+from ..model.thinc_model import PnRNetModel, Scores, get_shim
+from ..network.decode import Mentions
+from ..network.types import Window
 from ..windows import group_in_order
 from .added_terms import add_terms
 from .calibration import Calibration
 from .decisions import Decisions, read_thresholds, require_known
+from .learning import learn
 from .own_tokens import OwnTokensPipe
 from .saving import strip_vocab_in_training
 from .setup_checks import (
@@ -41,6 +44,7 @@ from .setup_checks import (
 )
 from .shape import Shape, marked_by_people
 from .survey import GoldSurvey
+from .tagging import find_mentions
 
 # Docs are tagged together up to about this many tokens, whatever `batch_size` is.
 _TOKENS_AT_ONCE = 16_384
@@ -78,6 +82,7 @@ class NestedEntityRecognizer(OwnTokensPipe):
         self.gold_report = GoldReport()
         self._schema = AttributeSchema(self.cfg)
         self._shape: Shape | None = None
+        self._version = object()  # replaced when examples' remembered targets may be out of date
         model.attrs["trained_on"] = Digests()
         get_shim(model).spans_key = spans_key
 
@@ -160,7 +165,7 @@ class NestedEntityRecognizer(OwnTokensPipe):
     def _learn_from(
         self, get_examples: Callable[[], Iterable[Example]], old_labels: Iterable[str]
     ) -> None:
-        settings = get_shim(self.model).settings
+        self._version, settings = object(), get_shim(self.model).settings
         examples = map(self.with_own_tokens, get_examples())
         survey = GoldSurvey(examples, self.spans_key, settings, self.shape or Shape())
         self.gold_report = report = survey.report
@@ -226,56 +231,54 @@ class NestedEntityRecognizer(OwnTokensPipe):
         word = next(token for doc in docs for token in doc if not token.is_space)
         get_shim(self.model).clear()
         self.trained_on.clear()
+        self._version = object()
         self.model.set_dim("nO", len(self.labels), force=True)
         self.model.initialize(X=[word.doc[word.i : word.i + 16].as_doc()])
         self._grow()
-        if nlp is not None and (encoder := describe_encoder(self.model)):
-            nlp.meta["encoder"] = encoder
+        if nlp is not None and (encoder := get_shim(self.model).encoder) and encoder.origin:
+            nlp.meta["encoder"] = dict(encoder.origin)
+
+    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
+        """On a GPU it reads one batch ahead, so that the host and the card work at once."""
+        if get_shim(self.model).device.type == "cpu" or self.get_error_handler() is not raise_error:
+            yield from super().pipe(stream, batch_size=batch_size)
+            return
+        batches = minibatch(map(self.split_tokens, stream), batch_size)
+        for docs, spans in self._decode(batches, refined=True):
+            self.set_annotations(docs, spans)
+            yield from docs
 
     def predict(self, docs: Iterable[Doc]) -> list[list[ScoredSpan]]:
         """Each Doc's spans, by start and then longest first. The Docs are not changed."""
-        return self._decode(docs, refined=True)
+        return [own for _, spans in self._decode([docs], refined=True) for own in spans]
 
     def propose(self, docs: Iterable[Doc]) -> list[list[ScoredSpan]]:
         """What `predict` would return with no refinement: nothing, with learned queries."""
-        return self._decode(docs, refined=False)
+        return [own for _, spans in self._decode([docs], refined=False) for own in spans]
 
-    def _decode(self, docs: Iterable[Doc], *, refined: bool) -> list[list[ScoredSpan]]:
-        groups = group_in_order(docs, _TOKENS_AT_ONCE)
-        return [spans for group in groups for spans in self._decode_group(group, refined)]
+    def _decode(
+        self, batches: Iterable[Iterable[Doc]], *, refined: bool
+    ) -> Iterator[tuple[Sequence[Doc], list[list[ScoredSpan]]]]:
+        groups = (group for docs in batches for group in group_in_order(docs, _TOKENS_AT_ONCE))
+        for layout, found in find_mentions(self.model, groups, refined=refined):
+            yield layout.given, self.decide(found, layout)
 
-    def _decode_group(self, docs: list[Doc], refined: bool) -> list[list[ScoredSpan]]:
-        scores: Scores = self.model.predict(docs)
-        if refined and scores.decode:
-            return self._decide(scores.decode, scores.layout)
-        stages = (
-            (output, stage)
-            for output in scores.outputs
-            if (stage := output.layers[-1] if refined and output.layers else output.proposals)
-        )
-        return self.decode(stages, scores.layout)
-
-    def decode(self, stages: Iterable[Stage], layout: Layout) -> list[list[ScoredSpan]]:
-        """Each Doc's spans, from one stage of each of the network's outputs."""
-        longest = get_shim(self.model).settings.longest_mention
-        return self._decide(lambda low: decode(stages, threshold=low, max_length=longest), layout)
-
-    def _decide(self, find: Callable[[float], Mentions], layout: Layout) -> list[list[ScoredSpan]]:
+    def decide(self, found: Mentions, layout: Layout) -> list[list[ScoredSpan]]:
+        """Each Doc's spans, from what the network's queries name, as NumPy arrays."""
         require_known(self.label_thresholds, self.labels)
         shape = self.shape if self.keep_shape else None
         decisions = Decisions(self.threshold, self.label_thresholds, self.calibration, shape)
-        found = find(decisions.lowest_raw_score)
-        return list(map(decisions.apply, self.read_spans(found, layout)))
+        return self.read_spans(decisions.apply(found, self.labels), layout)
 
     def read_spans(self, found: Mentions, layout: Layout) -> list[list[ScoredSpan]]:
-        """The network's mentions, on each Doc's tokens and by name."""
+        """Mentions in reading order, on each Doc's tokens and by name."""
         return place_spans(found, layout, self.labels, self._schema)
 
     def set_annotations(
         self, docs: Iterable[Doc], predictions: Sequence[Sequence[ScoredSpan]]
     ) -> None:
         for doc, found in zip(docs, predictions, strict=True):
-            set_mentions(doc, (span.to_mention(doc) for span in found), self.spans_key)
+            write_spans(doc, found, self.spans_key)
             if self.set_ents:
                 add_flat_view(doc, found)
 
@@ -298,14 +301,7 @@ class NestedEntityRecognizer(OwnTokensPipe):
         ):
             self.cfg["fragments"] = True
         self._grow()
-        scores, backprop = self.model.begin_update([example.predicted for example in examples])
-        named, gradients = self._get_losses(examples, scores)
-        # Even with no gold: an encoder's other listeners learn only once all have reported.
-        backprop(gradients)
-        for doc in (example.reference for example in examples):
-            if self.spans_key in doc.spans and get_coverage(doc, self.spans_key).is_by_people:
-                self.trained_on.add(doc_digest(doc))
-                self._widen_shape(doc)
+        named = learn(self.model, examples, self._get_losses)
         if sgd:
             self.finish_update(sgd)
         losses[self.name] = losses.get(self.name, 0.0) + sum(named.values())
@@ -313,29 +309,40 @@ class NestedEntityRecognizer(OwnTokensPipe):
             losses[f"{self.name}_{name}"] = losses.get(f"{self.name}_{name}", 0.0) + loss
         return losses
 
-    def _widen_shape(self, doc: Doc) -> None:
-        """For gold that `initialize` did not see."""
-        if self.shape is None:
-            return
-        if (wider := self.shape.widened(marked_by_people(doc, self.spans_key))) != self.shape:
-            self.shape = wider
+    def get_loss(self, examples: Iterable[Example], scores: Scores) -> tuple[float, Tensor | None]:
+        """The loss, and the same as the tensor that `model.begin_update`'s callback takes."""
+        losses = self._get_losses(list(examples), scores)
+        return (0.0, None) if losses is None else (losses.sum().item(), losses.sum())
 
-    def get_loss(self, examples: Iterable[Example], scores: Scores) -> tuple[float, Gradients]:
-        """The loss, and its gradient for the logits that `model.begin_update` returned."""
-        named, gradients = self._get_losses(examples, scores)
-        return sum(named.values()), gradients
+    def _get_losses(self, examples: Sequence[Example], scores: Scores) -> Tensor | None:
+        targets: dict[Window, WindowTargets] = {}
+        for example, words, windows in zip(
+            examples, scores.layout.words, scores.layout.windows, strict=True
+        ):
+            if self.spans_key in example.reference.spans:
+                version = self._version, self.labels, [window[1:] for window in windows]
+                compute = partial(self._read_gold, example, windows)
+                rows = remember_targets(example, words, self.spans_key, version, compute)
+                targets.update(zip(windows, rows, strict=True))
+        settings = get_shim(self.model).settings
+        return compute_losses(scores, targets, len(self._schema.values), settings)
 
-    def _get_losses(
-        self, examples: Iterable[Example], scores: Scores
-    ) -> tuple[dict[str, float], Gradients]:
-        shim = get_shim(self.model)
-        report = GoldReport()
-        targets = align_gold(list(examples), scores.layout, self.spans_key, shim.settings, report)
+    def _read_gold(self, example: Example, windows: Sequence[Window]) -> list[WindowTargets]:
+        """For an example that training meets for the first time."""
+        doc, key, report = example.reference, self.spans_key, GoldReport()
+        gold = align_gold(example, windows, key, get_shim(self.model).settings, report).values()
         self._report_new_reasons(report)
-        self._require_labels(targets.values())
-        marked = (mention for gold in targets.values() for mention in gold.mentions)
+        self._require_labels(gold)
+        marked = (mention for window in gold for mention in window.mentions)
         self._schema.report(self.name, self._schema.find_unknown(marked))
-        return get_gradients(scores, targets, self.labels, self._schema, shim)
+        if get_coverage(doc, key).is_by_people:
+            self.trained_on.add(doc_digest(doc))
+            if (
+                self.shape
+                and (wider := self.shape.widened(marked_by_people(doc, key))) != self.shape
+            ):
+                self.shape = wider
+        return [number_gold(window, self.labels, self._schema) for window in gold]
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
         if self.scorer is None:
@@ -352,6 +359,7 @@ class NestedEntityRecognizer(OwnTokensPipe):
 
     @contextmanager
     def _loading(self, place: str, exclude: Iterable[str]) -> Iterator[None]:
+        self._version = object()
         if "cfg" not in exclude:
             # spaCy merges what is saved into what is there.
             self.cfg.clear()

@@ -4,8 +4,11 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy
+
 from ..errors import InputError
-from ..model.predictions import ScoredSpan
+from ..model.predictions import in_reading_order
+from ..network.decode import Mentions
 from .calibration import Calibration
 from .shape import WHOLE_SCORE, Shape
 
@@ -23,19 +26,18 @@ class Decisions:
         raw = self.calibration.lowest_raw(lowest) if self.calibration else lowest
         return min(raw, WHOLE_SCORE) if self.shape else raw
 
-    def apply(self, found: list[ScoredSpan]) -> list[ScoredSpan]:
-        """`found` is one Doc's, down to `lowest_raw_score`.
+    def apply(self, found: Mentions, labels: Sequence[str]) -> Mentions:
+        """From what each query names to the mentions that are kept, in reading order.
 
         Thresholds come last, so that one pass at a low threshold shows what any others would keep.
         """
-        if self.shape:
-            found = self.shape.keep(found)
+        found = found.select(numpy.flatnonzero(found.scores >= self.lowest_raw_score))
+        found = in_reading_order(found, labels)
+        kept = self.shape.keep(found, labels) if self.shape else True
         if self.calibration:
-            found = [span._replace(score=self.calibration(span.score)) for span in found]
-        if self.shape or self.calibration or self.label_thresholds:
-            least = self.label_thresholds.get
-            found = [span for span in found if span.score >= least(span.label, self.threshold)]
-        return found
+            found = found._replace(scores=self.calibration.apply(found.scores))
+        least = [self.label_thresholds.get(label, self.threshold) for label in ("", *labels)]
+        return found.select(kept & (found.scores >= numpy.array(least)[found.classes]))
 
 
 def read_thresholds(

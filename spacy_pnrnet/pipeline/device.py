@@ -1,16 +1,18 @@
-"""Which device is used, and what to say about a card that it cannot."""
+"""Which device is used, and what to say about a card that cannot be used."""
 
 import shutil
 import subprocess
-import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import NamedTuple
 
 import spacy
 import torch
 from thinc import compat
-from thinc.api import get_current_ops
+from thinc.api import get_ops
 
 from ..errors import InputError
+from ..model.devices import chosen_device, using_ops
 
 
 class Device(NamedTuple):
@@ -20,32 +22,50 @@ class Device(NamedTuple):
 
 
 def choose_device(gpu_id: int | None = None) -> Device:
-    """The one that is asked for, or else the first GPU if it works."""
-    cpu = f"CPU ({torch.get_num_threads()} threads)"
-    if gpu_id is not None:
-        return Device(gpu_id, f"GPU {gpu_id}") if gpu_id >= 0 else Device(-1, cpu)
-    if _is_usable():
-        return Device(0, f"GPU 0 ({torch.cuda.get_device_name(0)})")
-    if not (torch.cuda.is_available() or has_nvidia_card()):
-        return Device(-1, cpu)
-    return Device(-1, cpu, f"There is a GPU, but {_fault_and_fix()}")
+    """The one that is asked for, or else the first GPU if one works."""
+    if gpu_id is None and not find_gpus():
+        advice = f"There is a GPU, but {_fault_and_fix()}" if has_nvidia_card() else None
+        return choose_device(-1)._replace(advice=advice)
+    if (gpu_id := gpu_id or 0) < 0:
+        return Device(-1, f"CPU ({torch.get_num_threads()} threads)")
+    device = _torch_device(gpu_id)
+    name = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
+    return Device(gpu_id, f"GPU {gpu_id} ({name})")
 
 
-def select_device(gpu_id: int) -> None:
-    """For what is loaded or made from now on. -1 is the CPU, also after a GPU."""
-    if gpu_id < 0:
-        if get_current_ops().device_type != "cpu":
-            spacy.require_cpu()
-    elif not (_is_usable() or compat.has_torch_mps_gpu):
-        raise InputError(f"--gpu-id {gpu_id}: {_fault_and_fix()}")
-    elif gpu_id >= max(count := torch.cuda.device_count(), 1):
-        raise InputError(f"--gpu-id {gpu_id}: the last is {max(count - 1, 0)}.")
-    else:
+def find_gpus() -> list[torch.device]:
+    """CUDA's or ROCm's cards, or Apple's GPU."""
+    if torch.cuda.is_available():
+        return [torch.device("cuda", index) for index in range(torch.cuda.device_count())]
+    return [torch.device("mps")] if torch.backends.mps.is_available() else []
+
+
+@contextmanager
+def using_device(gpu_id: int) -> Iterator[None]:
+    """For the pipelines that are made or loaded inside. The process's own device stays as it is."""
+    device = _torch_device(gpu_id)
+    token = chosen_device.set(device)
+    try:
+        with using_ops(get_ops("cpu"), device) if gpu_id < 0 else nullcontext():
+            yield
+    finally:
+        chosen_device.reset(token)
+
+
+def share_gpu_with_spacy(gpu_id: int | None) -> None:
+    """For commands, which own their process. With CuPy, other components then use the GPU too."""
+    if compat.has_cupy_gpu and (gpu_id := choose_device(gpu_id).gpu_id) >= 0:
         spacy.require_gpu(gpu_id)
 
 
-def _is_usable() -> bool:
-    return torch.cuda.is_available() and compat.has_cupy_gpu
+def _torch_device(gpu_id: int) -> torch.device:
+    if gpu_id < 0:
+        return torch.device("cpu")
+    if not (gpus := find_gpus()):
+        raise InputError(f"--gpu-id {gpu_id}: {_fault_and_fix()}")
+    if gpu_id >= len(gpus):
+        raise InputError(f"--gpu-id {gpu_id}: the last GPU is {len(gpus) - 1}.")
+    return gpus[gpu_id]
 
 
 def has_nvidia_card() -> bool:
@@ -54,21 +74,14 @@ def has_nvidia_card() -> bool:
 
 
 def _fault_and_fix() -> str:
-    pip = f"{sys.executable} -m pip install --upgrade"
-    cuda = torch.version.cuda
     if torch.version.hip:
-        return (
-            "with ROCm, spaCy needs CuPy's ROCm build: https://docs.cupy.dev/en/stable/install.html"
-        )
-    if cuda is None:
+        return "PyTorch cannot open it. Check HIP_VISIBLE_DEVICES and the ROCm driver."
+    if torch.version.cuda is None:
         return (
             "this PyTorch is a CPU build. Install a CUDA build from "
-            "https://pytorch.org/get-started/locally/, and then the CuPy for the same CUDA."
+            "https://pytorch.org/get-started/locally/."
         )
-    if not torch.cuda.is_available():
-        return (
-            f"PyTorch cannot open it. Check CUDA_VISIBLE_DEVICES, and update the NVIDIA driver "
-            f"to one that supports CUDA {cuda}."
-        )
-    fault = "CuPy cannot open it" if compat.has_cupy else "spaCy needs CuPy to use it"
-    return f'{fault}. Run: {pip} "cupy-cuda{cuda.partition(".")[0]}x[ctk]"'
+    return (
+        "PyTorch cannot open it. Check CUDA_VISIBLE_DEVICES, and update the NVIDIA driver to one "
+        f"that supports CUDA {torch.version.cuda}."
+    )

@@ -12,8 +12,8 @@ from torch import Tensor
 from ..annotations.mentions import Mention
 from ..model.layout import Layout
 from ..model.predictions import word_runs
-from ..model.thinc_model import encode_tokens, get_shim
-from ..network.decode import read_queries
+from ..model.thinc_model import batch_windows, get_shim, prepare, read_passes
+from ..network.decode import decode, read_queries
 from ..network.pnrnet import PnRNet
 from ..network.types import NetworkOutput, WindowBatch
 from .component import NestedEntityRecognizer
@@ -56,8 +56,9 @@ def explain(pipe: NestedEntityRecognizer, doc: Doc) -> Iterator[ExplainedWindow]
     """`doc` has words, and has been through any component that `pipe` depends on."""
     shim = get_shim(pipe.model)
     pipe.split_tokens(doc)
-    layout = Layout([doc], shim.settings)
-    tokens, inputs = encode_tokens(pipe.model, [doc], layout)
+    layout = prepare(pipe.model, [doc])
+    (inputs,), _ = read_passes(pipe.model, layout, is_train=False)
+    tokens = shim.network.encoder(inputs, batch_windows(shim, layout))
     for window in layout.windows[0]:
         batch = WindowBatch.of([window], shim.device)
         output, attention = _watch(shim.network, tokens, batch, inputs.span_matches)
@@ -96,7 +97,8 @@ def _describe(
     doc, longest = words[0].doc, settings.longest_mention
     stages: dict[str, Any] = {"Proposal": output.proposals} if output.proposals else {}
     stages.update({f"Layer {number}": layer for number, layer in enumerate(output.layers, 1)})
-    (final,) = pipe.decode([(output, [*stages.values()][-1])], layout)
+    named_last = decode([(output, [*stages.values()][-1])], max_length=longest)
+    (final,) = pipe.decide(named_last.to_numpy(), layout)
     found = [span.to_mention(doc) for span in final]
     kept = {mention.key: mention for mention in found}
 

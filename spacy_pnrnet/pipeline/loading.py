@@ -1,26 +1,43 @@
 """A saved pipeline, and its pnrnet, for the commands."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import spacy
 from spacy.language import Language
 
-from ..encoders.faults import summarize
-from ..errors import InputError
+from ..errors import InputError, summarize
 from .component import NestedEntityRecognizer
-from .device import select_device
+from .device import choose_device, using_device
+
+
+def load(
+    model: str | Path, gpu_id: int | None = None, *, config: Mapping[str, Any] | None = None
+) -> Language:
+    """Load a trained pipeline, onto a GPU if there is one. This needs no CuPy.
+
+    model: The pipeline's folder, or the name of its installed package.
+    gpu_id: The GPU to use, or -1 for the CPU. By default the first GPU, if one works.
+    config: Settings to override, by dotted name, as for `spacy.load`.
+    RETURNS: The pipeline. spaCy's own components use the GPU only after `spacy.require_gpu()`.
+    """
+    return load_pipeline(model, choose_device(gpu_id).gpu_id, config=config)
 
 
 def load_pipeline(
     model: str | Path, gpu_id: int | None = None, *, config: Mapping[str, Any] | None = None
 ) -> Language:
     """`spacy.load`, with `config` as its overrides and one InputError for whatever goes wrong."""
-    if gpu_id is not None:
-        select_device(gpu_id)
-    try:
+    with nullcontext() if gpu_id is None else using_device(gpu_id), _naming_faults(model):
         return spacy.load(model, config=dict(config or {}))
+
+
+@contextmanager
+def _naming_faults(model: str | Path) -> Iterator[None]:
+    try:
+        yield
     except InputError as error:
         named = str(model) in str(error)
         raise InputError(str(error) if named else f"{model}: {error}") from None

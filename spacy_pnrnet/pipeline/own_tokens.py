@@ -10,7 +10,7 @@ from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from ..model.listeners import listens
+from ..model.tok2vec import listens
 from ..tokenizer import LinearTokenizer, has_fine_rules
 from .splitting import Cuts, find_cuts, split_tokens
 

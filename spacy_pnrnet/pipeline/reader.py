@@ -17,7 +17,7 @@ from ..errors import InputError, require_at_least
 from ..model.carried import carry_to_pieces, find_matches
 from ..model.layout import cut_doc
 from ..model.thinc_model import get_shim
-from ..windows import cut_pieces, cut_sentences, find_words
+from ..windows import Words, cut_sentences, join_windows
 from .component import NestedEntityRecognizer
 from .loading import list_pnrnets
 
@@ -65,7 +65,7 @@ def cut_example(
 ) -> list[Example]:
     """Cut between pieces or sentences, except inside a gold token, span or entity."""
     predicted, reference = example.predicted, example.reference
-    indices, words = find_words(predicted)
+    words = Words(predicted)
     inside_gold = {
         i
         for spans in (*reference.spans.values(), reference.ents)
@@ -73,8 +73,11 @@ def cut_example(
         for i in range(span.start + 1, span.end)
     }
     reference_at = {token.idx: token.i for token in reference if token.i not in inside_gold}
-    cuts = cut_sentences(words, (), max_words) if by_sentence else cut_pieces(words, max_words)
-    starts = [predicted[int(indices[cut.start])] for cut in cuts[1:]]
+    if by_sentence:
+        cuts = cut_sentences(words.texts, (), max_words)
+    else:
+        cuts = join_windows(words.windows(), max_words)
+    starts = [predicted[int(words.indices[cut.start])] for cut in cuts[1:]]
     starts = [token for token in starts if token.idx in reference_at]
     if not starts or predicted.text != reference.text:
         return [example]

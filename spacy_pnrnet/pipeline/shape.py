@@ -1,37 +1,27 @@
 """The shape of the gold: which labels nest in which, and whether any mentions cross."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations_with_replacement
-from typing import Any, Protocol, Self, TypeVar
+from functools import lru_cache
+from itertools import combinations_with_replacement, product
+from typing import Any, Self
 
+import numpy
+from numpy.typing import NDArray
 from spacy.tokens import Doc
 
-from ..annotations.mentions import Mention, Range
+from ..annotations.mentions import Mention, reading_order
 from ..annotations.span_groups import get_coverage, mentions
+from ..network.decode import Mentions
 
 Pair = tuple[str, str]
 # Of each of two labels, in Docs that are complete for both, before absence counts as a rule.
 _ENOUGH_MENTIONS = 30
 _PAIRS_NAMED = 6
+_NESTS, _SHARES, _CROSSES = range(3)
 # After little training, a network likes "failure" better than the "renal failure" around it.
 WHOLE_SCORE = 0.5
-
-
-class Labelled(Protocol):
-    @property
-    def fragments(self) -> tuple[Range, ...]: ...
-    @property
-    def label(self) -> str: ...
-
-
-class Scored(Labelled, Protocol):
-    @property
-    def score(self) -> Any: ...
-
-
-Found = TypeVar("Found", bound=Scored)
 
 
 @dataclass(frozen=True)
@@ -43,41 +33,44 @@ class Shape:
     shares: frozenset[Pair] = frozenset()  # sorted pairs that have had the same extent
     crosses: bool = False
 
-    def allows(self, first: Labelled, second: Labelled) -> bool:
-        """For two that overlap, in reading order."""
-        if (pair := _sorted(first.label, second.label)) not in self.known:
-            return True
-        if first.fragments == second.fragments:
-            return pair in self.shares
-        return self.crosses if _cross(first, second) else (first.label, second.label) in self.nests
-
-    def keep(self, found: Sequence[Found]) -> list[Found]:
-        """Those that fit with all the likelier ones that are kept, in their order.
+    def keep(self, found: Mentions, labels: Sequence[str]) -> NDArray[numpy.bool_]:
+        """Whether each fits with all the likelier ones that are kept. They are in reading order.
 
         But one that reaches `WHOLE_SCORE` beats its own parts, where they have its label.
         Up to that score, filtering the result by a threshold gives what filtering first would.
         """
-        rivals: dict[int, list[int]] = {}
-        lost: set[int] = set()
-        for a, b in _overlaps(found) if self.known else ():
-            first, second = found[a], found[b]
-            if not self.allows(first, second):
-                rivals.setdefault(a, []).append(b)
-                rivals.setdefault(b, []).append(a)
-                if first.score >= WHOLE_SCORE and _is_part(second, first):
-                    lost.add(b)
-        for index in sorted(rivals, key=lambda i: (-found[i].score, _order(found[i]))):
-            if index not in lost:
-                lost.update(rivals[index])
-        return [each for index, each in enumerate(found) if index not in lost]
+        classes, left, right, gaps, scores, _ = found
+        whole = numpy.flatnonzero(gaps == 0)
+        first, second = (whole[side] for side in _overlaps(left[whole], right[whole] + 1))
+        is_same = (left[first] == left[second]) & (right[first] == right[second])
+        relations = numpy.where(
+            is_same, _SHARES, numpy.where(right[second] > right[first], _CROSSES, _NESTS)
+        )
+        clash = _forbidden(self, tuple(labels))[relations, classes[first], classes[second]]
+        first, second, relations = first[clash], second[clash], relations[clash]
+        is_part = (relations == _NESTS) & (classes[first] == classes[second])
+        lost = set(second[is_part & (scores[first] >= WHOLE_SCORE)].tolist())
+        is_first_likelier = scores[first] >= scores[second]
+        winners, losers = numpy.where(is_first_likelier, [first, second], [second, first])
+        order = numpy.lexsort((winners, -scores[winners]))
+        for winner, loser in zip(winners[order].tolist(), losers[order].tolist(), strict=True):
+            if winner not in lost:
+                lost.add(loser)
+        kept = numpy.ones(len(scores), dtype=bool)
+        kept[list(lost)] = False
+        return kept
 
-    def widened(self, gold: Sequence[Labelled]) -> Self:
+    def widened(self, gold: Iterable[Mention]) -> Self:
         """With what one text's mentions show."""
         nests, shares, crosses = set(), set(), self.crosses
-        for first, second in ((gold[a], gold[b]) for a, b in _overlaps(gold)):
+        whole = sorted((mention for mention in gold if not mention.gaps), key=reading_order)
+        starts, ends = numpy.array([m.fragments[0] for m in whole], dtype=int).reshape(-1, 2).T
+        for first, second in (
+            (whole[a], whole[b]) for a, b in zip(*_overlaps(starts, ends), strict=True)
+        ):
             if first.fragments == second.fragments:
                 shares.add(_sorted(first.label, second.label))
-            elif _cross(first, second):
+            elif second.end > first.end:
                 crosses = True
             else:
                 nests.add((first.label, second.label))
@@ -148,29 +141,26 @@ def marked_by_people(doc: Doc, spans_key: str) -> list[Mention]:
     ]
 
 
-def _overlaps(found: Sequence[Labelled]) -> Iterator[tuple[int, int]]:
-    """The indices of each two without gaps that overlap, in reading order."""
-    whole = (index for index, each in enumerate(found) if len(each.fragments) == 1)
-    still_open: list[int] = []
-    for index in sorted(whole, key=lambda i: _order(found[i])):
-        start = found[index].fragments[0][0]
-        still_open = [i for i in still_open if found[i].fragments[0][1] > start]
-        yield from ((earlier, index) for earlier in still_open)
-        still_open.append(index)
+def _overlaps(starts: NDArray, ends: NDArray) -> tuple[NDArray, NDArray]:
+    """The indices of each two that overlap, the earlier first. `starts` are sorted."""
+    places = numpy.arange(len(starts))
+    counts = (starts.searchsorted(ends) - places - 1).clip(min=0)
+    first = places.repeat(counts)
+    return first, numpy.arange(len(first)) + (places + 1 + counts - counts.cumsum())[first]
 
 
-def _order(each: Labelled) -> tuple[int, int, str]:
-    ((start, end),) = each.fragments
-    return start, -end, each.label
-
-
-def _cross(first: Labelled, second: Labelled) -> bool:
-    return second.fragments[0][1] > first.fragments[0][1]
-
-
-def _is_part(second: Labelled, first: Labelled) -> bool:
-    is_inside = first.fragments != second.fragments and not _cross(first, second)
-    return is_inside and first.label == second.label
+@lru_cache(16)
+def _forbidden(shape: Shape, labels: tuple[str, ...]) -> NDArray[numpy.bool_]:
+    """By how two mentions overlap, the earlier one's class, and the later one's."""
+    table = numpy.zeros((3, len(labels) + 1, len(labels) + 1), dtype=bool)
+    for (a, outer), (b, inner) in product(enumerate(labels, start=1), repeat=2):
+        if (pair := _sorted(outer, inner)) in shape.known:
+            table[:, a, b] = (
+                (outer, inner) not in shape.nests,
+                pair not in shape.shares,
+                not shape.crosses,
+            )
+    return table
 
 
 def _sorted(a: str, b: str) -> Pair:

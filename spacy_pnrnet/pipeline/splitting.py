@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
+from unicodedata import is_normalized
 
 import numpy
 from spacy.tokenizer import Tokenizer
@@ -23,8 +24,8 @@ def find_cuts(doc: Doc, tokenizer: Tokenizer) -> Cuts:
     cuts = {}
     edges: set[int] = set()
     chunk_end = 0
-    for index, text in enumerate(token_texts(doc)):
-        if len(text) == 1 or (marks.isdisjoint(text) and compose(text) == text):
+    for index, text in enumerate(token_texts(doc)) if marks or not _is_composed(doc) else ():
+        if len(text) == 1 or (marks.isdisjoint(text) and (text.isascii() or compose(text) == text)):
             continue
         # Another component has merged these words on purpose.
         if any(map(str.isspace, text)):
@@ -37,6 +38,10 @@ def find_cuts(doc: Doc, tokenizer: Tokenizer) -> Cuts:
         if inside := [offset for offset in range(1, len(text)) if token.idx + offset in edges]:
             cuts[index] = inside
     return cuts
+
+
+def _is_composed(doc: Doc) -> bool:
+    return is_normalized("NFC", " ".join(token_texts(doc)))
 
 
 def _chunk_around(token: Token) -> Span:

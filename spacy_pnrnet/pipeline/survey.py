@@ -24,7 +24,7 @@ class GoldSurvey:
         self.shape = ShapeEvidence(shape)
         for example in examples:
             layout = Layout([example.predicted], settings)
-            targets = align_gold([example], layout, spans_key, settings, self.report)
+            targets = align_gold(example, layout.windows[0], spans_key, settings, self.report)
             self.line_breaks.add(layout, {window: gold.marked for window, gold in targets.items()})
             self.shape.add(example.reference, spans_key)
             learned = next((gold.coverage.learned for gold in targets.values()), None)

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -11,14 +10,16 @@ import numpy
 import torch
 from spacy.language import Language
 from thinc.api import Optimizer, get_current_ops
+from torch.optim import AdamW
 from wasabi import msg
 
 from ..files import replacing
-from ..model.optimizer import FusedAdam
+from ..model.devices import as_tensor
+from ..model.optimizer import ADAMW
 from ..pipeline.loading import trained_pipes
 
 _STAMP = "inputs.sha256"
-_THINC_ARRAYS = ("mom1", "mom2", "averages")
+_TABLES = ("mom1", "mom2", "averages", "nr_update")
 
 
 class Checkpoints:
@@ -45,7 +46,7 @@ class Checkpoints:
     def save_last(self, nlp: Language, optimizer: Optimizer, progress: dict[str, Any]) -> None:
         with replacing(self.last) as partial:
             _write_models(nlp, partial)
-            numpy.savez(partial / "optimizer.npz", **dict(_export_state(nlp, optimizer)))
+            torch.save(_export_state(nlp, optimizer), partial / "optimizer.pt")
             (partial / "progress.json").write_text(json.dumps(progress))
             torch.save(_random_states(), partial / "random.pt")
 
@@ -54,8 +55,8 @@ class Checkpoints:
         if not self.last.exists():
             return None
         self.load_weights(nlp, self.last.name)
-        with numpy.load(self.last / "optimizer.npz") as saved:
-            _import_state(nlp, optimizer, saved)
+        saved = torch.load(self.last / "optimizer.pt", map_location="cpu", weights_only=True)
+        _import_state(nlp, optimizer, saved)
         _set_random_states(torch.load(self.last / "random.pt", weights_only=True))
         return json.loads((self.last / "progress.json").read_text())
 
@@ -93,30 +94,21 @@ def _owner_ids(nlp: Language) -> list[int]:
     return [owner.id for node in nodes for owner in (node, *node.shims)]
 
 
-def _export_state(nlp: Language, optimizer: Optimizer) -> Iterator[tuple[str, Any]]:
-    # A layer and a shim may share an id, and then the parameter's name tells them apart.
-    places: dict[int, list[int]] = {}
+def _export_state(nlp: Language, optimizer: Optimizer) -> dict[tuple[str, int, str], Any]:
+    """By table, the owner's place, and name. A layer and a shim may share an id, but no name."""
+    state = {}
     for place, identity in enumerate(_owner_ids(nlp)):
-        places.setdefault(identity, []).append(place)
-    tables = {name: getattr(optimizer, name) or {} for name in (*_THINC_ARRAYS, "nr_update")}
-    if isinstance(optimizer, FusedAdam):
-        for slot in range(3):
-            tables[str(slot)] = {key: state[slot].cpu() for key, state in optimizer.states.items()}
-    for table, values in tables.items():
-        for (identity, name), value in values.items():
-            for place in places[identity]:
-                yield f"{table} {place} {name}", value.get() if hasattr(value, "get") else value
+        for table in _TABLES:
+            for (owner, name), value in (getattr(optimizer, table) or {}).items():
+                if owner == identity:
+                    convert = AdamW.state_dict if name == ADAMW else as_tensor
+                    state[table, place, name] = value if table == "nr_update" else convert(value)
+    return state
 
 
-def _import_state(nlp: Language, optimizer: Any, saved: Any) -> None:
+def _import_state(nlp: Language, optimizer: Optimizer, saved: dict) -> None:
     identities = _owner_ids(nlp)
-    for entry in saved.files:
-        table, place, name = entry.split(" ", 2)
-        key, value = (identities[int(place)], name), saved[entry]
-        if table in _THINC_ARRAYS:
-            getattr(optimizer, table)[key] = get_current_ops().asarray(value)
-        elif table == "nr_update":
-            optimizer.nr_update[key] = int(value)
-        else:
-            state = optimizer.states.setdefault(key, [None] * 3)
-            state[int(table)] = torch.from_numpy(value)
+    for (table, place, name), value in saved.items():
+        if isinstance(value, torch.Tensor):
+            value = get_current_ops().asarray(value.numpy())
+        getattr(optimizer, table)[identities[place], name] = value

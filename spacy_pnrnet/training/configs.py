@@ -66,8 +66,6 @@ def configure(
         **_choose_inputs(path, choices, declared, lang, cache, published),
         **choices.settings(),
     }
-    if choices.device.gpu_id < 0 and declared.get("vars", {}).get("mixed_precision"):
-        overrides["vars.mixed_precision"] = False
     config = read_config(path, overrides)
     # Chinese, Japanese and others have their own tokenizer, which `convert` has used.
     if config["nlp"].get("tokenizer") in (None, Language.default_config["nlp"]["tokenizer"]):

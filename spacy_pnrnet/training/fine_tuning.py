@@ -6,10 +6,10 @@ from typing import Any
 
 import torch
 from spacy.language import Language
-from thinc.api import xp2torch
 from torch import Tensor
 
 from ..errors import InputError
+from ..model.devices import as_tensor
 from ..pipeline.loading import find_pnrnet, load_pipeline, trained_pipes
 from ..tokenizer import is_fine
 from .choices import Choices
@@ -21,7 +21,7 @@ _SAVED_BY_0_1_0 = "spacy_pnrnet.count_steps.v1"
 
 def options_of_base(base: str | Path, given: Mapping[str, Any]) -> dict[str, Any]:
     """Its language and tokenizer, which the data must be converted for."""
-    nlp = load_pipeline(base)
+    nlp = load_pipeline(base, -1)
     own = {"lang": nlp.lang, "tokenizer": "fine" if is_fine(nlp) else "standard"}
     for name, value in own.items():
         if given.get(name, value) != value:
@@ -92,9 +92,7 @@ def _list_weights(nlp: Language) -> Iterator[tuple[str, Tensor]]:
     nodes = [node for pipe in trained_pipes(nlp) for node in pipe.model.walk()]
     for number, node in enumerate(nodes):
         for name in filter(node.has_param, node.param_names):
-            weights = node.get_param(name)
-            device = torch.device("cpu") if node.ops.device_type == "cpu" else None
-            yield f"{number} {name}", xp2torch(weights, device=device)
+            yield f"{number} {name}", as_tensor(node.get_param(name))
         for shim in node.shims:
             for name, parameter in getattr(shim._model, "named_parameters", tuple)():
-                yield f"{number} {name}", parameter.data
+                yield f"{number} {name}", parameter.detach()

@@ -67,6 +67,7 @@ class Material:
 
     def facts(self, nlp: Language, usual_epochs: int | None) -> Facts:
         words, partial = sum(map(len, self.gold)), self.partial
+        size = nlp.config.interpolate()["training"]["batcher"].get("size")
         return Facts(
             words=words,
             is_weak=2 * sum(map(len, partial)) >= words,
@@ -74,6 +75,7 @@ class Material:
             dev_mentions=sum(len(doc.spans[self.key]) for doc in self.dev),
             epoch_factor=nlp.config.get("vars", {}).get("epoch_factor", 1),
             usual_epochs=usual_epochs,
+            batch_size=size if isinstance(size, int) else 0,
             has_abbreviations=ABBREVIATIONS in nlp.pipe_factories.values()
             or follows_abbreviations(self.gold, self.plain, self.key),
             base_threshold=find_span_pipe(nlp).pipe.threshold if self.is_base else None,

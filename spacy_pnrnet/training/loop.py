@@ -16,10 +16,11 @@ from spacy.util import registry
 from thinc.api import fix_random_seed
 from wasabi import msg
 
-from ..encoders.piecewise import find_transformer
+from ..model.encoders.layers import find_encoder
 from ..pipeline.loading import find_span_pipe, trained_pipes
 from ..progress import track
 from ..weak.noise import Noise
+from ..windows import Words
 from .checkpoints import Checkpoints
 from .dev_scores import DevSet, Score
 from .recipe import Recipe
@@ -28,16 +29,16 @@ _WORDPIECE_COUNT = "spacy_pnrnet.wordpiece_count.v1"
 Batch = list[Example]
 
 
-def make_batcher(nlp: Language) -> Callable[[Sequence[Example]], Iterator[Batch]]:
+def make_batcher(nlp: Language, size: int) -> Callable[[Sequence[Example]], Iterator[Batch]]:
     """Wordpieces are counted by the pipeline's own tokenizer, which needs no download."""
-    config = nlp.config.interpolate()["training"]["batcher"]
+    config = nlp.config.interpolate()["training"]["batcher"] | ({"size": size} if size else {})
     if (config.get("get_length") or {}).get("@misc") != _WORDPIECE_COUNT:
         return registry.resolve({"batcher": config})["batcher"]
     make, _ = registry.batchers.get(config.pop("@batchers")), config.pop("get_length")
-    node = next(filter(None, (find_transformer(pipe.model) for pipe in trained_pipes(nlp))), None)
+    encoder = next(filter(None, (find_encoder(pipe.model) for pipe in trained_pipes(nlp))), None)
 
     def count(example: Example) -> int:
-        return len(node.tokenizer(example.text, verbose=False)["input_ids"] if node else example)
+        return encoder.wordpiecer.count(Words.of_example(example)) if encoder else len(example)
 
     return make(**registry.resolve(config), get_length=count)
 
@@ -93,7 +94,10 @@ def fit(
     checkpoints: Checkpoints,
 ) -> Score:
     """Leave `nlp` at its best checkpoint, or without dev its last."""
-    seed, batcher = nlp.config.interpolate()["training"]["seed"] or 0, make_batcher(nlp)
+    seed, batcher = (
+        nlp.config.interpolate()["training"]["seed"] or 0,
+        make_batcher(nlp, recipe.batch_size),
+    )
 
     def draw_batches() -> Iterator[tuple[int, Batch]]:
         order, shuffled = Random(seed), list(examples)

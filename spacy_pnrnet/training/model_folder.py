@@ -14,9 +14,9 @@ from thinc.api import Config
 
 from ..datasets.named import NamedCorpus
 from ..digests import files_digest
-from ..encoders.transformer import split_encoder_name
 from ..errors import InputError
 from ..files import replacing, require_apart, write_text
+from ..model.encoders.pretrained import split_encoder_name
 from ..pipeline.saving import new_version, strip_vocab
 from .choices import Choices
 

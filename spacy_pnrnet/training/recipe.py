@@ -15,6 +15,8 @@ from .choices import Choices
 
 _FEWEST_EPOCHS, _MOST_EPOCHS, _ENOUGH_WORDS, _FEWEST_STEPS = 3, 10, 650_000, 200
 _FEWEST_PARTIAL_STEPS = 50
+# A batch is smaller than the config's if that would give far fewer steps than this.
+_ENOUGH_STEPS, _SMALLEST_BATCH = 600, 512
 # Less gold than this is read so often that it would be learned by heart.
 _FEW_WORDS = 6_500
 _ROUND_CHARACTERS = 240_000
@@ -32,6 +34,7 @@ class Facts(NamedTuple):
     dev_mentions: int = 0
     epoch_factor: float = 1  # the config's
     usual_epochs: int | None = None  # a named corpus's
+    batch_size: int = 0  # the config's, or 0 if it is not a plain number
     has_abbreviations: bool = False  # which the texts define, and the gold marks alike
     base_threshold: float | None = None
     has_new_labels: bool = True  # or attributes, which a base does not know
@@ -41,6 +44,7 @@ class Facts(NamedTuple):
 class Recipe:
     epochs: float
     fewest_steps: int
+    batch_size: int  # in the batcher's units, or 0 to leave it to the config
     warmup: float = 0.08  # the share of a stage's steps in which the rate rises
     checkpoints: int = 5
     masking: float  # the share of wordpieces hidden in the gold
@@ -83,6 +87,7 @@ class Recipe:
         recipe = cls(
             epochs=epochs,
             fewest_steps=0 if is_set or not facts.has_new_labels else steps,
+            batch_size=choose_batch_size(facts, epochs, choices),
             masking=0.15 if is_small else 0,
             swapping=0.3 if choices.terms or facts.open_characters else 0,
             threshold=None if has_dev else facts.base_threshold or 0.3,
@@ -114,7 +119,15 @@ class Recipe:
         finish = ["threshold", "abbreviations", "min_proposal_scores", "calibrate", "min_recall"]
         rounds = ["rounds", "round_characters", "round_threshold", "minutes"]
         stages = {
-            "Fit": ["epochs", "fewest_steps", "masking", "swapping", "lexicon", "base_shares"],
+            "Fit": [
+                "epochs",
+                "fewest_steps",
+                "batch_size",
+                "masking",
+                "swapping",
+                "lexicon",
+                "base_shares",
+            ],
             "Self-train": rounds * bool(self.rounds),
             "Finish": finish,
         }
@@ -139,6 +152,13 @@ def _find_fault(name: str, kind: object, value: object) -> str | None:
 def choose_epochs(facts: Facts) -> float:
     enough = 0 if facts.is_weak else min(_MOST_EPOCHS, math.ceil(_ENOUGH_WORDS / facts.words))
     return (facts.usual_epochs or max(_FEWEST_EPOCHS, enough)) * facts.epoch_factor
+
+
+def choose_batch_size(facts: Facts, epochs: float, choices: Choices) -> int:
+    """Large batches keep a GPU busy, but a small corpus needs small ones to get enough steps."""
+    if "training.batcher.size" in choices.settings():
+        return facts.batch_size
+    return min(facts.batch_size, max(_SMALLEST_BATCH, int(facts.words * epochs) // _ENOUGH_STEPS))
 
 
 def choose_base_shares(facts: Facts) -> tuple[float, ...]:

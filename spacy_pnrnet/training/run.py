@@ -8,7 +8,7 @@ from typing import Any
 
 from spacy.language import Language
 from spacy.util import load_model_from_config
-from thinc.api import Config, ConfigValidationError, set_gpu_allocator
+from thinc.api import Config, ConfigValidationError
 from wasabi import msg
 
 from ..corpus.convert import Corpus, pack_docs
@@ -19,7 +19,7 @@ from ..errors import InputError
 from ..evaluation.scoring import evaluate, open_model
 from ..files import locked
 from ..lexicon.lexicon import Lexicon
-from ..pipeline.device import select_device
+from ..pipeline.device import using_device
 from ..pipeline.loading import find_span_pipe, load_pipeline
 from ..weak.labellers import Labeller, TeacherLabeller, TermLabeller
 from . import fine_tuning, labelling, model_folder
@@ -57,8 +57,7 @@ class Run:
         msg.info(f"Device: {device.description}. Config: {self.config or 'that of the base'}")
         if device.advice:
             msg.warn(device.advice)
-        select_device(device.gpu_id)
-        with locked(self.output):
+        with locked(self.output), using_device(device.gpu_id):
             try:
                 self._train()
             except ConfigValidationError as error:
@@ -91,8 +90,6 @@ class Run:
         if model_folder.is_current(self.output, digest, choices.version):
             msg.info(f"Skipping training: {self.output} came from the same data, config and code")
             return
-        if device.gpu_id >= 0 and (base or config["system"]["gpu_allocator"]):
-            set_gpu_allocator("pytorch" if base else config["system"]["gpu_allocator"])
         nlp = base or load_model_from_config(config, auto_fill=True)
         teacher = open_model(choices.teacher, device.gpu_id) if choices.teacher else None
         material = labelling.gather(nlp, config, self.corpus, plain, choices, teacher)

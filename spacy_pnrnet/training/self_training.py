@@ -64,7 +64,7 @@ def self_train(
                 pipe.add_label(label)
         itself = labellers[-1] if isinstance(labellers[-1], SelfLabeller) else None
         texts = [*docs, *(example.reference for example in gold)] if itself else []
-        batches = _draw_batches(nlp, docs, gold, recipe.round_gold, chance)
+        batches = _draw_batches(nlp, docs, gold, recipe, chance)
         trainer = Trainer(
             nlp, len(batches), recipe.warmup, noise.with_mentions(texts, key), recipe.round_rate
         )
@@ -98,19 +98,19 @@ def take(docs: Iterator[Doc], characters: int) -> list[Doc]:
 
 
 def _draw_batches(
-    nlp: Language, docs: Sequence[Doc], gold: Sequence[Example], least: float, chance: Random
+    nlp: Language, docs: Sequence[Doc], gold: Sequence[Example], recipe: Recipe, chance: Random
 ) -> list[list[Example]]:
-    """With all of the gold, but at least `least` times the Docs' words and at most as many."""
+    """With all of the gold, but at least `round_gold` times the Docs' words and at most as many."""
     size = find_reader(nlp).get("piece_words", 96)
     whole = (Example(untagged_copy(nlp, doc), doc) for doc in docs)
     examples, words = list(cut_for_training(nlp, whole, size)), sum(map(len, docs))
-    wanted = min(max(sum(map(len, gold)), least * words), words)
+    wanted = min(max(sum(map(len, gold)), recipe.round_gold * words), words)
     for example in cycle(chance.sample(gold, len(gold))):
         if wanted <= 0:
             break
         examples.append(example)
         wanted -= max(len(example), 1)
     chance.shuffle(examples)
-    batches = list(make_batcher(nlp)(examples))
+    batches = list(make_batcher(nlp, recipe.batch_size)(examples))
     chance.shuffle(batches)
     return batches

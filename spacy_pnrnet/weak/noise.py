@@ -2,22 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from random import Random
 from typing import Any, Self
 
-import torch
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.training import Example
-from torch import Tensor, nn
 
 from ..annotations.span_groups import get_coverage, mentions, set_mentions
 from ..digests import WHOLE_DIGEST, doc_digest
-from ..encoders.piecewise import find_transformer
 from ..model.carried import carry_to_variant
+from ..model.encoders.layers import find_encoder
 from ..pipeline.loading import trained_pipes
 
 # A machine's mention is moved only if it is this sure.
@@ -32,14 +29,15 @@ class Noise:
 
     @contextmanager
     def masking(self, nlp: Language) -> Iterator[None]:
-        """Hide some wordpieces from each transformer, in training only."""
-        nodes = (find_transformer(pipe.model) for pipe in trained_pipes(nlp))
-        with ExitStack() as hooks:
-            for node in filter(None, nodes) if self.masked_share else ():
-                hook = partial(_mask, node.tokenizer, self.masked_share)
-                table = node.transformer.get_input_embeddings()
-                hooks.enter_context(table.register_forward_pre_hook(hook))
+        """Hide some wordpieces from each embedded transformer, in training only."""
+        encoders = list(filter(None, (find_encoder(pipe.model) for pipe in trained_pipes(nlp))))
+        for encoder in encoders:
+            encoder.masked_share = self.masked_share
+        try:
             yield
+        finally:
+            for encoder in encoders:
+                encoder.masked_share = 0
 
     def with_mentions(self, docs: Iterable[Doc], key: str) -> Self:
         """For a label that has no terms, the Docs' surest mentions stand in."""
@@ -58,16 +56,6 @@ class Noise:
             if span.label_ in self.terms and chance.random() < self.swapped_share
         }
         return _swap(nlp, example, key, chosen) if chosen else example
-
-
-def _mask(tokenizer: Any, share: float, table: nn.Module, inputs: tuple[Tensor]) -> Any:
-    """inputs: the wordpieces' ids, [B, N]."""
-    (ids,) = inputs
-    blank = tokenizer.unk_token_id if tokenizer.mask_token_id is None else tokenizer.mask_token_id
-    if not table.training or blank is None:
-        return None
-    is_special = torch.isin(ids, ids.new_tensor(tokenizer.all_special_ids))
-    return ids.masked_fill((torch.rand(ids.shape, device=ids.device) < share) & ~is_special, blank)
 
 
 def _swap(

@@ -1,4 +1,4 @@
-"""A pretrained transformer, whole or as its lowest layers: `name` or `name:6`.
+"""Loading and saving a Hugging Face encoder, whole or as its lowest layers: `name` or `name:6`.
 
 A sentence encoder's upper layers serve whole texts, so the lower half of a deep one can know more
 about words than the whole of a shallow one, at the same cost.
@@ -6,87 +6,38 @@ about words than the whole of a shallow one, at the same cost.
 
 import logging
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from spacy.tokens import Doc
-from spacy.util import registry
-from thinc.api import Model, get_torch_default_device
-from thinc.types import Floats2d, Ragged
+import safetensors.torch
+import srsly
 from wasabi import msg
 
-from ..digests import files_digest
-from ..errors import InputError
-from .bfloat16 import BFloat16Forward
-from .faults import summarize
-from .piecewise import find_transformer
-from .pooling import allow_empty_words
+from ...digests import files_digest
+from ...errors import InputError, summarize
 
-# A whole wordpiece of letters, which "[CLS]" is not, with a capital among them.
-_CASED_PIECE = re.compile(r"(##)?[a-z]*[A-Z][A-Za-z]*")
+# A whole wordpiece of letters, which "[CLS]" is not.
+_LETTERS = re.compile(r"(##)?[A-Za-z]+")
+# Of those, about a third have a capital in a cased vocabulary. An uncased one may have a few.
+_LEAST_CASED_SHARE = 0.05
 _HUB_OPTIONS = ("revision", "token", "cache_dir", "local_files_only", "trust_remote_code")
 
 
-class _Loaded(NamedTuple):
-    """What spacy-transformers' `set_transformer` takes."""
-
-    tokenizer: Any
+class Pretrained(NamedTuple):
     transformer: Any
-    vocab_file_contents: bytes
+    tokenizer: Any
+    tokenizer_files: dict[str, Any]  # each file's bytes, by its name
+    origin: dict[str, str | None] | None  # its name and revision
 
 
 def split_encoder_name(name: str) -> tuple[str, int | None]:
     """The hub name or folder, and how many layers to keep: None for all."""
     parts = re.fullmatch(r"(.+):([0-9]+)", name)
     return (parts[1], int(parts[2])) if parts and not Path(name).is_dir() else (name, None)
-
-
-@registry.architectures("spacy_pnrnet.Transformer.v1")
-def build_transformer(
-    name: str,
-    get_spans: Callable,
-    tokenizer_config: dict,
-    pooling: Model[Ragged, Floats2d],
-    grad_factor: float = 1.0,
-    transformer_config: dict | None = None,
-    mixed_precision: bool = False,
-    grad_scaler_config: dict | None = None,
-    bfloat16: bool = False,
-) -> Model[list[Doc], list[Floats2d]]:
-    """spacy-transformers' `Tok2VecTransformer.v3`, whose `name` may end in a number of layers."""
-    source, layers = split_encoder_name(name)
-    # Thinc has mixed precision for CUDA alone, and refuses to train with it elsewhere.
-    on_cuda = get_torch_default_device().type == "cuda"
-    pooling = allow_empty_words(pooling)
-    scaler = dict(grad_scaler_config or {}) if on_cuda else {}
-    # A config may give a whole number, from which Thinc would make an integer tensor.
-    if "init_scale" in scaler:
-        scaler["init_scale"] = float(scaler["init_scale"])
-    model = registry.architectures.get("spacy-transformers.Tok2VecTransformer.v3")(
-        name=source,
-        get_spans=get_spans,
-        tokenizer_config=tokenizer_config,
-        pooling=pooling,
-        grad_factor=grad_factor,
-        transformer_config=dict(transformer_config or {}),
-        mixed_precision=mixed_precision and on_cuda,
-        grad_scaler_config=scaler,
-    )
-    options = dict(tokenizer_config), dict(transformer_config or {})
-    find_transformer(model).init = partial(_initialize, source, layers, *options)
-    if bfloat16:
-        # As a layer of its own, it would not fit the structure of saved models.
-        model._func = BFloat16Forward(model._func, pooling)
-    return model
-
-
-def describe_encoder(model: Model) -> dict[str, str | None] | None:
-    """The name and revision of the pretrained transformer in this model, where they are known."""
-    node = find_transformer(model)
-    return dict(node.attrs["origin"]) if node and "origin" in node.attrs else None
 
 
 def load_tokenizer(source: str, **options: Any) -> Any:
@@ -106,22 +57,23 @@ def load_tokenizer(source: str, **options: Any) -> Any:
         if (
             getattr(tokenizer, "do_lower_case", False)
             and "do_lower_case" not in {**get_tokenizer_config(source, **hub), **options}
-            and any(map(_CASED_PIECE.fullmatch, pieces))
+            and _is_cased(pieces)
         ):
             return load(**options, do_lower_case=False)
         return tokenizer
 
 
-def _initialize(
-    source: str, layers: int | None, tokenizer_options: dict, options: dict, node: Any, **_: Any
-) -> None:
-    # A saved pipeline has its own weights, and must not need the hub.
-    if node.attrs["has_transformer"]:
-        return
+def _is_cased(pieces: Iterable[str]) -> bool:
+    words = list(filter(_LETTERS.fullmatch, pieces))
+    return sum(not word.islower() for word in words) > _LEAST_CASED_SHARE * len(words)
+
+
+def load_pretrained(name: str, tokenizer_options: dict, options: dict) -> Pretrained:
+    source, layers = split_encoder_name(name)
     hub = _hub_options(options)
     tokenizer = load_tokenizer(source, **{**hub, **tokenizer_options})
     with _naming_faults(source):
-        config = _load_config(source, **{**options, "return_dict": True})
+        config = _load_config(source, **{"dtype": "float32", **options, "return_dict": True})
         if layers is not None:
             _keep_lowest_layers(config, layers, source)
         transformer = _load_weights(source, config, **hub)
@@ -129,11 +81,47 @@ def _initialize(
     # XLNet has no limit, and gives -1.
     if (positions := _count_positions(transformer)) > 0:
         tokenizer.model_max_length = min(tokenizer.model_max_length, positions)
-    # spacy-transformers saves this file and reads it back, though tokenizer.json replaces it.
-    vocab_file = getattr(tokenizer, "vocab_file", None)
-    contents = Path(vocab_file).read_bytes() if vocab_file else b""
-    node.attrs["set_transformer"](node, _Loaded(tokenizer, transformer, contents))
-    node.attrs["origin"] = {"name": f"{name}:{layers}" if layers else name, "revision": revision}
+    with TemporaryDirectory() as folder:
+        tokenizer.save_pretrained(folder)
+        files = {file.name: file.read_bytes() for file in Path(folder).iterdir() if file.is_file()}
+    origin = {"name": f"{name}:{layers}" if layers else name, "revision": revision}
+    return Pretrained(transformer, tokenizer, files, origin)
+
+
+def pack(pretrained: Pretrained) -> dict[str, Any]:
+    """In spacy-transformers' saved form, so one reader serves every release's pipelines."""
+    return {
+        "config": pretrained.transformer.config.to_dict(),
+        "state": dump_weights(pretrained.transformer),
+        "tokenizer": pretrained.tokenizer_files,
+        "origin": pretrained.origin,
+    }
+
+
+def dump_weights(module: Any) -> bytes:
+    # Copied, since safetensors refuses tensors that share their memory.
+    state = {name: each.to("cpu", copy=True) for name, each in module.state_dict().items()}
+    return safetensors.torch.save(state)
+
+
+def unpack(message: dict[str, Any]) -> Pretrained:
+    from transformers import AutoConfig, AutoModel, AutoTokenizer
+    from transformers.initialization import no_init_weights
+
+    files = dict(message["tokenizer"])
+    options = files.pop("kwargs", {})
+    with TemporaryDirectory() as folder:
+        srsly.write_json(Path(folder, "config.json"), message["config"])
+        for name, content in files.items():
+            Path(folder, Path(name).name).write_bytes(content)
+        config = AutoConfig.from_pretrained(Path(folder, "config.json"))
+        tokenizer = AutoTokenizer.from_pretrained(folder, **options)
+    with no_init_weights():
+        transformer = AutoModel.from_config(config).float()
+    # Other versions of transformers save other buffers.
+    state, needed = safetensors.torch.load(message["state"]), transformer.state_dict()
+    transformer.load_state_dict({name: each for name, each in state.items() if name in needed})
+    return Pretrained(transformer, tokenizer, message["tokenizer"], message.get("origin"))
 
 
 def _hub_options(options: dict[str, Any]) -> dict[str, Any]:
@@ -181,7 +169,8 @@ def _load_weights(source: str, config: Any, **hub: Any) -> Any:
         )
     if missing:
         msg.warn(f"The encoder {source} lacks weights, which start at random: {', '.join(missing)}")
-    return transformer.to(get_torch_default_device())
+    # A checkpoint may be stored in half precision.
+    return transformer.float()
 
 
 def _is_not_about_unused_weights(record: logging.LogRecord) -> bool:

@@ -1,0 +1,112 @@
+"""A Hugging Face transformer as a word encoder."""
+
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
+from typing import Any
+
+import numpy
+import srsly
+import torch
+from thinc.api import Model
+from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from ...network.transfer import upload
+from .. import devices, linear
+from .pretrained import Pretrained, load_pretrained, pack, unpack
+from .word_encoder import PieceBatch, WordEncoder
+from .wordpieces import Ints, Wordpiecer
+
+# All but cuDNN's, which gave NaN with roberta-large in bfloat16.
+_ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+# These take a ready attention mask. To build one, transformers waits for the device.
+_TAKE_READY_MASKS = ("bert", "roberta", "xlm-roberta")
+
+
+class TransformerEncoder(WordEncoder):
+    """It starts empty, and gets its weights from `initialize` or from saved bytes."""
+
+    def __init__(
+        self,
+        name: str,
+        get_spans: Callable | None,
+        pooling: Model,
+        *,
+        tokenizer_config: Mapping[str, Any],
+        transformer_config: Mapping[str, Any],
+        grad_scaler_config: Mapping[str, Any],
+        grad_factor: float,
+        mixed_precision: bool,
+        bfloat16: bool = False,
+    ):
+        super().__init__(pooling, get_spans)
+        self._source = name, dict(tokenizer_config), dict(transformer_config)
+        self.grad_scaler_config = dict(grad_scaler_config)
+        if "init_scale" in grad_scaler_config:  # A config may give a whole number.
+            self.grad_scaler_config["init_scale"] = float(grad_scaler_config["init_scale"])
+        self.grad_factor, self.mixed_precision, self.bfloat16 = (
+            grad_factor,
+            mixed_precision,
+            bfloat16,
+        )
+        self.pretrained: Pretrained | None = None
+
+    def initialize(self) -> None:
+        # A saved pipeline has its own weights, and must not need the hub.
+        if self.pretrained is None:
+            self._set(load_pretrained(*self._source))
+
+    def _set(self, pretrained: Pretrained) -> None:
+        self.pretrained, tokenizer = pretrained, pretrained.tokenizer
+        self.transformer, self.origin = pretrained.transformer, pretrained.origin
+        self.width = self.transformer.config.hidden_size
+        self.wordpiecer = Wordpiecer(tokenizer, tokenizer.model_max_length)
+        self.pad_id = tokenizer.pad_token_id or 0
+        self._special_ids = numpy.array([*tokenizer.all_special_ids, self.pad_id])
+        blank = tokenizer.mask_token_id
+        self._mask_id = tokenizer.unk_token_id if blank is None else blank
+        if self.settings.freeze_embeddings:
+            self.transformer.get_input_embeddings().requires_grad_(False)
+        self.set_bfloat16(self.bfloat16)
+
+    def set_bfloat16(self, is_used: bool) -> None:
+        self.bfloat16 = is_used
+        linear.use_cpu_linear(self.transformer, bfloat16=is_used)
+
+    def autocast_dtype(self, device: torch.device) -> torch.dtype | None:
+        return devices.half_precision(device) if self.mixed_precision else None
+
+    def reads_pieces_alone(self, device: torch.device) -> bool:
+        return self.bfloat16 and device.type == "cpu" and linear.cpu_has_bfloat16()
+
+    def read(self, batch: PieceBatch, device: torch.device, *, exact: bool) -> Tensor:
+        ids = self._hide_some(batch.ids) if self.training else batch.ids
+        mask = None if batch.mask is None else upload(batch.mask, device)
+        config = self.transformer.config
+        is_ready = config.model_type in _TAKE_READY_MASKS and config._attn_implementation == "sdpa"
+        if mask is not None:
+            mask = mask[:, None, None] if is_ready else mask.long()
+        dtype = None if exact else self.autocast_dtype(device)
+        with (
+            torch.set_grad_enabled(self.training and self.grad_factor != 0),
+            torch.autocast(device.type, dtype) if dtype else nullcontext(),
+            nullcontext() if device.type == "cpu" else sdpa_kernel(_ATTENTION_KERNELS),
+        ):
+            states = self.transformer(input_ids=upload(ids, device), attention_mask=mask)[0]
+        if states.requires_grad and self.grad_factor != 1:
+            states.register_hook(lambda gradient: gradient * self.grad_factor)
+        return states
+
+    def _hide_some(self, ids: Ints) -> Ints:
+        """ids: [B, N]. Masking makes the network learn from contexts, and not only from words."""
+        if not self.masked_share or self._mask_id is None:
+            return ids
+        chosen = torch.rand(ids.shape).numpy() < self.masked_share
+        return numpy.where(chosen & ~numpy.isin(ids, self._special_ids), self._mask_id, ids)
+
+    def to_bytes(self) -> bytes:
+        return srsly.msgpack_dumps(pack(self.pretrained) if self.pretrained else {"config": {}})
+
+    def from_bytes(self, data: bytes) -> None:
+        if (message := srsly.msgpack_loads(data))["config"]:
+            self._set(unpack(message))

@@ -51,6 +51,7 @@ def build_pnrnet(
     match_dropout: float = 0.2,
     position_half: bool = False,
     empty_weight: float = 1.0,
+    boundary_smoothing: float = 0.0,
 ) -> Model:
     """PnRNet over any spaCy `tok2vec`. docs/settings.md describes each setting."""
     settings = network_settings(locals())

@@ -1,6 +1,7 @@
 """Equations 12 and 15. Every loss is a sum over the batch, as in the paper."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -45,11 +46,32 @@ def _first_stage_losses(
     # Only refinement can extend a prefix.
     prefixes = FORMS[settings.form].proposes_prefixes and settings.decoder_depth > 0
     log_probs = [output.span_logits.log_softmax(-1) for output in passes]
+    if settings.boundary_smoothing:
+        gold = smooth_boundaries(gold, settings.boundary_smoothing, *mask.shape[1:])
     for each in log_probs:
         yield "proposals", proposal_loss(each, mask, gold, prefixes=prefixes) / len(passes)
     if len(passes) == 2:
         first, second = log_probs
         yield "consistency", settings.consistency_weight * disagreement(first, second, mask)
+
+
+def smooth_boundaries(gold: Gold, share: float, depth: int, size: int) -> Gold:
+    """Give a share of each mention's target to the four spans with one end a word away.
+
+    This is boundary smoothing (Zhu and Li, 2022), for a pyramid of L = `depth` and N = `size`.
+    """
+    left = torch.cat([gold.left - 1, gold.left + 1, gold.left, gold.left], dim=1)
+    right = torch.cat([gold.right, gold.right, gold.right - 1, gold.right + 1], dim=1)
+    fits = (gold.right - gold.left < depth - 1).repeat(1, 4)
+    exists = fits & (left >= 0) & (left < size) & (left <= right)
+    near = gold.confidence.repeat(1, 4) * exists * (share / 4)
+    return replace(
+        gold,
+        classes=gold.classes.repeat(1, 5),
+        left=torch.cat([gold.left, left * exists], dim=1),
+        right=torch.cat([gold.right, right * exists], dim=1),
+        confidence=torch.cat([gold.confidence * (1 - share), near], dim=1),
+    )
 
 
 def disagreement(first: Tensor, second: Tensor, mask: Tensor) -> Tensor:

@@ -38,6 +38,7 @@ class NetworkSettings:
     match_dropout: float = 0.2
     position_half: bool = False
     empty_weight: float = 1.0
+    boundary_smoothing: float = 0.0
     reads_across_sentences: bool = True  # not the config's: it goes by the form, and is saved
 
     def __post_init__(self) -> None:
@@ -63,8 +64,8 @@ class NetworkSettings:
             max_window_length=self.max_window_length,
         )
         require_at_least(self.pyramid_depth, max_mention_length=self.max_mention_length)
-        for name, share in (("dropout", self.dropout), ("match_dropout", self.match_dropout)):
-            if not 0 <= share < 1:
+        for name in ("dropout", "match_dropout", "boundary_smoothing"):
+            if not 0 <= (share := getattr(self, name)) < 1:
                 raise InputError(f"The setting `{name}` must be in [0, 1), not {share}.")
         if not 0 <= self.min_proposal_score <= 1:
             raise InputError(

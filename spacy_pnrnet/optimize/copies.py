@@ -20,7 +20,8 @@ from .onnx_export import export_encoder
 def find_encoders(nlp: Language) -> dict[str, NetworkShim]:
     """The shim of each pnrnet that has a transformer of its own, in the piecewise wrapper."""
     shims = {name: get_shim(pipe.model) for name, pipe in list_pnrnets(nlp).items()}
-    return {name: s for name, s in shims.items() if s.encoder and s.encoder.settings.piece_words}
+    own = ((name, shim, shim.encoder) for name, shim in shims.items())
+    return {name: shim for name, shim, e in own if e and e.settings.piece_words is not None}
 
 
 def make_copy(model: str, min_proposal_score: float) -> Language:

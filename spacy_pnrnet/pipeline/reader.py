@@ -15,11 +15,13 @@ from ..annotations.span_groups import get_coverage, mentions, set_mentions
 from ..digests import WHOLE_DIGEST, doc_digest
 from ..errors import InputError, require_at_least
 from ..model.carried import carry_to_pieces, find_matches
+from ..model.encoders.layers import find_encoder
+from ..model.encoders.word_encoder import WordEncoder
 from ..model.layout import cut_doc
 from ..model.thinc_model import get_shim
 from ..windows import Words, cut_sentences, join_windows
 from .component import NestedEntityRecognizer
-from .loading import list_pnrnets
+from .loading import list_pnrnets, trained_pipes
 
 
 @registry.readers("spacy_pnrnet.PieceCorpus.v1")
@@ -32,7 +34,7 @@ def create_piece_corpus(
     """
     if path is None:
         raise InputError("The training corpus has no path. Pass `--paths.train FILE.spacy`.")
-    require_at_least(1, piece_words=piece_words)
+    require_at_least(0, piece_words=piece_words)
     return partial(_read_pieces, Corpus(path, limit=limit), piece_words)
 
 
@@ -51,21 +53,40 @@ def cut_for_training(
     networks = [get_shim(pipe.model).settings for pipe in pipes]
     # A batcher sorts Examples by length. Sentences that are read alone would be padded unsorted.
     alone = [each.max_window_length for each in networks if not each.reads_across_sentences]
-    by_sentence = bool(alone) and len(alone) == len(networks)
-    max_words = max(alone) if by_sentence else piece_words
+    if alone and len(alone) == len(networks):
+        cut = partial(_cut_sentences, max(alone))
+    elif piece_words:
+        cut = partial(_cut_pieces, piece_words)
+    elif encoder := next(filter(None, (find_encoder(p.model) for p in trained_pipes(nlp))), None):
+        encoder.initialize()
+        cut = partial(_cut_as_encoder_does, encoder)
+    else:
+        raise InputError("`piece_words = 0` needs a transformer, whose wordpieces fill the pieces.")
     for example in examples:
-        yield from cut_example(example, max_words, by_sentence, pipes)
+        yield from cut_example(example, cut, pipes)
+
+
+def _cut_sentences(max_words: int, doc: Doc, words: Words) -> list[range]:
+    return cut_sentences(words.texts, (), max_words)
+
+
+def _cut_pieces(max_words: int, doc: Doc, words: Words) -> list[range]:
+    return join_windows(words.windows(), max_words)
+
+
+def _cut_as_encoder_does(encoder: WordEncoder, doc: Doc, words: Words) -> list[range]:
+    (pieces,) = encoder.cut([doc], [words], None)
+    return sorted((piece.words for piece in pieces), key=lambda cut: cut.start)
 
 
 def cut_example(
     example: Example,
-    max_words: int,
-    by_sentence: bool = False,
+    cut: Callable[[Doc, Words], list[range]],
     pipes: Sequence[NestedEntityRecognizer] = (),
 ) -> list[Example]:
-    """Cut between pieces or sentences, except inside a gold token, span or entity."""
+    """Cut where `cut` says, except inside a gold token, span or entity."""
     predicted, reference = example.predicted, example.reference
-    words = Words(predicted)
+    words = Words.of_example(example)
     inside_gold = {
         i
         for spans in (*reference.spans.values(), reference.ents)
@@ -73,11 +94,7 @@ def cut_example(
         for i in range(span.start + 1, span.end)
     }
     reference_at = {token.idx: token.i for token in reference if token.i not in inside_gold}
-    if by_sentence:
-        cuts = cut_sentences(words.texts, (), max_words)
-    else:
-        cuts = join_windows(words.windows(), max_words)
-    starts = [predicted[int(words.indices[cut.start])] for cut in cuts[1:]]
+    starts = [predicted[int(words.indices[part.start])] for part in cut(predicted, words)[1:]]
     starts = [token for token in starts if token.idx in reference_at]
     if not starts or predicted.text != reference.text:
         return [example]

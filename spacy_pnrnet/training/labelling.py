@@ -26,6 +26,8 @@ from ..lexicon.lexicon import Lexicon
 from ..lexicon.list_checks import check_terms
 from ..lexicon.matching import TermMatcher
 from ..lexicon.term_lists import named_labels, read_terms
+from ..model.encoders.layers import find_encoder
+from ..model.thinc_model import get_shim
 from ..pipeline.abbreviation_tagger import FACTORY as ABBREVIATIONS
 from ..pipeline.loading import find_pnrnet, find_span_pipe
 from ..weak.labellers import BaseLabeller, Labeller, TermLabeller, leave_open
@@ -68,6 +70,7 @@ class Material:
     def facts(self, nlp: Language, usual_epochs: int | None) -> Facts:
         words, partial = sum(map(len, self.gold)), self.partial
         size = nlp.config.interpolate()["training"]["batcher"].get("size")
+        pipe, encoder = find_pnrnet(nlp), find_encoder(find_span_pipe(nlp).pipe.model)
         return Facts(
             words=words,
             is_weak=2 * sum(map(len, partial)) >= words,
@@ -75,6 +78,9 @@ class Material:
             dev_mentions=sum(len(doc.spans[self.key]) for doc in self.dev),
             epoch_factor=nlp.config.get("vars", {}).get("epoch_factor", 1),
             usual_epochs=usual_epochs,
+            training_words=nlp.config.get("vars", {}).get("training_words"),
+            masking=encoder.masked_share if encoder else 0,
+            consistency_weight=get_shim(pipe.model).settings.consistency_weight if pipe else 0,
             batch_size=size if isinstance(size, int) else 0,
             has_abbreviations=ABBREVIATIONS in nlp.pipe_factories.values()
             or follows_abbreviations(self.gold, self.plain, self.key),

@@ -14,6 +14,8 @@ from ..lexicon.abbreviations import find_definitions, follow_definitions
 from .choices import Choices
 
 _FEWEST_EPOCHS, _MOST_EPOCHS, _ENOUGH_WORDS, _FEWEST_STEPS = 3, 10, 650_000, 200
+# With a config's `training_words`.
+_MOST_LONG_EPOCHS = 15
 _FEWEST_PARTIAL_STEPS = 50
 # A batch is smaller than the config's if that would give far fewer steps than this.
 _ENOUGH_STEPS, _SMALLEST_BATCH = 600, 512
@@ -34,6 +36,9 @@ class Facts(NamedTuple):
     dev_mentions: int = 0
     epoch_factor: float = 1  # the config's
     usual_epochs: int | None = None  # a named corpus's
+    training_words: int | None = None  # the config's: how many to read in all, in place of that
+    masking: float = 0  # the config's
+    consistency_weight: float = 0  # the config's
     batch_size: int = 0  # the config's, or 0 if it is not a plain number
     has_abbreviations: bool = False  # which the texts define, and the gold marks alike
     base_threshold: float | None = None
@@ -48,6 +53,7 @@ class Recipe:
     warmup: float = 0.08  # the share of a stage's steps in which the rate rises
     checkpoints: int = 5
     masking: float  # the share of wordpieces hidden in the gold
+    consistency_weight: float
     swapping: float  # the share of mentions that trade places with terms
     threshold: float | None  # None to choose on dev
     base_shares: Sequence[float]  # of a base's weights to mix back in; dev chooses among several
@@ -88,7 +94,8 @@ class Recipe:
             epochs=epochs,
             fewest_steps=0 if is_set or not facts.has_new_labels else steps,
             batch_size=choose_batch_size(facts, epochs, choices),
-            masking=0.15 if is_small else 0,
+            masking=0.15 if is_small else facts.masking,
+            consistency_weight=choose_consistency_weight(facts, choices),
             swapping=0.3 if choices.terms or facts.open_characters else 0,
             threshold=None if has_dev else facts.base_threshold or 0.3,
             base_shares=choose_base_shares(facts),
@@ -124,6 +131,7 @@ class Recipe:
                 "fewest_steps",
                 "batch_size",
                 "masking",
+                "consistency_weight",
                 "swapping",
                 "lexicon",
                 "base_shares",
@@ -145,13 +153,27 @@ def _find_fault(name: str, kind: object, value: object) -> str | None:
     if not isinstance(value, int if kind is int else int | float):
         return "a whole number" if kind is int else "a number, true or false"
     low = int(name in ("checkpoints", "round_characters", "seed_characters"))
-    high = math.inf if kind is int or name in ("epochs", "minutes", "round_rate") else 1
+    high = (
+        math.inf
+        if kind is int or name in ("epochs", "minutes", "round_rate", "consistency_weight")
+        else 1
+    )
     return None if low <= value <= high else f"from {low} to {high}"
 
 
 def choose_epochs(facts: Facts) -> float:
+    if facts.training_words and not facts.is_weak and facts.words >= _FEW_WORDS:
+        enough = math.ceil(facts.training_words / facts.words)
+        return max(_FEWEST_EPOCHS, min(_MOST_LONG_EPOCHS, enough))
     enough = 0 if facts.is_weak else min(_MOST_EPOCHS, math.ceil(_ENOUGH_WORDS / facts.words))
     return (facts.usual_epochs or max(_FEWEST_EPOCHS, enough)) * facts.epoch_factor
+
+
+def choose_consistency_weight(facts: Facts, choices: Choices) -> float:
+    """It doubles the time, and is known to gain only on plenty of complete gold."""
+    is_set = any(name.endswith(".consistency_weight") for name in choices.settings())
+    is_plenty = facts.words >= _FEW_WORDS and not facts.is_weak
+    return facts.consistency_weight if is_set or is_plenty else 0
 
 
 def choose_batch_size(facts: Facts, epochs: float, choices: Choices) -> int:

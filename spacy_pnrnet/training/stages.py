@@ -6,6 +6,7 @@ from spacy.language import Language
 
 from ..annotations.span_groups import get_coverage
 from ..errors import InputError
+from ..model.thinc_model import get_shim
 from ..pipeline.loading import find_pnrnet, find_span_pipe
 from ..weak.labellers import Labeller, SelfLabeller, TermLabeller
 from ..weak.noise import Noise
@@ -36,6 +37,8 @@ def run_stages(
     terms = next((each for each in labellers if isinstance(each, TermLabeller)), None)
     if material.is_base:
         undo_finish(nlp, recipe)
+    if find_pnrnet(nlp):
+        get_shim(pipe.model).configure(consistency_weight=recipe.consistency_weight)
     may_tie = material.is_base and material.has_new_labels(nlp)
     facts = nlp.meta["training"] = {"epochs": recipe.epochs}
 

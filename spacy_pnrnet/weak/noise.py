@@ -31,13 +31,14 @@ class Noise:
     def masking(self, nlp: Language) -> Iterator[None]:
         """Hide some wordpieces from each embedded transformer, in training only."""
         encoders = list(filter(None, (find_encoder(pipe.model) for pipe in trained_pipes(nlp))))
+        own = [encoder.masked_share for encoder in encoders]
         for encoder in encoders:
             encoder.masked_share = self.masked_share
         try:
             yield
         finally:
-            for encoder in encoders:
-                encoder.masked_share = 0
+            for encoder, share in zip(encoders, own, strict=True):
+                encoder.masked_share = share
 
     def with_mentions(self, docs: Iterable[Doc], key: str) -> Self:
         """For a label that has no terms, the Docs' surest mentions stand in."""

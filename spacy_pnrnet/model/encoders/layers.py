@@ -17,7 +17,7 @@ from spacy.util import registry
 from thinc.api import Model, noop, torch2xp
 from thinc.types import Floats2d, Ragged
 
-from ...errors import require_at_least
+from ...errors import InputError, require_at_least
 from ...windows import Words
 from ..devices import as_tensor
 from ..torch_shim import TorchShim
@@ -43,6 +43,7 @@ def build_transformer(
     mixed_precision: bool = False,
     grad_scaler_config: dict | None = None,
     bfloat16: bool = False,
+    masking: float = 0.0,
 ) -> Model[list[Doc], list[Floats2d]]:
     """A Hugging Face encoder. `name` may end in a number of layers to keep, as in `name:6`."""
     encoder = TransformerEncoder(
@@ -56,6 +57,9 @@ def build_transformer(
         mixed_precision=mixed_precision,
         bfloat16=bfloat16,
     )
+    if not 0 <= masking < 1:
+        raise InputError(f"The setting `masking` must be in [0, 1), not {masking}.")
+    encoder.masked_share = masking
     return _make_layer(encoder)
 
 
@@ -74,12 +78,13 @@ def build_piecewise_encoder(
     freeze_embeddings: bool = False,
 ) -> Model[list[Doc], list[Floats2d]]:
     """Run `encoder` on pieces of each Doc. Returns a row for each token, zeros for whitespace."""
-    require_at_least(
-        1, piece_words=piece_words, max_wordpieces=max_wordpieces, batch_tokens=batch_tokens
-    )
+    require_at_least(0, piece_words=piece_words)
+    require_at_least(1, max_wordpieces=max_wordpieces, batch_tokens=batch_tokens)
     settings = PieceSettings(piece_words, max_wordpieces, batch_tokens, freeze_embeddings)
     encoder = _from_spacy_transformers(encoder) or encoder
     if (own := unwrap_encoder(encoder)) is None:
+        # Only a transformer has wordpieces to fill a piece with.
+        require_at_least(1, piece_words=piece_words)
         return make_piecewise_layer(encoder, settings)
     own.settings = settings
     return Model(_OUR_LAYER, _forward, init=_initialize, layers=[encoder], dims={"nO": None})

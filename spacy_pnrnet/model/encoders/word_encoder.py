@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy
@@ -18,13 +19,16 @@ from ...windows import Words, cut_windows, group_by_length, join_windows
 from .wordpieces import Ints, Piece, Wordpiecer
 
 _POOLINGS = ("reduce_mean", "reduce_max", "reduce_sum", "reduce_first", "reduce_last")
+# For the special ones, and a first word that is spelled differently with no space before it.
+_SPARE_WORDPIECES = 4
 
 
 @dataclass(frozen=True)
 class PieceSettings:
     """Those of `PiecewiseEncoder.v1`. Thinc cannot serialize this, so the config's always hold."""
 
-    piece_words: int | None = None  # None for an encoder that is used without that wrapper
+    # 0 fills pieces up to `max_wordpieces`. None is for an encoder without that wrapper.
+    piece_words: int | None = None
     max_wordpieces: int = 512
     batch_tokens: int = 2048
     freeze_embeddings: bool = False
@@ -97,7 +101,7 @@ class WordEncoder(nn.Module, ABC):
         limit = min(self.settings.max_wordpieces, self.wordpiecer.limit)
         pieces: list[list[Piece]] = [[] for _ in docs]
         while parts:
-            encoded, halves = self.wordpiecer.encode([(words[n], cut) for n, cut in parts]), []
+            encoded, smaller = self.wordpiecer.encode([(words[n], cut) for n, cut in parts]), []
             for (number, cut), piece in zip(parts, encoded, strict=True):
                 if len(piece.ids) <= limit:
                     pieces[number].append(piece)
@@ -106,15 +110,34 @@ class WordEncoder(nn.Module, ABC):
                     sources, owners = piece.sources[kept], piece.owners[kept]
                     pieces[number].append(Piece(cut, piece.ids[:limit], sources, owners))
                 else:
-                    middle = (len(cut) + 1) // 2
-                    halves += [(number, cut[:middle]), (number, cut[middle:])]
-            parts = halves
+                    smaller += [
+                        (number, part) for part in self._divide(piece, words[number], limit)
+                    ]
+            parts = smaller
         return pieces
+
+    def _divide(self, piece: Piece, words: Words, limit: int) -> list[range]:
+        """A piece of over `limit` wordpieces, as the fewest even runs of windows, or else halves."""
+        cut, total = piece.words, len(piece.ids)
+        starts = [window.start - cut.start for window in words.windows() if window.start in cut[1:]]
+        if self.settings.piece_words or not starts:
+            middle = (len(cut) + 1) // 2
+            return [cut[:middle], cut[middle:]]
+        word_edges = numpy.array([0, *starts, len(cut)])
+        edges = numpy.append(piece.sources, total)[piece.owners.searchsorted(word_edges)]
+        chosen = numpy.arange(len(edges))
+        for count in range(max(2, -(-total // limit)), len(edges) - 1):
+            targets = numpy.linspace(edges[0], total, count + 1)
+            nearest = numpy.interp(targets, edges, chosen).round().astype(int)
+            if numpy.diff(edges[nearest]).max() <= limit - _SPARE_WORDPIECES:
+                chosen = numpy.unique([0, *nearest, chosen[-1]])
+                break
+        return [cut[start:stop] for start, stop in pairwise(word_edges[chosen].tolist())]
 
     def _cut_words(self, doc: Doc, words: Words, sentences: list[range] | None) -> Iterable[range]:
         if not words:
             return []
-        if (size := self.settings.piece_words) is None:
+        if not (size := self.settings.piece_words):
             cuts = sentences or [range(len(words))]
         elif sentences is None:
             cuts = join_windows(words.windows(), size)

@@ -17,7 +17,7 @@ from spacy.tokens import Doc, DocBin
 
 import spacy_pnrnet as pnr
 from spacy_pnrnet.errors import InputError
-from spacy_pnrnet.pipeline.device import select_device
+from spacy_pnrnet.pipeline.device import choose_device, share_gpu_with_spacy
 from spacy_pnrnet.pipeline.loading import load_pipeline
 from spacy_pnrnet.windows import group_in_order
 
@@ -54,6 +54,7 @@ def write_parts(corpus: Path, words: int, lang: str, folder: Path) -> None:
 
 def train(name: str, config: str | Path, folder: Path, options: argparse.Namespace) -> None:
     settings = {name: getattr(options, name) for name in ("encoder", "epochs", "gpu_id", "lang")}
+    share_gpu_with_spacy(options.gpu_id)
     dev = folder / "dev.spacy"
     train_quietly(folder / "train.spacy", folder / name, dev=dev, config=config, **settings)
 
@@ -67,7 +68,7 @@ def find_spans(folder: Path, gpu_id: int) -> set[tuple]:
 
 def run(options: argparse.Namespace, folder: Path) -> tuple[bool, str]:
     """Whether all is well, and the report."""
-    select_device(options.gpu_id)
+    choose_device(options.gpu_id)
     write_parts(options.corpus, options.words, options.lang, folder)
     passed, summary = run_tests()
     for name, config in (("pnrnet", "gpu"), ("spancat", write_spancat_config(folder / "a.cfg"))):
@@ -75,7 +76,7 @@ def run(options: argparse.Namespace, folder: Path) -> tuple[bool, str]:
     same = PRFScore()
     same.score_set(*(in_new_process(find_spans, folder, device) for device in (options.gpu_id, -1)))
     systems = {
-        "encoder alone": System(folder / "pnrnet", encoder_alone=True),
+        "bare encoder": System(folder / "pnrnet", encoder_alone=True),
         "spancat": System(folder / "spancat", trains=True, is_baseline=True),
         "pnrnet": System(folder / "pnrnet", trains=True),
     }

@@ -44,7 +44,7 @@ def train_small_pipeline(output: Path) -> None:
     encoder = output.with_name(f"{output.name}-encoder")
     tokenizer = AutoTokenizer.from_pretrained("FacebookAI/roberta-base")
     tokenizer.save_pretrained(encoder)
-    sizes = {"hidden_size": _WIDTH, "intermediate_size": _WIDTH, "num_attention_heads": 2}
+    sizes: Any = {"hidden_size": _WIDTH, "intermediate_size": _WIDTH, "num_attention_heads": 2}
     config = RobertaConfig(**sizes, num_hidden_layers=1, max_position_embeddings=514)
     config.vocab_size = len(tokenizer)
     RobertaModel(config).save_pretrained(encoder)

@@ -16,8 +16,9 @@ from spacy.util import load_config, registry
 from spacy_pnrnet import evaluate
 from spacy_pnrnet.annotations.span_groups import gold_mentions
 from spacy_pnrnet.evaluation.threshold import THRESHOLDS, lowered_threshold, sweep_thresholds
+from spacy_pnrnet.model.predictions import in_reading_order
 from spacy_pnrnet.model.thinc_model import get_shim
-from spacy_pnrnet.network.decode import Mentions, read_queries
+from spacy_pnrnet.network.decode import read_queries
 
 from .measure import markdown_table, read_corpus, train_quietly
 
@@ -25,6 +26,8 @@ from .measure import markdown_table, read_corpus, train_quietly
 FORMS: dict[str, dict[str, Any]] = {
     "paper": {
         "pyramid_depth": 16,
+        "decoder_depth": 3,
+        "boundary_smoothing": 0.0,
         "base_queries": 60,
         "queries_per_token": 0.0,
         "max_window_length": 256,
@@ -72,7 +75,8 @@ def trace_queries(model: Path) -> list[list[str]]:
         named = named._replace(left=starts + named.left, right=starts + named.right)
         for number, name in enumerate(_KINDS):
             chosen = output.query_mask & (named.scores >= pipe.threshold) & (kind == number)
-            found = pipe.read_spans(Mentions(*(each[chosen] for each in named)), scores.layout)
+            ordered = in_reading_order(named.select(chosen).to_numpy(), pipe.labels)
+            found = pipe.read_spans(ordered, scores.layout)
             for doc, keys, spans in zip(dev, gold, found, strict=True):
                 kinds[name] += [span.to_mention(doc).key in keys for span in spans]
     return [[name, f"{len(v):,}", f"{sum(v) / max(len(v), 1):.0%}"] for name, v in kinds.items()]

@@ -10,28 +10,25 @@ from .measure import MODEL, markdown_table
 from .teach_cnn import TAUGHT
 from .timing import COLUMNS, Results, System, format_rows, measure
 
-ENCODER = "encoder alone, float32"
+ENCODER = "bare encoder"
 SYSTEMS = {
-    ENCODER: System(MODEL, encoder_alone=True, float32=True),
-    "encoder alone": System(MODEL, encoder_alone=True),
+    ENCODER: System(MODEL, encoder_alone=True),
     "spancat": System("training/genia-spancat/model-best", trains=True, is_baseline=True),
     "pnrnet, float32": System(MODEL, float32=True, trains=True),
     "pnrnet": System(MODEL, trains=True),
     "pnrnet, optimized": System("training/genia-cpu/optimized"),
-    "pnrnet, optimized with data": System("training/genia-cpu/pruned"),
     "spancat, CNN": System("training/genia-spancat_cnn/model-best", trains=True, is_baseline=True),
     "pnrnet, CNN": System("training/genia-cnn/model-best", trains=True),
     "pnrnet, optimized CNN": System("training/genia-cnn/optimized"),
     "pnrnet, taught CNN": System(TAUGHT),
 }
 RATIOS = [
-    ("Words/s", "pnrnet", "encoder alone"),
+    ("Words/s", "pnrnet", ENCODER),
     ("Words/s", "pnrnet, float32", ENCODER),
-    ("Sentence, ms", "pnrnet", "encoder alone"),
+    ("Sentence, ms", "pnrnet", ENCODER),
     ("Sentence, ms", "pnrnet, float32", ENCODER),
     ("Words/s", "pnrnet, optimized", ENCODER),
     ("Sentence, ms", "pnrnet, optimized", ENCODER),
-    ("Words/s", "pnrnet, optimized with data", ENCODER),
     ("Sentence, ms", "pnrnet, CNN", "spancat, CNN"),
     ("Sentence, ms", "pnrnet, optimized CNN", "spancat, CNN"),
     ("Training words/s", "pnrnet, CNN", "spancat, CNN"),

@@ -22,10 +22,10 @@ def measure(model: str, texts: list[str]) -> dict[str, float]:
     torch.set_num_threads(1)
     nlp = spacy.load(model)
     pipe: Any = nlp.get_pipe("pnrnet")
-    network = get_shim(pipe.model).network
+    network, encoder = get_shim(pipe.model).network, get_shim(pipe.model).encoder
     stages = {
         "Tokenizer": (nlp, "make_doc"),
-        "Encoder": (pipe.model.get_ref("tok2vec"), "_func"),
+        "Encoder": (encoder, "forward") if encoder else (pipe.model.layers[0], "_func"),
         "BiLSTM": (network.encoder, "forward"),
         "Pyramid": (network.pyramid, "forward"),
         "Decoder": (network.refiner, "forward"),

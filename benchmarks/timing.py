@@ -9,16 +9,18 @@ from pathlib import Path
 from statistics import median
 from typing import Any, cast
 
-import spacy
+import torch
 from spacy.tokens import DocBin
 from spacy.training import Example
 from spacy.util import minibatch, registry
 from spacy.vocab import Vocab
-from thinc.api import get_current_ops
 
-from spacy_pnrnet.encoders.bfloat16 import use_float32
+import spacy_pnrnet as pnr
+from spacy_pnrnet.model.encoders.layers import find_encoder
+from spacy_pnrnet.model.encoders.pretrained import pack, unpack
+from spacy_pnrnet.pipeline.device import share_gpu_with_spacy
 from spacy_pnrnet.pipeline.scorer import score_spans
-from spacy_pnrnet.windows import cut_windows
+from spacy_pnrnet.windows import Words, cut_windows
 
 from .measure import new_process, peak_megabytes
 
@@ -41,37 +43,64 @@ class System:
 def _seconds(work: Callable[[], Any]) -> float:
     started = time.perf_counter()
     work()
-    ops = get_current_ops()
-    if ops.device_type == "gpu":
-        ops.xp.cuda.runtime.deviceSynchronize()
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
     return time.perf_counter() - started
+
+
+class _BareEncoder:
+    """The transformer and its tokenizer in float32, with none of our code in what is timed.
+
+    It gets the pieces that the pipeline's encoder would read, and batches them by length.
+    """
+
+    def __init__(self, encoder: Any, nlp: Any, texts: list[str]):
+        self.device = next(encoder.parameters()).device
+        transformer, self.tokenizer, *_ = unpack(pack(encoder.pretrained))
+        self.transformer = transformer.to(self.device).eval()
+        self.budget, self.pieces = encoder.settings.batch_tokens, {}
+        for text in texts:
+            words = Words(doc := nlp.make_doc(text))
+            cuts = (words.indices[piece.words] for piece in encoder.cut([doc], [words], None)[0])
+            self.pieces[text] = [doc[cut[0] : cut[-1] + 1].text for cut in cuts]
+
+    @torch.inference_mode()
+    def read(self, texts: list[str]) -> None:
+        ids = self.tokenizer([piece for text in texts for piece in self.pieces[text]]).input_ids
+        ids.sort(key=len)
+        while ids:
+            size = max(1, self.budget // len(ids[-1]))
+            batch = self.tokenizer.pad({"input_ids": ids[-size:]}, return_tensors="pt")
+            self.transformer(**batch.to(self.device))
+            del ids[-size:]
 
 
 class _Loaded:
     def __init__(self, system: System, gold: Path, gpu_id: int):
-        if gpu_id >= 0:
-            spacy.require_gpu(gpu_id)
+        share_gpu_with_spacy(gpu_id)
         if system.is_baseline:
             # Not for pnrnet: it turns BLIS off, and NumPy's threads would then fight PyTorch's.
             from . import baselines  # noqa: F401
-        self.system, self.nlp = system, spacy.load(system.model)
+        self.system, self.nlp = system, pnr.load(system.model, gpu_id)
         self.pipe = cast(Any, self.nlp.pipeline[0][1])
+        encoder: Any = find_encoder(self.pipe.model)
         if system.float32:
-            use_float32(self.pipe.model)
+            encoder.set_bfloat16(False)
         self.gold = list(DocBin().from_disk(gold).get_docs(Vocab()))
         self.texts = [doc.text for doc in self.gold]
         self.words = sum(len(self.nlp.make_doc(text)) for text in self.texts)
         # The first is often a title.
         cuts = ((doc, cut_windows([t.text for t in doc])[:2]) for doc in self.gold[:_SENTENCES])
         self.sentences = [doc[cut[-1].start : cut[-1].stop].text for doc, cut in cuts if cut]
+        if system.encoder_alone:
+            self.bare = _BareEncoder(encoder, self.nlp, [*self.texts, *self.sentences])
         self.tag(self.texts[:8])
 
     def tag(self, texts: list[str]) -> None:
-        if not self.system.encoder_alone:
+        if self.system.encoder_alone:
+            self.bare.read(texts)
+        else:
             self.docs = list(self.nlp.pipe(texts))
-            return
-        for docs in minibatch(map(self.nlp.make_doc, texts), self.nlp.batch_size):
-            self.pipe.model.get_ref("tok2vec").predict(docs)
 
     def tagging(self) -> dict[str, float]:
         latency = median(_seconds(partial(self.tag, [sentence])) for sentence in self.sentences)

@@ -8,7 +8,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Hashable, Iterable, Iterator, Sequence, Sized
 from itertools import accumulate, chain, compress, pairwise
-from typing import Any, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 from unicodedata import is_normalized
 from weakref import WeakKeyDictionary
 
@@ -42,11 +42,12 @@ def token_texts(doc: Doc) -> list[str]:
 class Words:
     """A Doc's tokens that are not whitespace, with their accents composed."""
 
-    _kept: WeakKeyDictionary[Doc, Any] = WeakKeyDictionary()
+    _kept: ClassVar[WeakKeyDictionary[Doc, Any]] = WeakKeyDictionary()
 
     def __init__(self, doc: Doc):
-        self._tokens: NDArray[numpy.uint64] = doc.to_array([ORTH, SPACY])
-        self.texts = list(map(doc.vocab.strings.__getitem__, self._tokens[:, 0].tolist()))
+        self._tokens: Any = doc.to_array([ORTH, SPACY])
+        strings: Any = doc.vocab.strings
+        self.texts: list[str] = list(map(strings.__getitem__, self._tokens[:, 0].tolist()))
         self.indices = numpy.arange(len(self.texts))  # among the Doc's tokens
         # Whether whitespace of any kind follows each.
         self.spaces = self._tokens[:, 1] > 0

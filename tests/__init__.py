@@ -15,3 +15,7 @@ def shorten_processes():
 
 
 shorten_processes()
+# Most tests expect a CPU's exact numbers. pipeline/test_gpu.py shows the card to its own process.
+USERS_CARDS = os.environ.get("CUDA_VISIBLE_DEVICES")
+if not os.environ.get("PNRNET_TEST_GPU"):
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""

@@ -37,6 +37,8 @@ settings.load_profile("seeded")
 # The test networks are too small to gain from threads. Subprocesses inherit this.
 os.environ["OMP_NUM_THREADS"] = "1"
 torch.set_num_threads(1)
+# As tests/__init__.py hides CUDA.
+torch.backends.mps.is_available = lambda: False
 # They are too short for memory to grow, so kernels are kept.
 os.environ["ONEDNN_PRIMITIVE_CACHE_CAPACITY"] = "1024"
 
@@ -49,6 +51,7 @@ for plugins in (srsly.msgpack.msgpack_encoders, srsly.msgpack.msgpack_decoders):
 def pytest_collection_modifyitems(items):
     """Long files first, so that no process is left alone with one at the end."""
     items.sort(key=lambda item: item.path.parent.name not in ("workflow", "bulk", "datasets"))
+    items.sort(key=lambda item: item.path.name != "test_second_device.py")
 
 
 @pytest.fixture(scope="session", autouse=True)

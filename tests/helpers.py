@@ -7,13 +7,14 @@ from pathlib import Path
 
 import spacy
 import srsly
+import torch
 from spacy.tokens import DocBin
 from spacy.training import Example
 from thinc.api import Adam, fix_random_seed
 
 from spacy_pnrnet.annotations.mentions import Mention
 from spacy_pnrnet.annotations.span_groups import set_mentions
-from spacy_pnrnet.encoders.piecewise import find_transformer
+from spacy_pnrnet.model.thinc_model import get_shim, prepare, read_passes
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -85,7 +86,7 @@ def piecewise(encoder, **settings):
 
 def transformer(folder):
     return {
-        "@architectures": "spacy-transformers.Tok2VecTransformer.v3",
+        "@architectures": "spacy_pnrnet.Transformer.v1",
         "name": str(folder),
         "get_spans": {"@span_getters": "spacy-transformers.doc_spans.v1"},
         "pooling": {"@layers": "reduce_mean.v1"},
@@ -114,13 +115,21 @@ def fit(nlp, examples=None, steps=100, rate=0.005):
     return nlp
 
 
-def accumulated_norm(nlp):
-    """Of the transformer's gradient, after several backward passes and no step."""
-    fix_random_seed(0)
-    for example in make_examples(nlp):
-        nlp.update([example], sgd=False)
-    parameters = find_transformer(nlp.get_pipe("pnrnet").model).transformer.parameters()
-    return sum(float(p.grad.square().sum()) for p in parameters if p.grad is not None) ** 0.5
+def encoder_of(nlp):
+    return get_shim(nlp.get_pipe("pnrnet").model).encoder
+
+
+def gradients(nlp):
+    parameters = get_shim(nlp.get_pipe("pnrnet").model)._model.named_parameters()
+    return {name: each.grad.cpu() for name, each in parameters if each.grad is not None}
+
+
+@torch.no_grad()
+def word_vectors(nlp, docs):
+    """What the network gets for each word of these Docs or texts, end to end."""
+    model = nlp.get_pipe("pnrnet").model
+    layout = prepare(model, [nlp.make_doc(d) if isinstance(d, str) else d for d in docs])
+    return read_passes(model, layout, is_train=False)[0][0].contextual.numpy()
 
 
 def found(doc, key="sc"):

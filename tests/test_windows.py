@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_pnrnet.windows import cut_pieces, cut_windows, group_by_length
+from spacy_pnrnet.windows import cut_windows, group_by_length, join_windows
 
 WORD = st.sampled_from(["a", "word", "Name", ".", ",", ";", "end.", "Mr.", ")", "”", "?", "。"])
 RUN = st.tuples(WORD, st.sampled_from([1, 1, 1, 2, 30, 90])).map(lambda pair: [pair[0]] * pair[1])
@@ -41,9 +41,9 @@ def test_windows_cover_the_words_within_the_limit(words, limit):
 @given(WORDS, st.integers(1, 150))
 def test_a_piece_alone_is_cut_as_it_was_in_its_text(words, limit):
     windows = []
-    for piece in cut_pieces(words, limit):
+    for piece in join_windows(cut_windows(words), limit):
         alone = words[piece.start : piece.stop]
-        assert cut_pieces(alone, limit) == [range(len(alone))]
+        assert join_windows(cut_windows(alone), limit) == [range(len(alone))]
         windows += [range(piece.start + w.start, piece.start + w.stop) for w in cut_windows(alone)]
     assert windows == cut_windows(words)
 

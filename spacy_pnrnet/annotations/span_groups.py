@@ -55,7 +55,7 @@ def set_spans(
     doc: Doc,
     spans_key: str,
     spans: Sequence[Span],
-    fragments: list[tuple[Range, ...]],
+    fragments: Iterable[Iterable[Range]],
     scores: Sequence[float],
     attributes: Iterable[Mapping[str, Any]],
     more: Mapping[str, Any] | None = None,
@@ -65,7 +65,7 @@ def set_spans(
     attrs = {
         "scores": numpy.array(scores, dtype=numpy.float32),
         "attributes": list(map(dict, attributes)),
-        "fragments": fragments,
+        "fragments": list(map(_lists, fragments)),
         # By these, each finds its Span again after another component has changed the group.
         "spans": [(span.start_char, span.end_char, span.label_) for span in spans],
         **(more or {}),
@@ -246,7 +246,7 @@ def _attrs(doc: Doc, spans_key: str) -> Mapping[str, Any]:
 
 
 def _lists(fragments: Iterable[Range]) -> list[list[int]]:
-    return [list(part) for part in fragments]
+    return list(map(list, fragments))
 
 
 def _ranges(pairs: Iterable[Sequence[int]]) -> tuple[Range, ...]:

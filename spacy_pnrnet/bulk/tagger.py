@@ -1,6 +1,7 @@
 """One loaded pipeline, turning chunks of records into tagged ones."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from ..records.record import Annotation, Record
 from .inputs import Collection
 
 _CHUNK_RECORDS, _CHUNK_CHARACTERS = 256, 100_000
+_MOST_KEPT_WORDS = 30_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,7 +70,9 @@ class Tagger:
     def tag(self, chunk: list[Record]) -> Tagged:
         tagged = Tagged([], [], *((self.pipe.labels, self.pipe.attributes) if self.pipe else ()))
         # Without this, the vocabulary keeps every word that it has ever seen.
-        with self.nlp.memory_zone():
+        # The first texts stay outside it, since only there does the tokenizer cache common words.
+        is_early = len(self.nlp.vocab) < _MOST_KEPT_WORDS
+        with nullcontext() if is_early else self.nlp.memory_zone():
             pairs = []
             for record in chunk:
                 if record.skipped:

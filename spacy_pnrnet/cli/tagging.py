@@ -92,14 +92,11 @@ def optimize_command(
     max_f1_loss: float = typer.Option(1.0, min=0, help="In points."),
     min_speedup: float = typer.Option(1.0, min=0, help="How many times as fast it must be."),
     min_proposal_score: float = typer.Option(0.0, min=0, max=1, help="Refine no span under this."),
-    prune: float | None = typer.Option(
-        None, min=0, max=0.9, help="The share of weights to remove. With --data, it is chosen."
-    ),
 ) -> None:
     """Write a copy of a pipeline that runs on ONNX Runtime, a transformer with int8 weights."""
     from ..optimize.optimize import Tolerances, optimize
 
     allowed = Tolerances(disagreement=tolerance, f1_loss=max_f1_loss, speedup=min_speedup)
     with plain_errors():
-        optimize(model, output, data, allowed, min_proposal_score, prune)
+        optimize(model, output, data, allowed, min_proposal_score)
     print(f"Wrote {output}")

@@ -24,7 +24,7 @@ def step(optimizer: Optimizer, shim_id: int, groups: Sequence[Group], scaler: Gr
     adamw = _get_adamw(optimizer, shim_id, groups)
     scaler.unscale_(adamw)
     parameters = [each for group in adamw.param_groups for each in group["params"]]
-    norm = nn.utils.clip_grad_norm_(parameters, optimizer.grad_clip or inf, foreach=True)
+    norm = nn.utils.clip_grad_norm_(parameters, optimizer.grad_clip or inf)
     if _is_adamw(optimizer):
         for group, (_, scale) in zip(adamw.param_groups, groups, strict=True):
             group.update(lr=optimizer.learn_rate * scale, betas=(optimizer.b1, optimizer.b2))

@@ -68,7 +68,7 @@ def remember_targets(
 def compute_losses(
     scores: Scores, targets: dict[Window, WindowTargets], values: int, settings: NetworkSettings
 ) -> Tensor | None:
-    """As `training_losses`, or None if there are no words. `values` counts the attributes' values."""
+    """As `training_losses`, or None if there are no words. Attributes have `values` values."""
     batches = []
     for batch, outputs in groupby(scores.outputs, key=lambda output: output.batch.windows):
         passes = list(outputs)

@@ -30,7 +30,7 @@ class Mentions(NamedTuple):
         return self._make(column[index] for column in self)
 
     def to_numpy(self) -> Self:
-        return self._make([*download(self[:4]), *download(self[4:])])
+        return type(self)(*download(self[:4]), *download(self[4:]))
 
 
 def read_queries(stage: Proposals | SetPrediction, max_length: int) -> Mentions:
@@ -65,7 +65,8 @@ def decode(stages: Iterable[Stage], *, max_length: int) -> Mentions:
     """
     parts = [add_votes(output, read_queries(stage, max_length)) for output, stage in stages]
     if not parts:
-        return Mentions(*torch.zeros(4, 0, dtype=torch.long), torch.zeros(0), torch.zeros(0, 0))
+        none = torch.zeros(0, dtype=torch.long)
+        return Mentions(none, none, none, none, torch.zeros(0), torch.zeros(0, 0))
     return Mentions(*map(torch.cat, zip(*parts, strict=True)))
 
 

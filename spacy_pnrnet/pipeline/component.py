@@ -12,7 +12,7 @@ from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.util import logger, minibatch, raise_error
 from spacy.vocab import Vocab
-from thinc.api import Optimizer, set_dropout_rate
+from thinc.api import Model, Optimizer, set_dropout_rate
 from torch import Tensor
 
 from ..annotations.span_groups import describe_annotations, get_coverage, has_gaps
@@ -26,7 +26,7 @@ from ..model.layout import Layout
 from ..model.predictions import ScoredSpan, add_flat_view, place_spans, write_spans
 from ..model.seen import Digests
 from ..model.targets import WindowTargets, compute_losses, number_gold, remember_targets
-from ..model.thinc_model import PnRNetModel, Scores, get_shim
+from ..model.thinc_model import Scores, get_shim
 from ..network.decode import Mentions
 from ..network.types import Window
 from ..windows import group_in_order
@@ -56,7 +56,7 @@ class NestedEntityRecognizer(OwnTokensPipe):
     def __init__(
         self,
         vocab: Vocab,
-        model: PnRNetModel,
+        model: Model,
         name: str = "pnrnet",
         *,
         spans_key: str,

@@ -54,8 +54,8 @@ def using_device(gpu_id: int) -> Iterator[None]:
 
 def share_gpu_with_spacy(gpu_id: int | None) -> None:
     """For commands, which own their process. With CuPy, other components then use the GPU too."""
-    if compat.has_cupy_gpu and (gpu_id := choose_device(gpu_id).gpu_id) >= 0:
-        spacy.require_gpu(gpu_id)
+    if compat.has_cupy_gpu and (chosen := choose_device(gpu_id).gpu_id) >= 0:
+        spacy.require_gpu(chosen)
 
 
 def _torch_device(gpu_id: int) -> torch.device:

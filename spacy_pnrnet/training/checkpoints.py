@@ -110,5 +110,5 @@ def _import_state(nlp: Language, optimizer: Optimizer, saved: dict) -> None:
     identities = _owner_ids(nlp)
     for (table, place, name), value in saved.items():
         if isinstance(value, torch.Tensor):
-            value = get_current_ops().asarray(value.numpy())
+            value = get_current_ops().xp.asarray(value.numpy())
         getattr(optimizer, table)[identities[place], name] = value

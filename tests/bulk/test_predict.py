@@ -145,7 +145,8 @@ def test_mistakes_are_named(predict, arguments, message):
     assert [path.name for path in Path().rglob("*")] == ["in", "a.jsonl"]
 
 
-def test_the_vocabulary_does_not_grow(trained_path):
+def test_the_vocabulary_stops_growing(trained_path, monkeypatch):
+    monkeypatch.setattr("spacy_pnrnet.bulk.tagger._MOST_KEPT_WORDS", 0)
     task = Task(
         model=str(trained_path), collection=Collection(ROOT / "README.md"), form=Format.JSONL
     )

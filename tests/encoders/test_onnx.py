@@ -1,6 +1,6 @@
 import os
 
-from spacy_pnrnet.encoders import onnx
+from spacy_pnrnet.model.encoders import onnx
 
 
 def test_telemetry_is_off_before_the_runtime_is_imported(monkeypatch):

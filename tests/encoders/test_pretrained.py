@@ -15,12 +15,19 @@ from safetensors.torch import load_file, save_file
 from spacy.training import Example
 
 from spacy_pnrnet.digests import files_digest
-from spacy_pnrnet.encoders.batching import make_wordpiece_count
-from spacy_pnrnet.encoders.piecewise import find_transformer
-from spacy_pnrnet.encoders.transformer import describe_encoder
 from spacy_pnrnet.errors import InputError
+from spacy_pnrnet.model.encoders.layers import make_wordpiece_count
 
-from ..helpers import TEXTS, fit, initialized, piecewise, scored, transformer
+from ..helpers import (
+    TEXTS,
+    encoder_of,
+    fit,
+    initialized,
+    piecewise,
+    scored,
+    transformer,
+    word_vectors,
+)
 
 SIZES = {
     "hidden_size": 16,
@@ -33,12 +40,11 @@ SIZES = {
 
 
 def pipeline(name, **settings):
-    encoder = {**transformer(name), "@architectures": "spacy_pnrnet.Transformer.v1", **settings}
-    return initialized({"tok2vec": piecewise(encoder)}, threshold=0.0)
+    return initialized({"tok2vec": piecewise(transformer(name) | settings)}, threshold=0.0)
 
 
 def node_of(nlp):
-    return find_transformer(nlp.get_pipe("pnrnet").model)
+    return encoder_of(nlp).pretrained
 
 
 def save_weights(folder, kind, **settings):
@@ -75,7 +81,7 @@ def reloaded(nlp, path):
 
 @pytest.mark.parametrize("word", ["England", "england"])
 def test_an_early_bert_loads_with_the_case_of_its_vocabulary(tmp_path, word):
-    source = early_bert(tmp_path / "bert", [word])
+    source = early_bert(tmp_path / "bert", [word, *(word[:n] for n in range(2, 7))])
     nlp = reloaded(pipeline(tmp_path / "bert"), tmp_path / "saved")
     assert node_of(nlp).tokenizer.tokenize("England") == [word]
     torch.testing.assert_close(node_of(nlp).transformer.state_dict(), source.state_dict())
@@ -85,8 +91,33 @@ def test_an_early_bert_loads_with_the_case_of_its_vocabulary(tmp_path, word):
     assert node_of(nlp).tokenizer.model_max_length == 40 and scored(nlp("abcdefgh " * 20))
 
 
+def test_a_few_capitals_do_not_make_a_vocabulary_cased(tmp_path):
+    """As in uncased SciBERT's."""
+    early_bert(tmp_path, ["##TM", "P"])
+    assert node_of(pipeline(tmp_path)).tokenizer.tokenize("HeLa") == ["h", "##e", "##l", "##a"]
+
+
+def test_a_tokenizer_that_gives_no_offsets_is_aligned_by_its_strings(tiny_bert, tmp_path):
+    folder = shutil.copytree(tiny_bert, tmp_path / "bert", ignore=shutil.ignore_patterns("tok*"))
+    pieces = transformers.AutoTokenizer.from_pretrained(tiny_bert).get_vocab()
+    (folder / "vocab.txt").write_text("\n".join(sorted(pieces, key=pieces.get)))
+    transformers.BertJapaneseTokenizer(folder / "vocab.txt", do_lower_case=True).save_pretrained(
+        folder
+    )
+    nlp, text = reloaded(pipeline(folder), tmp_path / "saved"), "Ana met xyz in Peru."
+    assert not hasattr(node_of(nlp).tokenizer, "backend_tokenizer")
+    torch.testing.assert_close(word_vectors(nlp, [text]), word_vectors(pipeline(tiny_bert), [text]))
+
+
+def test_weights_in_half_precision_are_loaded_in_float32(tiny_bert, tmp_path):
+    folder = shutil.copytree(tiny_bert, tmp_path / "bert")
+    transformers.AutoModel.from_pretrained(folder).bfloat16().save_pretrained(folder)
+    nlp = reloaded(fit(pipeline(folder), steps=1), tmp_path / "saved")
+    assert node_of(nlp).transformer.dtype == torch.float32
+
+
 def test_a_case_that_is_stated_is_kept(tmp_path):
-    early_bert(tmp_path, ["England"])
+    early_bert(tmp_path, ["England", "Eng", "Peru", "Lima"])
     (tmp_path / "tokenizer_config.json").write_text('{"do_lower_case": true}')
     assert node_of(pipeline(tmp_path)).tokenizer.tokenize("En") == ["e", "##n"]
 
@@ -155,7 +186,7 @@ def test_other_weights_are_not_taken_for_berts(tmp_path):
 def test_a_folders_digest_is_recorded_and_not_its_path(tiny_bert, tmp_path):
     nlp = reloaded(pipeline(f"{tiny_bert}:1"), tmp_path)
     expected = {"name": f"{tiny_bert.name}:1", "revision": files_digest([tiny_bert])}
-    assert nlp.meta["encoder"] == describe_encoder(nlp.get_pipe("pnrnet").model) == expected
+    assert nlp.meta["encoder"] == encoder_of(nlp).origin == expected
 
 
 def test_a_hub_encoders_commit_is_recorded(tiny_bert, tmp_path):

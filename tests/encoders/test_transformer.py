@@ -7,10 +7,18 @@ import spacy
 import torch
 from transformers import AutoConfig, AutoModel, ModernBertConfig
 
-from spacy_pnrnet.encoders.piecewise import find_transformer
 from spacy_pnrnet.errors import InputError
 
-from ..helpers import ROOT, TEXTS, initialized, piecewise, scored, transformer, write_corpus
+from ..helpers import (
+    ROOT,
+    TEXTS,
+    encoder_of,
+    initialized,
+    piecewise,
+    scored,
+    transformer,
+    write_corpus,
+)
 
 
 @pytest.fixture
@@ -23,12 +31,11 @@ def deep_bert(tiny_bert, tmp_path):
 
 
 def pipeline(name):
-    encoder = {**transformer(name), "@architectures": "spacy_pnrnet.Transformer.v1"}
-    return initialized({"tok2vec": piecewise(encoder)}, threshold=0.0)
+    return initialized({"tok2vec": piecewise(transformer(name))}, threshold=0.0)
 
 
 def bert_of(nlp):
-    return find_transformer(nlp.get_pipe("pnrnet").model).transformer.eval()
+    return encoder_of(nlp).transformer.eval()
 
 
 @pytest.mark.parametrize(("ending", "layers"), [("", 3), (":3", 3), (":2", 2), (":1", 1)])
@@ -55,7 +62,7 @@ def test_a_saved_pipeline_loads_and_resumes_without_the_source(deep_bert, tmp_pa
     nlp.to_disk(tmp_path / "saved")
     shutil.rmtree(deep_bert)
     loaded = spacy.load(tmp_path / "saved")
-    loaded.get_pipe("pnrnet").model.get_ref("tok2vec").initialize(X=[loaded.make_doc("a")])
+    encoder_of(loaded).initialize()
     assert len(bert_of(loaded).encoder.layer) == 2
     assert scored(loaded(TEXTS[0])) == pytest.approx(scored(nlp(TEXTS[0])))
 

@@ -5,7 +5,7 @@ from spacy_pnrnet import Mention, read
 from spacy_pnrnet.digests import doc_digest
 from spacy_pnrnet.evaluation.doubts import find_doubts
 
-from ..helpers import MARKED, gold_doc, note_rows, write_export
+from ..helpers import MARKED, fit, gold_doc, make_example, note_rows, write_export
 
 
 def test_swapped_and_removed_gold_come_first_with_their_records(spacy_cli, trained_path, tmp_path):
@@ -40,7 +40,9 @@ def test_on_its_own_training_data_the_gold_outweighs_the_pipeline(trained_path, 
     marked = [MARKED[1], *["[PER Ana] met the mayor of [GPE Lima] today."] * 6]
     marked += [*["Nothing much [ORG happened]."] * 8, "Nothing much [PER happened]."]
     data = write_export(tmp_path / "a.jsonl", range(len(marked)), marked)
+    # Each exported text ends in a number, and the toy pipeline must learn that those are nothing.
     nlp = spacy.load(trained_path)
+    fit(nlp, [make_example(nlp, f"{MARKED[n % 5]} {n + 20}") for n in range(20)], steps=30)
 
     def first():
         (doubt,) = find_doubts(nlp, data, count=1)

@@ -45,7 +45,7 @@ def encode(encoder, inputs, window):
         spelling = inputs.spellings[inputs.spelling_ids[i]].tolist()
         characters = [encoder.characters.table.weight[c] for c in spelling if c]
         parts = [
-            inputs.contextual[inputs.contextual_rows[i]],
+            inputs.contextual[i],
             inputs.vectors[i],
             hashed(encoder.pos, inputs.pos_hashes[i]),
             torch.stack(bilstm(encoder.characters.lstm, characters)).mean(0),

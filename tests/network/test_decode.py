@@ -15,7 +15,8 @@ def decoded(*queries, threshold=0.0, max_length=3, real=None):
     batch = WindowBatch.of([Window(10, 3, 3)], torch.device("cpu"))
     mask = torch.tensor([real or [True] * len(queries)])
     output = NetworkOutput(batch, None, None, mask, None, [layer])
-    columns = decode([(output, layer)], threshold=threshold, max_length=max_length)
+    columns = decode([(output, layer)], max_length=max_length)
+    columns = columns.select(columns.scores >= threshold)
     rows = list(zip(*(column.tolist() for column in columns), strict=True))
     assert len({row[:3] for row in rows}) == len(rows)
     return {row[:3]: pytest.approx(row[4]) for row in rows}

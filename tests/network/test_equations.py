@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from spacy_pnrnet.network.loss import pass_losses
+from spacy_pnrnet.network.loss import training_losses
 from spacy_pnrnet.network.pnrnet import PnRNet
 from spacy_pnrnet.network.settings import DataSizes, NetworkSettings
 from spacy_pnrnet.network.types import Gold, TokenInputs, Window, WindowBatch
@@ -72,8 +72,7 @@ def forward(network, tokens, windows=WINDOWS):
 def test_token_encoder(network):
     inputs = TokenInputs(
         count=12,
-        contextual=torch.randn(14, 5),
-        contextual_rows=torch.randperm(14)[:12],
+        contextual=torch.randn(12, 5),
         vectors=torch.randn(12, 4),
         pos_hashes=torch.randint(-(2**62), 2**62, (12,)),
         shape_hashes=torch.randint(-(2**62), 2**62, (12,)),
@@ -106,7 +105,7 @@ def test_spans_proposals_and_every_layer(network, tokens):
 
 
 def total_loss(output, gold, settings):
-    return sum(pass_losses(output, gold, settings).values())
+    return training_losses([([output], gold)], settings).sum()
 
 
 def test_loss(network, tokens):

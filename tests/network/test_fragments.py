@@ -16,7 +16,7 @@ from spacy_pnrnet.network.fragments import (
     fragment_loss,
     read_gaps,
 )
-from spacy_pnrnet.network.matcher import match
+from spacy_pnrnet.network.matcher import Comparison, match
 from spacy_pnrnet.network.types import Gold, SetPrediction
 
 CPU = torch.device("cpu")
@@ -78,7 +78,8 @@ def test_the_matching_tells_apart_mentions_that_differ_only_in_gaps():
     layer = SetPrediction(*(torch.cat(logits, dim=1) for logits in zip(*queries, strict=True)))
     gaps = [describe(0, inners[i])[2] for i in (2, 0, 3, 1)]
     gold = Gold.of([[(1, 0, 4)] * 4], CPU, gaps=[gaps])
-    assert match([layer], torch.ones(1, 4, dtype=torch.bool), gold).tolist() == [[[1, 3, 0, 2]]]
+    (matches,) = match([Comparison.of([layer], torch.ones(1, 4, dtype=torch.bool), gold)])
+    assert matches.tolist() == [[[1, 3, 0, 2]]]
 
 
 def test_a_query_has_the_same_gaps_alone_as_beside_longer_ones():

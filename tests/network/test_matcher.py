@@ -3,7 +3,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_pnrnet.network.matcher import UNMATCHED, match
+from spacy_pnrnet.network.matcher import UNMATCHED, Comparison, match
 from spacy_pnrnet.network.types import Gold, SetPrediction, length_mask
 
 from . import reference
@@ -21,7 +21,7 @@ def test_the_matching_is_as_cheap_as_brute_force_finds(windows, seed):
         for _ in range(2)
     ]
     gold = Gold.of(mentions, torch.device("cpu"))
-    matches = match(layers, length_mask(torch.tensor(counts), 5), gold)
+    (matches,) = match([Comparison.of(layers, length_mask(torch.tensor(counts), 5), gold)])
 
     for layer, layer_matches in zip(layers, matches.tolist(), strict=True):
         for row, (count, expected) in enumerate(windows):

@@ -52,7 +52,7 @@ def test_a_cnn_keeps_its_gaps_attributes_ids_and_scores(
     assert pnr.mentions(expected[1])[1].kb_id == "D2"
     fast = pickle.loads(pickle.dumps(spacy.load(fast_path)))
     monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
-    monkeypatch.setattr(thinc_model, "_batch_windows", lambda *_: pytest.fail("PyTorch ran it."))
+    monkeypatch.setattr(thinc_model, "batch_windows", lambda *_: pytest.fail("PyTorch ran it."))
     assert_same(list(fast.pipe(texts)), expected)
 
 

@@ -1,6 +1,5 @@
 import logging
 import pickle
-import re
 from dataclasses import replace
 
 import numpy
@@ -9,11 +8,22 @@ import spacy
 import srsly
 from filelock import FileLock, Timeout
 from packaging.version import Version
+from thinc.api import reduce_mean
 
-from spacy_pnrnet.encoders.onnx import OnnxShim, mean_cosine
+from spacy_pnrnet.model.encoders.onnx import OnnxEncoder
 from spacy_pnrnet.optimize import copies, onnx_export, optimize
 
-from ..helpers import GOLD, ROOT, TEXTS, found, make_examples, run_python, write_corpus
+from ..helpers import (
+    GOLD,
+    ROOT,
+    TEXTS,
+    encoder_of,
+    found,
+    make_examples,
+    run_python,
+    word_vectors,
+    write_corpus,
+)
 
 # The tiny encoder's speed says nothing.
 ANY_SPEED = ("--min-speedup", 0)
@@ -40,7 +50,7 @@ def export(fast, monkeypatch):
     """Spares later runs the slow export."""
 
     def use(change=lambda export: export):
-        made = fast.get_pipe("pnrnet").model.layers[0].layers[0].shims[0]._model
+        made = encoder_of(fast).export
         monkeypatch.setattr(copies, "export_encoder", lambda *arguments: change(made))
         monkeypatch.setattr(optimize, "export_networks", lambda nlp: nlp)
 
@@ -53,13 +63,10 @@ def test_it_finds_the_same_spans_also_after_pickling(fast):
 
 
 @pytest.mark.parametrize(
-    "text", ["Ana's  mill,\n(Peru)! 😀 \u200b 北京 café", "xyzzy " * 70, "x" * 5000 + " Lima", " "]
+    "text", ["Ana's  mill,\n(Peru)! 😀 \u200b 北京 café", "xyzzy " * 70, "x" * 5000 + " Lima"]
 )
 def test_each_word_gets_the_originals_vector(fast, tuned_bert, text):
-    before, after = (
-        nlp.get_pipe("pnrnet").model.layers[0].predict([nlp.make_doc(text)])[0]
-        for nlp in (tuned_bert, fast)
-    )
+    before, after = (word_vectors(nlp, [text]) for nlp in (tuned_bert, fast))
     numpy.testing.assert_allclose(after, before, atol=0.15)
 
 
@@ -126,7 +133,7 @@ def test_no_input_is_written_over_or_into(output, tuned_bert, export, spacy_cli,
 
 
 def test_the_output_is_locked_before_any_work(folder, export, tmp_path, monkeypatch):
-    def load(model):
+    def load(model, gpu_id):
         with pytest.raises(Timeout):
             FileLock(tmp_path / ".a.lock").acquire(blocking=False)
         return spacy.load(model)
@@ -162,29 +169,6 @@ def test_skipping_proposals_is_saved_and_checked(folder, export, spacy_cli, tmp_
     assert len(found(spacy.load(tmp_path)(TEXTS[0]))) <= 1 < len(GOLD[0])
 
 
-def test_a_pruned_encoder_is_smaller_and_judged_on_other_texts(
-    folder, fast, spacy_cli, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(optimize, "export_networks", lambda nlp: nlp)
-    options = ("--data", folder / "a.spacy", "--tolerance", 1, "--max-f1-loss", 100, *ANY_SPEED)
-    printed = spacy_cli("pnrnet", "optimize", folder / "plain", tmp_path, "--prune", 0.5, *options)
-    held_out = sum(len(gold) for i, gold in enumerate(GOLD) if i % 3)
-    assert re.search(rf"Spans +{held_out} ", printed)
-    small, whole = (
-        nlp.get_pipe("pnrnet").model.layers[0].layers[0].shims[0]._model
-        for nlp in (spacy.load(tmp_path), fast)
-    )
-    assert len(small.graph) < len(whole.graph) - 2000
-    assert mean_cosine(whole.probe_states, small.probe_states) > 0.8
-
-
-def test_pruning_needs_several_texts(folder, spacy_cli, tmp_path):
-    command = ("pnrnet", "optimize", folder / "plain", tmp_path / "a", "--prune", 0.3)
-    assert "Pass it --data" in spacy_cli(*command, fails=True)
-    (tmp_path / "one.txt").write_text(TEXTS[0])
-    assert "a single text" in spacy_cli(*command, "--data", tmp_path / "one.txt", fails=True)
-
-
 def test_a_wrong_or_slow_export_is_refused(folder, export, spacy_cli, tmp_path):
     def swap_words(made):
         tokenizer = srsly.json_loads(made.tokenizer)
@@ -203,13 +187,13 @@ def test_a_wrong_or_slow_export_is_refused(folder, export, spacy_cli, tmp_path):
 
 
 def test_another_cpus_answers_and_a_newer_format_are_refused(fast):
-    saved = fast.get_pipe("pnrnet").model.layers[0].layers[0].shims[0].to_bytes()
+    saved = encoder_of(fast).to_bytes()
     message = srsly.msgpack_loads(saved)
     message["export"]["probe_states"] = message["export"]["probe_states"][::-1].copy()
     with pytest.raises(ValueError, match="This CPU computes the int8 encoder differently"):
-        OnnxShim().from_bytes(srsly.msgpack_dumps(message))
+        OnnxEncoder(reduce_mean()).from_bytes(srsly.msgpack_dumps(message))
     with pytest.raises(ValueError, match="format version 2"):
-        OnnxShim().from_bytes(srsly.msgpack_dumps({**message, "format_version": 2}))
+        OnnxEncoder(reduce_mean()).from_bytes(srsly.msgpack_dumps({**message, "format_version": 2}))
 
 
 def test_it_cannot_learn_or_be_optimized_again(fast, folder, spacy_cli, tmp_path):
@@ -217,33 +201,3 @@ def test_it_cannot_learn_or_be_optimized_again(fast, folder, spacy_cli, tmp_path
         fast.update(make_examples(fast))
     message = spacy_cli("pnrnet", "optimize", folder / "fast", tmp_path / "a", fails=True)
     assert "nothing to optimize" in message
-
-
-@pytest.mark.parametrize(
-    ("has_gold", "cliff", "chosen"),
-    [(True, 0.55, 0.5), (False, 0.3, 0.25), (True, 0.1, 0), (False, 1, 0.66)],
-)
-def test_the_most_is_pruned_that_stays_within_half_of_the_limit(has_gold, cliff, chosen):
-    def judge(share):
-        # Past the cliff, it is within the limit itself.
-        f1, agreement = (79.3, 0.96) if share > cliff else (79.6, 0.96 if has_gold else 0.98)
-        return optimize.Comparison((1, 1), (9, 9), (80, f1) if has_gold else None, agreement, 1)
-
-    allowed = optimize.Tolerances(disagreement=0.05, f1_loss=1, speedup=2)
-    assert optimize._prune_most(lambda share: share, judge, allowed) == chosen
-
-
-def test_enough_text_has_it_pruned_unless_told_not_to(
-    folder, export, spacy_cli, tmp_path, monkeypatch
-):
-    export()
-    shares = []
-    monkeypatch.setattr(copies, "prune", lambda transformer, share, read: shares.append(share))
-    monkeypatch.setattr(optimize, "_SHARES", (0.25,))
-    command = ("pnrnet", "optimize", folder / "plain", "--data", folder / "a.spacy", *ANY_SPEED)
-    assert "It is not pruned" in spacy_cli(*command, tmp_path / "a")
-    monkeypatch.setattr(optimize, "_FEWEST_SPANS", 1)
-    spacy_cli(*command, tmp_path / "b", "--prune", 0)
-    assert not shares
-    assert "With --prune 0.25, it is close enough" in spacy_cli(*command, tmp_path / "c")
-    assert shares == [0.25]

@@ -7,7 +7,6 @@ from spacy.training import Example
 from thinc.api import fix_random_seed
 from torch.distributions import Categorical, kl_divergence
 
-from spacy_pnrnet.encoders.piecewise import find_transformer
 from spacy_pnrnet.errors import InputError
 from spacy_pnrnet.network.loss import disagreement
 
@@ -18,6 +17,7 @@ from ..helpers import (
     add_pnrnet,
     fit,
     found,
+    gradients,
     initialized,
     make_examples,
     piecewise,
@@ -32,7 +32,7 @@ def loss_of(nlp, examples=None):
 
 def test_disagreement_is_the_mean_of_both_divergences_over_real_spans():
     torch.manual_seed(0)
-    first, second = 3 * torch.randn(2, 2, 3, 5, 4)
+    first, second = (3 * torch.randn(2, 2, 3, 5, 4)).log_softmax(-1)
     mask = torch.rand(2, 3, 5) < 0.5
     p, q = Categorical(logits=first[mask]), Categorical(logits=second[mask])
     expected = (kl_divergence(p, q) + kl_divergence(q, p)).sum() / 2
@@ -46,10 +46,7 @@ def test_without_dropout_two_passes_teach_what_one_does(tiny_bert, wrap):
         encoder = wrap({**transformer(tiny_bert), "transformer_config": still})
         # So few words at once make several batches of windows.
         nlp = initialized({"tok2vec": encoder, "consistency_weight": weight, "batch_tokens": 20})
-        model = nlp.get_pipe("pnrnet").model
-        bert, network = find_transformer(model).transformer, model.shims[0].network
-        loss = loss_of(nlp)
-        return loss, bert.get_input_embeddings().weight.grad, network.span_classifier.weight.grad
+        return loss_of(nlp), gradients(nlp)
 
     torch.testing.assert_close(loss_and_gradients(2), loss_and_gradients(0), atol=1e-3, rtol=1e-3)
 

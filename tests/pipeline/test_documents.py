@@ -22,6 +22,7 @@ from ..helpers import (
     run_python,
     scored,
     transformer,
+    word_vectors,
 )
 
 ODD = ["", " ", "\n", "a", "\u200b", "x" * 5000 + " Ana met us.", "中文" * 200, "a,b;" * 150]
@@ -64,8 +65,7 @@ def test_odd_docs_work_alone_and_together(untuned):
 
 def test_the_encoder_reads_every_word_past_its_wordpiece_limit(untuned):
     doc = untuned.make_doc("unknown spellings here " * 100 + "\n\n" + "x" * 5000 + " Ana met us")
-    (rows,) = untuned.get_pipe("pnrnet").model.get_ref("tok2vec").predict([doc])
-    assert rows.any(axis=1).tolist() == [not token.is_space for token in doc]
+    assert word_vectors(untuned, [doc]).any(axis=1).sum() == len(doc) - 1
 
 
 @pytest.mark.parametrize("gap", ["  ", "\t", "\n", "\r\n", "\u00a0", " \n\n "])

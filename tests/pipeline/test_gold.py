@@ -17,7 +17,9 @@ def align(predicted, gold_words, spans, **model):
     reference.spans["sc"] = [Span(reference, *span) for span in spans]
     example = Example(Doc(nlp.vocab, words=predicted), reference)
     report = GoldReport()
-    targets = align_gold([example], Layout([example.predicted], settings), "sc", settings, report)
+    targets = align_gold(
+        example, Layout([example.predicted], settings).windows[0], "sc", settings, report
+    )
     targets = {window: [each[:3] for each in gold.marked] for window, gold in targets.items()}
     return list(targets.values()), dict(report.unusable)
 

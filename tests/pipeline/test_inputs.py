@@ -21,6 +21,7 @@ from ..helpers import (
     piecewise,
     scored,
     transformer,
+    word_vectors,
 )
 
 NO_INPUT = {"tok2vec": None, "shape_width": 0}
@@ -112,8 +113,7 @@ def test_each_encoder_trains_and_reloads(kind, tiny_bert, tmp_path):
     nlp = with_encoder(kind, tiny_bert)
 
     def encoding():
-        tok2vec = nlp.get_pipe("pnrnet").model.get_ref("tok2vec")
-        return tok2vec.predict([nlp(TEXTS[0])])[0]
+        return word_vectors(nlp, [nlp(TEXTS[0])])
 
     before = encoding()
     first, second = make_examples(nlp)[:2]

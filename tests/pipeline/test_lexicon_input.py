@@ -130,7 +130,7 @@ def marks(nlp, docs, is_train):
     shim = nlp.get_pipe("pnrnet").model.shims[0]
     layout = Layout(docs, shim.settings)
     words, spans = mark_matches(place_matches(layout, shim, is_train), layout.word_count, 2, 4)
-    return words.unflatten(2, (3, 4)), spans
+    return torch.from_numpy(words).unflatten(2, (3, 4)), torch.from_numpy(spans)
 
 
 def test_marks_say_where_what_and_whence(reading):

@@ -10,8 +10,8 @@ import spacy_pnrnet as pnr
 from spacy_pnrnet.evaluation.threshold import lowered_threshold
 from spacy_pnrnet.model.carried import carry_to_variant
 from spacy_pnrnet.model.line_breaks import find_line_edges, is_hard_wrapped
-from spacy_pnrnet.pipeline.reader import cut_example
-from spacy_pnrnet.windows import find_words
+from spacy_pnrnet.pipeline.reader import cut_for_training
+from spacy_pnrnet.windows import Words
 
 from ..helpers import fit_notes, mention_in
 
@@ -77,11 +77,14 @@ def test_wrapping_is_told_from_a_list():
 
 
 def edges(docs):
-    return numpy.concatenate([find_line_edges(doc, find_words(doc)[0]) for doc in docs]).tolist()
+    return numpy.concatenate([find_line_edges(doc, Words(doc).indices) for doc in docs]).tolist()
 
 
 def pieces_of(doc, words):
-    return [piece.predicted for piece in cut_example(Example(doc, doc.copy()), words)]
+    return [
+        piece.predicted
+        for piece in cut_for_training(spacy.blank("en"), [Example(doc, doc.copy())], words)
+    ]
 
 
 # Lines of one length look wrapped, until a much longer one shows that they are not.

@@ -5,11 +5,16 @@ from hypothesis import strategies as st
 from spacy.tokens import DocBin, Span
 from spacy.training import Example
 
-from spacy_pnrnet.pipeline.reader import create_piece_corpus, cut_example
+from spacy_pnrnet import InputError
+from spacy_pnrnet.pipeline.reader import create_piece_corpus, cut_for_training
 
-from ..helpers import MARKED, TEXTS, add_pnrnet, found, make_example
+from ..helpers import MARKED, TEXTS, add_pnrnet, found, make_example, piecewise, transformer
 
 NLP = spacy.blank("en")
+
+
+def cut_example(example, piece_words):
+    return list(cut_for_training(NLP, [example], piece_words))
 
 
 def test_pieces_keep_their_spans_and_their_key():
@@ -26,6 +31,15 @@ def test_the_papers_form_is_batched_by_sentence(tmp_path, form, sizes):
     DocBin(docs=[doc]).to_disk(tmp_path / "train.spacy")
     pieces = create_piece_corpus(tmp_path / "train.spacy")(nlp)
     assert [len(piece.reference.spans["sc"]) for piece in pieces] == sizes
+
+
+def test_filled_pieces_are_cut_where_the_encoder_cuts(tiny_bert):
+    nlp = spacy.blank("en")
+    add_pnrnet(nlp, {"tok2vec": piecewise(transformer(tiny_bert), piece_words=0)})
+    example = make_example(nlp, " ".join([MARKED[1]] * 8))
+    assert [len(piece) for piece in cut_for_training(nlp, [example], 0)] == [32, 32]
+    with pytest.raises(InputError, match="needs a transformer"):
+        cut_example(example, 0)
 
 
 def test_an_unannotated_doc_stays_unannotated():

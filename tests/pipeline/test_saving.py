@@ -63,14 +63,14 @@ def test_overrides_beat_saved_settings(trained_path):
 def test_weights_are_safetensors_with_a_format_version(trained):
     shim = trained.get_pipe("pnrnet").model.shims[0]
     message = srsly.msgpack_loads(shim.to_bytes())
-    assert message["format_version"] == 3
+    assert message["format_version"] == 4
     assert safetensors.torch.load(message["safetensors"]).keys() == shim.network.state_dict().keys()
 
 
 def test_a_newer_format_is_refused():
     shim = add_pnrnet(spacy.blank("en")).model.shims[0]
-    with pytest.raises(InputError, match=r"format version 4.*Upgrade"):
-        shim.from_bytes(srsly.msgpack_dumps({"format_version": 4}))
+    with pytest.raises(InputError, match=r"format version 5.*Upgrade"):
+        shim.from_bytes(srsly.msgpack_dumps({"format_version": 5}))
 
 
 def test_weights_that_do_not_fit_the_settings_are_refused(trained_path):

@@ -1,3 +1,4 @@
+import numpy
 import pytest
 import spacy
 from hypothesis import given
@@ -6,6 +7,7 @@ from hypothesis import strategies as st
 from spacy_pnrnet import Mention
 from spacy_pnrnet.annotations.coverage import COMPLETE, Coverage
 from spacy_pnrnet.annotations.span_groups import set_mentions
+from spacy_pnrnet.network.decode import Mentions
 from spacy_pnrnet.pipeline.decisions import Decisions
 from spacy_pnrnet.pipeline.shape import Shape, ShapeEvidence
 
@@ -15,6 +17,19 @@ AT = Mention.at
 # Two labels side by side, and B in A.
 GOLD_TWICE = [AT(0, 3, "A"), AT(2, 3, "B"), AT(4, 5, "B"), AT(6, 7, "A")]
 SELF_NESTED = [AT(0, 3, "A", score=0.9), AT(0, 1, "A", score=0.8)]
+
+
+def as_arrays(found):
+    """Each character is a word. The attribute is the mention's place in `found`."""
+    rows = [("_ABC".index(m.label), m.start, m.end - 1, len(m.gaps)) for m in found]
+    scores = numpy.array([mention.score for mention in found])
+    columns = numpy.array(rows, dtype=int).reshape(-1, 4).T
+    return Mentions(*columns, scores, numpy.arange(len(found)))
+
+
+def keep(shape, found, threshold=0.0):
+    kept = Decisions(threshold, {}, None, shape).apply(as_arrays(found), "ABC")
+    return [found[place] for place in sorted(kept.attributes)]
 
 
 def shape_of(nlp, *sources):
@@ -42,16 +57,16 @@ def test_the_likelier_of_two_that_the_gold_never_has_together_stays(english):
         (AT(0, 5, "B", score=0.5), False),
         (AT(4, 7, "B", score=0.5), False),
     ]:
-        assert shape.keep([other, best]) == [other] * stays + [best]
+        assert keep(shape, [other, best]) == [other] * stays + [best]
 
 
 def test_a_mention_that_is_likely_at_all_beats_its_own_parts(english):
     shape = shape_of(english, (15, GOLD_TWICE, COMPLETE))
     part = AT(2, 5, "A", score=0.9)
     whole, doubtful = AT(0, 5, "A", score=0.5), AT(0, 5, "A", score=0.49)
-    assert shape.keep([whole, part]) == [whole]
-    assert shape.keep([doubtful, part]) == [part]
-    assert shape.keep([AT(0, 4, "A", score=0.8), part]) == [part]
+    assert keep(shape, [whole, part]) == [whole]
+    assert keep(shape, [doubtful, part]) == [part]
+    assert keep(shape, [AT(0, 4, "A", score=0.8), part]) == [part]
 
 
 @pytest.mark.parametrize(
@@ -67,13 +82,13 @@ def test_a_mention_that_is_likely_at_all_beats_its_own_parts(english):
     ids=["few", "partial", "taught", "listed", "once"],
 )
 def test_absence_counts_only_in_enough_complete_gold_by_people(english, sources):
-    assert shape_of(english, *sources).keep(SELF_NESTED) == SELF_NESTED
+    assert keep(shape_of(english, *sources), SELF_NESTED) == SELF_NESTED
 
 
 def test_what_a_machine_nests_does_not_overrule_people(english):
     machine = Coverage(labels=frozenset("B"), listed=frozenset("A"))
     shape = shape_of(english, (15, GOLD_TWICE, COMPLETE), (5, SELF_NESTED, machine))
-    assert shape.keep(SELF_NESTED) == SELF_NESTED[:1]
+    assert keep(shape, SELF_NESTED) == SELF_NESTED[:1]
 
 
 def test_labels_that_were_never_annotated_together_may_overlap(english):
@@ -91,13 +106,11 @@ FLAT = Shape(known=frozenset([("A", "A"), ("A", "B"), ("B", "B")]))
 @given(MENTIONS, MENTIONS, st.sampled_from([0.25, 0.5, 0.75, 1]))
 def test_a_threshold_gives_what_filtering_everything_would(gold, predicted, threshold):
     shape = FLAT.widened(gold[:3])
-    assert shape.keep(gold[:3]) == gold[:3]
-    kept = shape.keep(predicted)
+    assert keep(shape, gold[:3]) == gold[:3]
+    kept = keep(shape, predicted)
     assert shape.widened(kept) == shape
-    decisions = Decisions(threshold, {}, None, shape)
-    decoded = [mention for mention in predicted if mention.score >= decisions.lowest_raw_score]
-    assert decisions.apply(decoded) == [mention for mention in kept if mention.score >= threshold]
-    assert shape.keep(predicted[::-1]) == kept[::-1]
+    assert keep(shape, predicted, threshold) == [m for m in kept if m.score >= threshold]
+    assert keep(shape, predicted[::-1]) == kept[::-1]
 
 
 def test_a_pipeline_keeps_to_its_saved_shape_unless_told_not_to(trained_path, tmp_path):

@@ -1,20 +1,26 @@
 """New labels, learning rates and the optimizer."""
 
+import copy
+from unittest.mock import Mock
+
 import numpy
 import pytest
 import spacy
 import torch
 from spacy.util import registry
-from thinc.api import Adam
+from thinc.api import SGD, Adam
 
+from spacy_pnrnet import set_coverage
 from spacy_pnrnet.errors import InputError
 from spacy_pnrnet.model.optimizer import FusedAdam
+from spacy_pnrnet.pipeline import component
 
 from ..helpers import (
     GOLD,
     MARKED,
     ROOT,
     TEXTS,
+    encoder_of,
     fit,
     found,
     initialized,
@@ -93,19 +99,51 @@ def test_fused_adam_steps_as_thincs_does(clip, decay):
     numpy.testing.assert_allclose(*weights, atol=1e-5)
 
 
-@pytest.mark.parametrize("clip", [0.0, 1.0])
-def test_fused_adam_steps_many_tensors_as_it_does_each(clip):
-    torch.manual_seed(0)
-    together, apart = FusedAdam(0.01, clip), FusedAdam(0.01, clip)
-    parameters = {(0, name): torch.nn.Parameter(torch.ones(3, 4)) for name in "Wb"}
-    arrays = {key: numpy.ones((3, 4), dtype="float32") for key in parameters}
-    for sizes in ((0.1, 10), (10, 0.1), (3, 3)):
-        for (key, parameter), size in zip(parameters.items(), sizes, strict=True):
-            parameter.grad = size * torch.randn(3, 4)
-            apart(key, arrays[key], parameter.grad.numpy().copy(), lr_scale=2.0)
-        together.update_all(parameters, lr_scale=2.0)
-    for key, parameter in parameters.items():
-        numpy.testing.assert_allclose(parameter.detach(), arrays[key], atol=1e-6)
+@pytest.mark.parametrize("algorithm", ["FusedAdam", "Adam", "SGD"])
+def test_the_encoder_and_the_network_take_one_clipped_step(algorithm, tiny_bert):
+    nlp = initialized({"tok2vec": piecewise(transformer(tiny_bert)), "learn_rate_scale": 3})
+    (shim,) = (shim for node in nlp.get_pipe("pnrnet").model.walk() for shim in node.shims)
+    ours, theirs = shim._model, copy.deepcopy(shim._model)
+    groups = [
+        {"params": theirs[n].parameters(), "lr": r}
+        for n, r in (("encoder", 0.01), ("network", 0.03))
+    ]
+    if algorithm == "SGD":
+        optimizer, reference = SGD(0.01, grad_clip=2.0), torch.optim.SGD(groups)
+    else:
+        optimizer = {"FusedAdam": FusedAdam, "Adam": Adam}[algorithm](0.01, grad_clip=2.0, L2=0.1)
+        reference = torch.optim.AdamW(groups, weight_decay=0.1)
+    for example in make_examples(nlp):
+        nlp.update([example], sgd=False)
+        for own, other in zip(ours.parameters(), theirs.parameters(), strict=True):
+            other.grad = None if own.grad is None else own.grad.clone()
+        torch.nn.utils.clip_grad_norm_(theirs.parameters(), 2.0)
+        reference.step()
+        nlp.get_pipe("pnrnet").finish_update(optimizer)
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
+def test_an_example_is_prepared_once_until_it_changes(tiny_bert, monkeypatch):
+    still = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
+    nlp = initialized(
+        {"tok2vec": piecewise(transformer(tiny_bert) | {"transformer_config": still})}
+    )
+    calls = Mock()
+    for owner, name in ((component, "align_gold"), (encoder_of(nlp).wordpiecer, "_tokenize")):
+        getattr(calls, name).side_effect = getattr(owner, name)
+        monkeypatch.setattr(owner, name, getattr(calls, name))
+
+    def loss(example):
+        return nlp.update([example], sgd=False)["pnrnet"]
+
+    example = make_example(nlp, "[PER Ana] met [GPE Lima]")
+    assert loss(example) == loss(example)
+    assert calls.align_gold.call_count == calls._tokenize.call_count == 1
+    example.reference.spans["sc"] = list(example.reference.spans["sc"])[1:]
+    assert loss(example) == loss(make_example(nlp, "Ana met [GPE Lima]"))
+    complete = loss(example)
+    set_coverage(example.reference, partial=True)
+    assert loss(example) != complete
 
 
 @pytest.mark.parametrize(
@@ -115,8 +153,7 @@ def test_fused_adam_steps_many_tensors_as_it_does_each(clip):
 def test_which_of_the_encoders_weights_move(tiny_bert, settings, grad_factor, moved):
     encoder = {**transformer(tiny_bert), "grad_factor": grad_factor}
     nlp = initialized({"tok2vec": piecewise(encoder, **settings)})
-    nodes = nlp.get_pipe("pnrnet").model.walk()
-    bert = next(node for node in nodes if node.name == "transformer").transformer
+    bert = encoder_of(nlp).transformer
     watched = [bert.get_input_embeddings().weight, bert.encoder.layer[0].output.dense.weight]
     before = [weights.detach().clone() for weights in watched]
     nlp.update(make_examples(nlp), sgd=Adam(1e-3, L2=0.0))

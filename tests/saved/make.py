@@ -68,7 +68,7 @@ def write_bert(folder):
 def write_transformer(folder):
     write_bert("tiny-bert")
     nlp = spacy.registry.callbacks.get("spacy_pnrnet.fine_tokenizer.v1")()(spacy.blank("en"))
-    encoder = {**helpers.transformer("tiny-bert"), "@architectures": "spacy_pnrnet.Transformer.v1"}
+    encoder = helpers.transformer("tiny-bert")
     # As the `gpu` config has them.
     encoder |= {"mixed_precision": True, "grad_scaler_config": {"init_scale": 256}}
     helpers.add_pnrnet(nlp, {"tok2vec": helpers.piecewise(encoder, piece_words=1), **NETWORK})
@@ -83,7 +83,7 @@ def write_transformer(folder):
 def write_spancat(folder):
     """Our encoder in another component."""
     nlp = spacy.blank("en")
-    encoder = {**helpers.transformer("tiny-bert"), "@architectures": "spacy_pnrnet.Transformer.v1"}
+    encoder = helpers.transformer("tiny-bert")
     reducer = {"@layers": "spacy.mean_max_reducer.v1", "hidden_size": 16}
     model = {"tok2vec": helpers.piecewise(encoder), "reducer": reducer}
     nlp.add_pipe("spancat", config={"model": model})

@@ -16,7 +16,7 @@ from spacy.training import Corpus
 
 from spacy_pnrnet import Mention, mentions
 from spacy_pnrnet.annotations.span_groups import get_coverage, gold_mentions
-from spacy_pnrnet.encoders.onnx import FORMAT_VERSION as ONNX_VERSION
+from spacy_pnrnet.model.encoders.onnx import FORMAT_VERSION as ONNX_VERSION
 
 from ..helpers import GOLD, TEXTS, facts
 
@@ -108,11 +108,19 @@ def test_a_corpus_scores_the_same(expected, spacy_cli):
     assert {key: scores[key] for key in expected["evaluate"]} == pytest.approx(expected["evaluate"])
 
 
+@pytest.mark.parametrize("name", ["transformer", "optimized"])
+def test_a_pipeline_is_saved_again_in_todays_format(name, expected, tmp_path):
+    spacy.load(name).to_disk(tmp_path)
+    docs = spacy.load(tmp_path).pipe(each["text"] for each in expected[name])
+    assert [describe(doc)[1] for doc in docs] == [each["spans"] for each in expected[name]]
+
+
 def test_every_onnx_version_has_a_pipeline():
     versions = set()
     for release in RELEASES:
         with ZipFile(release / "files.zip") as archive:
             shims = srsly.msgpack_loads(archive.read("optimized/pnrnet/model"))["shims"]
         messages = [srsly.msgpack_loads(shim) for node in shims for shim in node]
+        messages += [srsly.msgpack_loads(each["encoder"]) for each in messages if "encoder" in each]
         versions.update(each["format_version"] for each in messages if "export" in each)
     assert versions == set(range(1, ONNX_VERSION + 1))

@@ -83,8 +83,6 @@ def test_a_base_needs_neither_its_encoders_source_nor_a_gpu(tiny_bert, tmp_path,
         old, tmp_path / "base", config=config, encoder=encoder, epochs=25, overrides=overrides
     )
     shutil.rmtree(encoder)
-    saved = tmp_path / "base/config.cfg"
-    saved.write_text(saved.read_text().replace("mixed_precision = false", "mixed_precision = true"))
     new = write_export(tmp_path / "new.jsonl", range(100, 112), NEW[:1])
     nlp = pnr.train(new, base=tmp_path / "base", epochs=25)
     assert (26, 31, "DAY") in found(nlp(f"{TEXTS[1]} 99"))

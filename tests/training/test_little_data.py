@@ -92,7 +92,10 @@ def test_a_kept_list_is_read_by_the_network_and_takes_new_terms(folder, capsys):
     pairs = [chance.sample([f"[DRUG {a}]", b], 2) for a, b in zip(words, words[100:], strict=False)]
     write_export(folder / "pairs.jsonl", range(80), [f"Then {a} and {b} came." for a, b in pairs])
     write_files(folder, {"drugs.txt": "\n".join(words[:90])})
-    pnr.train("pairs.jsonl", "model", terms="DRUG=drugs.txt", keep_terms=True, **FEW)
+    # Hiding matches teaches it to trust a word's own vector too, which is random for new words.
+    overrides = FEW["overrides"] | {"components.pnrnet.model.match_dropout": 0}
+    options = FEW | {"overrides": overrides}
+    pnr.train("pairs.jsonl", "model", terms="DRUG=drugs.txt", keep_terms=True, **options)
     assert "It holds the term list" in capsys.readouterr().out
     (folder / "drugs.txt").unlink()
     nlp = spacy.load("model")

@@ -155,8 +155,9 @@ def _load_weights(source: str, config: Any, **hub: Any) -> Any:
     logger = logging.getLogger("transformers.modeling_utils")
     logger.addFilter(_is_not_about_unused_weights)
     try:
+        # Some versions would otherwise fetch and run GPU kernels from the Hub.
         transformer, report = AutoModel.from_pretrained(
-            source, config=config, output_loading_info=True, **hub
+            source, config=config, output_loading_info=True, use_kernels=False, **hub
         )
     finally:
         logger.removeFilter(_is_not_about_unused_weights)

@@ -44,11 +44,8 @@ class TransformerEncoder(WordEncoder):
         self.grad_scaler_config = dict(grad_scaler_config)
         if "init_scale" in grad_scaler_config:  # A config may give a whole number.
             self.grad_scaler_config["init_scale"] = float(grad_scaler_config["init_scale"])
-        self.grad_factor, self.mixed_precision, self.bfloat16 = (
-            grad_factor,
-            mixed_precision,
-            bfloat16,
-        )
+        self.grad_factor, self.mixed_precision = grad_factor, mixed_precision
+        self.uses_bfloat16 = bfloat16
         self.pretrained: Pretrained | None = None
 
     def initialize(self) -> None:
@@ -67,17 +64,17 @@ class TransformerEncoder(WordEncoder):
         self._mask_id = tokenizer.unk_token_id if blank is None else blank
         if self.settings.freeze_embeddings:
             self.transformer.get_input_embeddings().requires_grad_(False)
-        self.set_bfloat16(self.bfloat16)
+        self.set_bfloat16(self.uses_bfloat16)
 
     def set_bfloat16(self, is_used: bool) -> None:
-        self.bfloat16 = is_used
+        self.uses_bfloat16 = is_used
         linear.use_cpu_linear(self.transformer, bfloat16=is_used)
 
     def autocast_dtype(self, device: torch.device) -> torch.dtype | None:
         return devices.half_precision(device) if self.mixed_precision else None
 
     def reads_pieces_alone(self, device: torch.device) -> bool:
-        return self.bfloat16 and device.type == "cpu" and linear.cpu_has_bfloat16()
+        return self.uses_bfloat16 and device.type == "cpu" and linear.cpu_has_bfloat16()
 
     def read(self, batch: PieceBatch, device: torch.device, *, exact: bool) -> Tensor:
         ids = self._hide_some(batch.ids) if self.training else batch.ids

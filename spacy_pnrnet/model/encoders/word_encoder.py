@@ -96,7 +96,7 @@ class WordEncoder(nn.Module, ABC):
         parts = [
             (number, cut)
             for number, (doc, own) in enumerate(zip(docs, words, strict=True))
-            for cut in self._cut_words(doc, own, sentences and sentences[number])
+            for cut in self._cut_words(doc, own, sentences[number] if sentences else None)
         ]
         limit = min(self.settings.max_wordpieces, self.wordpiecer.limit)
         pieces: list[list[Piece]] = [[] for _ in docs]
@@ -117,10 +117,10 @@ class WordEncoder(nn.Module, ABC):
         return pieces
 
     def _divide(self, piece: Piece, words: Words, limit: int) -> list[range]:
-        """A piece of over `limit` wordpieces, as the fewest even runs of windows, or else halves."""
+        """Split a piece of over `limit` wordpieces evenly between windows, or else in half."""
         cut, total = piece.words, len(piece.ids)
-        starts = [window.start - cut.start for window in words.windows() if window.start in cut[1:]]
-        if self.settings.piece_words or not starts:
+        windows = [] if self.settings.piece_words else words.windows()
+        if not (starts := [each.start - cut.start for each in windows if each.start in cut[1:]]):
             middle = (len(cut) + 1) // 2
             return [cut[:middle], cut[middle:]]
         word_edges = numpy.array([0, *starts, len(cut)])

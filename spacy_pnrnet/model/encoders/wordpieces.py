@@ -26,7 +26,7 @@ class Piece(NamedTuple):
 
 class Wordpiecer:
     def __init__(self, tokenizer: Any, limit: int):
-        """`tokenizer` is of `tokenizers` or `transformers`. `limit` is the encoder's longest input."""
+        """`tokenizer` is from `tokenizers` or `transformers`. `limit` is the longest input."""
         self.limit = limit
         self._tokenizer = getattr(tokenizer, "backend_tokenizer", tokenizer)
         self._has_offsets = hasattr(self._tokenizer, "encode_batch")

@@ -13,7 +13,6 @@ from ..annotations.attributes import Value
 from ..annotations.nesting import find_depths
 from ..annotations.span_groups import get_coverage, gold_mentions
 from ..formats.docbin import ORIGIN
-from ..windows import cut_windows
 
 # Sentences, their mean length, nested %, mean and most entities in one, mean and longest entity.
 Figures = tuple[int, float, float | None, float, int, float, int]
@@ -24,7 +23,7 @@ class Limits(NamedTuple):
 
     pyramid_depth: int
     longest_mention: int
-    max_window_length: int
+    cut_windows: Callable[[Sequence[str]], list[range]]
     query_count: Callable[[int], int]
     learns_fragments: bool = True
 
@@ -106,7 +105,7 @@ class Statistics:
         self.discontinuous += sum(bool(span.gaps) for span in spans)
         self.nested += _count_overlapping(extents, len(words))
 
-        windows = cut_windows([word.text for word in words], limits.max_window_length)
+        windows = limits.cut_windows([word.text for word in words])
         starts = [window.start for window in windows]
         counts = _count_in_each(starts, extents)
         pairs = zip(windows, counts, strict=True)

@@ -61,7 +61,7 @@ def use_cpu_linear(module: nn.Module, *, bfloat16: bool = False) -> None:
     """Replace the module's linear layers. They keep their parameters and their names."""
     for parent in list(module.modules()):
         for name, old in parent.named_children():
-            if type(old) in (nn.Linear, CpuLinear):
+            if isinstance(old, nn.Linear) and type(old) in (nn.Linear, CpuLinear):
                 new = CpuLinear(old.in_features, old.out_features, device="meta")
                 new.weight, new.bias, new.bfloat16_product = old.weight, old.bias, bfloat16
                 setattr(parent, name, new.train(old.training))

@@ -27,7 +27,7 @@ class Mentions(NamedTuple):
     attributes: Any  # each entry is V log-probabilities
 
     def select(self, index: Any) -> Self:
-        return self._make(column[index] for column in self)
+        return type(self)(*(column[index] for column in self))
 
     def to_numpy(self) -> Self:
         return type(self)(*download(self[:4]), *download(self[4:]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from ..model.architectures import network_settings
 from ..records.conversion_report import recorded_options
 from ..records.options import Misaligned, Options, TokenizerKind
 from ..tokenizer import blank, untagged_copy
+from ..windows import cut_windows
 from .configs import read_config
 
 
@@ -73,7 +75,7 @@ def _read_limits(config: Path | None) -> Limits:
     return Limits(
         settings.pyramid_depth,
         settings.longest_mention,
-        settings.max_window_length,
+        partial(cut_windows, max_words=settings.max_window_length),
         settings.query_count,
         settings.learns_fragments,
     )

@@ -61,13 +61,13 @@ commands:
   - name: fetch
     help: "Download the corpus and check it"
     script:
-      - python -m spacy_pnrnet.cli.workflow fetch --corpus ${vars.corpus} --data "${vars.data}"
+      - python -m scripts.workflow.steps fetch --corpus ${vars.corpus} --data "${vars.data}"
 
   - name: convert
     help: "Write corpus/<corpus>/{train,dev,test}.spacy"
     script:
       - &convert >-
-        python -m spacy_pnrnet.cli.workflow convert --corpus ${vars.corpus} --data "${vars.data}"
+        python -m scripts.workflow.steps convert --corpus ${vars.corpus} --data "${vars.data}"
         --lang "${vars.lang}" --group "${vars.group}" --format "${vars.format}"
         --encoding "${vars.encoding}" --offsets "${vars.offsets}" --layer "${vars.layer}"
         --annotators "${vars.annotators}" --text_field "${vars.text_field}"
@@ -82,13 +82,13 @@ commands:
   - name: check
     help: "Show what is in the data, and what would go wrong in training"
     script:
-      - python -m spacy_pnrnet.cli.workflow check --corpus ${vars.corpus} --config "${vars.config}"
+      - python -m scripts.workflow.steps check --corpus ${vars.corpus} --config "${vars.config}"
 
   - name: train
     help: "Train training/<corpus>-<config>/model-best, and choose its threshold on dev"
     script:
       - >-
-        python -m spacy_pnrnet.cli.workflow train --corpus ${vars.corpus} --config "${vars.config}"
+        python -m scripts.workflow.steps train --corpus ${vars.corpus} --config "${vars.config}"
         --encoder "${vars.encoder}" --vectors "${vars.vectors}" --tagger "${vars.tagger}"
         --base "${vars.base}" --epochs ${vars.epochs} --seed ${vars.seed}
         --version "${vars.version}" --keep_terms "${vars.keep_terms}" --minutes "${vars.minutes}"
@@ -101,7 +101,7 @@ commands:
     help: "Score it on test, into metrics/"
     script:
       - >-
-        python -m spacy_pnrnet.cli.workflow evaluate --corpus ${vars.corpus} --config "${vars.config}"
+        python -m scripts.workflow.steps evaluate --corpus ${vars.corpus} --config "${vars.config}"
         --terms "${vars.terms}" --term_columns "${vars.term_columns}" --labels "${vars.labels}"
         --encoding "${vars.encoding}" --unlabelled "${vars.unlabelled}"
 
@@ -109,7 +109,7 @@ commands:
     help: "Build its wheel and ours, into packages/"
     script:
       - >-
-        python -m spacy_pnrnet.cli.workflow package --corpus ${vars.corpus} --config "${vars.config}"
+        python -m scripts.workflow.steps package --corpus ${vars.corpus} --config "${vars.config}"
         --name "${vars.name}" --license "${vars.license}" --version "${vars.version}"
 
   - name: paper-tables
@@ -117,6 +117,6 @@ commands:
     script:
       - *convert
       - >-
-        python -m spacy_pnrnet.cli.workflow paper-tables --corpus ${vars.corpus} --config "${vars.config}"
+        python -m scripts.workflow.steps paper-tables --corpus ${vars.corpus} --config "${vars.config}"
         --encoder "${vars.encoder}" --vectors "${vars.vectors}" --tagger "${vars.tagger}"
         --epochs ${vars.epochs} --tables ${vars.tables} --seeds ${vars.seeds}

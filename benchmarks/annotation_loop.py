@@ -13,11 +13,11 @@ import srsly
 from spacy.tokens import Doc
 
 import spacy_pnrnet as pnr
-from spacy_pnrnet.bulk.inputs import Collection
-from spacy_pnrnet.bulk.passages import MAX_CHARS, find_passages
-from spacy_pnrnet.bulk.select import select
-from spacy_pnrnet.bulk.tagger import Task
-from spacy_pnrnet.records.options import Format
+from spacy_pnrnet.data.records.options import Format
+from spacy_pnrnet.deploy.inputs import Collection
+from spacy_pnrnet.deploy.passages import MAX_CHARS, find_passages
+from spacy_pnrnet.deploy.select import select
+from spacy_pnrnet.deploy.tagger import Task
 
 from .measure import markdown_table, train_quietly
 

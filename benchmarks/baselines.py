@@ -8,7 +8,7 @@ from spacy.training import Example
 from spacy.util import registry
 from thinc.api import NumpyOps, Optimizer, get_current_ops, set_current_ops
 
-from spacy_pnrnet.model.optimizer import FusedAdam
+from spacy_pnrnet.model.backend.optimizer import FusedAdam
 
 # On AMD processors Thinc's BLIS falls back to a slow kernel, which spancat's head would pay for.
 if get_current_ops().device_type == "cpu":

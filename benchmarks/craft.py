@@ -7,7 +7,7 @@ from typing import Any
 import spacy_pnrnet as pnr
 from spacy_pnrnet.lexicon.lexicon import Lexicon
 from spacy_pnrnet.lexicon.matching import TermMatcher
-from spacy_pnrnet.lexicon.term_lists import read_terms
+from spacy_pnrnet.lexicon.term_lists.reading import read_terms
 
 from .measure import markdown_table, train_quietly
 

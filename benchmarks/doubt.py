@@ -7,8 +7,8 @@ from pathlib import Path
 
 from spacy.tokens import Doc
 
-from spacy_pnrnet.annotations.mentions import Range
-from spacy_pnrnet.annotations.span_groups import mentions, set_mentions
+from spacy_pnrnet.data.annotations.mentions import Range
+from spacy_pnrnet.data.annotations.span_groups import mentions, set_mentions
 from spacy_pnrnet.evaluation.doubts import find_doubts
 
 from .measure import markdown_table, read_corpus, train_quietly
@@ -18,21 +18,19 @@ _SPOILED_SHARE, _DEV_ABSTRACTS = 0.05, 20
 
 def spoil(docs: list[Doc], seed: int) -> dict[tuple[str, tuple[Range, ...]], str]:
     """Swap a mention's label or remove it, with even odds. Returns what was done, and where."""
-    chance, done = random.Random(seed), {}
+    rng, done = random.Random(seed), {}
     labels = sorted({mention.label for doc in docs for mention in mentions(doc)})
     for number, doc in enumerate(docs, start=1):
         doc.user_data.clear()
         kept = []
         for mention in mentions(doc):
-            if chance.random() >= _SPOILED_SHARE:
+            if rng.random() >= _SPOILED_SHARE:
                 kept.append(mention)
                 continue
-            action = done[f"Doc {number}", mention.fragments] = chance.choice(
-                ["swapped", "removed"]
-            )
+            action = done[f"Doc {number}", mention.fragments] = rng.choice(["swapped", "removed"])
             if action == "swapped":
                 others = [label for label in labels if label != mention.label]
-                kept.append(replace(mention, label=chance.choice(others)))
+                kept.append(replace(mention, label=rng.choice(others)))
         set_mentions(doc, kept, dropped=[])
     return done
 

@@ -16,8 +16,8 @@ from spacy.scorer import PRFScore
 from spacy.tokens import Doc
 
 import spacy_pnrnet as pnr
-from spacy_pnrnet.annotations.span_groups import gold_mentions
-from spacy_pnrnet.datasets.named import CORPORA
+from scripts.corpora.named import CORPORA
+from spacy_pnrnet.data.annotations.span_groups import gold_mentions
 from spacy_pnrnet.model.thinc_model import get_shim
 
 from .measure import markdown_table, read_corpus, train_quietly

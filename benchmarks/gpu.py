@@ -17,9 +17,9 @@ from spacy.tokens import Doc, DocBin
 
 import spacy_pnrnet as pnr
 from spacy_pnrnet.errors import InputError
+from spacy_pnrnet.model.windows import group_in_order
 from spacy_pnrnet.pipeline.device import choose_device, share_gpu_with_spacy
 from spacy_pnrnet.pipeline.loading import load_pipeline
-from spacy_pnrnet.windows import group_in_order
 
 from .measure import in_new_process, markdown_table, train_quietly
 from .spancat_gpu import write_spancat_config

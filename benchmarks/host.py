@@ -22,10 +22,10 @@ from spacy.training import Example
 from spacy.util import registry
 from transformers import AutoTokenizer, RobertaConfig, RobertaModel
 
+from spacy_pnrnet.model.windows import cut_windows
 from spacy_pnrnet.network.encoder import TokenEncoder
 from spacy_pnrnet.network.pnrnet import PnRNet
 from spacy_pnrnet.pipeline.reader import cut_for_training
-from spacy_pnrnet.windows import cut_windows
 
 from .measure import markdown_table, read_corpus, train_quietly
 

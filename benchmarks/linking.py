@@ -12,9 +12,9 @@ import spacy
 from spacy.tokens import Doc
 
 import spacy_pnrnet as pnr
-from spacy_pnrnet.annotations.span_groups import gold_mentions
+from spacy_pnrnet.data.annotations.span_groups import gold_mentions
 from spacy_pnrnet.lexicon.matching import Term, term_key
-from spacy_pnrnet.lexicon.term_lists import read_terms
+from spacy_pnrnet.lexicon.term_lists.reading import read_terms
 from spacy_pnrnet.pipeline.linker import Linker
 
 from . import craft
@@ -59,7 +59,7 @@ def _look_up(terms: Sequence[Term], gold: Sequence[Doc]) -> dict[str, str | None
 
 def measure_cost(mesh: Path, model: str, times: int) -> list[str]:
     """Each further copy of the names has a made-up word added to each."""
-    nlp, chance, names = spacy.load(model), Random(0), read_mesh(mesh)
+    nlp, rng, names = spacy.load(model), Random(0), read_mesh(mesh)
     texts = [doc.text for doc in read_corpus("bc5cdr", "test")[:_TIMED_ABSTRACTS]]
     began = time.process_time()
     docs = list(nlp.pipe(texts))

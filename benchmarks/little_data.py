@@ -20,12 +20,12 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 import spacy_pnrnet as pnr
-from spacy_pnrnet.annotations.span_groups import set_mentions
-from spacy_pnrnet.datasets.named import CORPORA
+from scripts.corpora.named import CORPORA
+from spacy_pnrnet.data.annotations.span_groups import set_mentions
+from spacy_pnrnet.data.tokenizer import blank
 from spacy_pnrnet.lexicon.matching import TermMatcher, term_key
-from spacy_pnrnet.lexicon.term_lists import read_terms
+from spacy_pnrnet.lexicon.term_lists.reading import read_terms
 from spacy_pnrnet.pipeline.scorer import score_spans
-from spacy_pnrnet.tokenizer import blank
 
 from .measure import markdown_table, read_corpus, train_quietly
 

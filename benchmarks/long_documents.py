@@ -12,8 +12,8 @@ from spacy.cli.train import train
 from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 
+from spacy_pnrnet.model.windows import group_in_order
 from spacy_pnrnet.pipeline.scorer import score_spans
-from spacy_pnrnet.windows import group_in_order
 
 from .measure import MODEL, in_new_process, peak_megabytes, read_corpus
 

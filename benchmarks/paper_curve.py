@@ -14,9 +14,9 @@ from spacy.language import Language
 from spacy.util import load_config, registry
 
 from spacy_pnrnet import evaluate
-from spacy_pnrnet.annotations.span_groups import gold_mentions
+from spacy_pnrnet.data.annotations.span_groups import gold_mentions
 from spacy_pnrnet.evaluation.threshold import THRESHOLDS, lowered_threshold, sweep_thresholds
-from spacy_pnrnet.model.predictions import in_reading_order
+from spacy_pnrnet.model.outputs.predictions import in_reading_order
 from spacy_pnrnet.model.thinc_model import get_shim
 from spacy_pnrnet.network.decode import read_queries
 

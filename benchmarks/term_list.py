@@ -17,12 +17,12 @@ from spacy.scorer import PRFScore
 from spacy.tokens import DocBin
 
 import spacy_pnrnet as pnr
-from spacy_pnrnet.annotations.span_groups import gold_mentions
+from spacy_pnrnet.data.annotations.span_groups import gold_mentions
+from spacy_pnrnet.data.tokenizer import blank
 from spacy_pnrnet.lexicon.lexicon import Lexicon
 from spacy_pnrnet.lexicon.matching import Term, TermMatcher
-from spacy_pnrnet.lexicon.term_lists import read_terms
+from spacy_pnrnet.lexicon.term_lists.reading import read_terms
 from spacy_pnrnet.model.thinc_model import get_shim
-from spacy_pnrnet.tokenizer import blank
 
 from .measure import in_new_process, markdown_table, read_corpus
 from .timing import System, measure
@@ -70,13 +70,13 @@ def speed(model: Path, rounds: int = 5) -> None:
 
 
 def _make_terms(labels: Sequence[str]) -> list[Term]:
-    docs, chance = [*read_corpus("genia", "train"), *read_corpus("bc5cdr", "train")], Random(0)
+    docs, rng = [*read_corpus("genia", "train"), *read_corpus("bc5cdr", "train")], Random(0)
     names = {mention.text or "" for doc in docs for mention in pnr.mentions(doc)}
     words = [token.text for doc in docs for token in doc if token.is_alpha and not token.is_stop]
     while len(names) < _TERMS:
-        made_up = ["".join(chance.choices("abcdeilmnoprstu", k=10))] * chance.randint(0, 1)
-        names.add(" ".join([*chance.choices(words, k=chance.randint(2, 4)), *made_up]))
-    return [Term(chance.choice(labels), s, f"X:{n}", s) for n, s in enumerate(sorted(names))]
+        made_up = ["".join(rng.choices("abcdeilmnoprstu", k=10))] * rng.randint(0, 1)
+        names.add(" ".join([*rng.choices(words, k=rng.randint(2, 4)), *made_up]))
+    return [Term(rng.choice(labels), s, f"X:{n}", s) for n, s in enumerate(sorted(names))]
 
 
 def _time_loading(model: Path) -> float:

@@ -18,9 +18,9 @@ from spacy.vocab import Vocab
 import spacy_pnrnet as pnr
 from spacy_pnrnet.model.encoders.layers import find_encoder
 from spacy_pnrnet.model.encoders.pretrained import pack, unpack
+from spacy_pnrnet.model.windows import Words, cut_windows
 from spacy_pnrnet.pipeline.device import share_gpu_with_spacy
 from spacy_pnrnet.pipeline.scorer import score_spans
-from spacy_pnrnet.windows import Words, cut_windows
 
 from .measure import new_process, peak_megabytes
 

@@ -9,12 +9,12 @@ import time
 from pathlib import Path
 from typing import Any
 
-from spacy_pnrnet.annotations.span_groups import gold_mentions
-from spacy_pnrnet.corpus.splits import FEWEST_MENTIONS_TO_SPLIT
-from spacy_pnrnet.datasets.named import CORPORA
+from scripts.corpora.named import CORPORA
+from spacy_pnrnet.data.annotations.span_groups import gold_mentions
+from spacy_pnrnet.data.corpus.split.parts import FEWEST_MENTIONS_TO_SPLIT
+from spacy_pnrnet.data.records.options import Options
 from spacy_pnrnet.evaluation.scoring import load_gold, tag_records
 from spacy_pnrnet.evaluation.threshold import THRESHOLDS, lowered_threshold, sweep_thresholds
-from spacy_pnrnet.records.options import Options
 
 from .measure import markdown_table, read_corpus, train_quietly
 

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import spacy
 from spacy.util import load_meta
 
+from scripts.workflow.job import Job
 from spacy_pnrnet.cli.failure import plain_errors
-from spacy_pnrnet.training.choices import Choices
-from spacy_pnrnet.training.stages import NothingLearned
-from spacy_pnrnet.workflow.job import Job
+from spacy_pnrnet.training.options import Choices
+from spacy_pnrnet.training.stages.sequence import NothingLearned
 
 from .measure import markdown_table
 

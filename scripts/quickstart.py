@@ -13,8 +13,8 @@ PRINT_ENTITIES = """
 import sys
 sys.path.insert(0, sys.argv[1])
 import spacy
-from spacy_pnrnet.annotations.nesting import find_depths
-from spacy_pnrnet.annotations.span_groups import mentions
+from spacy_pnrnet.data.annotations.nesting import find_depths
+from spacy_pnrnet.data.annotations.span_groups import mentions
 nlp = spacy.load(sys.argv[2])
 nlp.add_pipe("pnrnet_linker").add_terms("assets/places.csv")
 for doc in nlp.pipe(sys.argv[3:]):

@@ -3,9 +3,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .annotations.mentions import Mention
-from .annotations.nesting import find_parents
-from .annotations.span_groups import mentions, set_coverage
+from .data.annotations.mentions import Mention
+from .data.annotations.nesting import find_parents
+from .data.annotations.span_groups import mentions, set_coverage
 from .errors import InputError
 
 if TYPE_CHECKING:

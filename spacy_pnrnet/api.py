@@ -8,19 +8,19 @@ from typing import Any
 
 from spacy.tokens import Doc
 
-from .annotations.attributes import AttributeUse
-from .corpus.convert import Summary, make_docs, require_gold
-from .corpus.preparing import prepare
-from .corpus.records import DOCS, load_data
+from .data.annotations.attributes import AttributeUse
+from .data.corpus.convert import Summary, make_docs, require_gold
+from .data.corpus.loading import DOCS, load_data
+from .data.corpus.preparing import prepare
+from .data.formats.general.docbin import doc_record, pack_doc
+from .data.formats.general.jsonl import describe_record
+from .data.formats.writing import WRITERS, describe_losses, format_of, require_free, writing
+from .data.records import json_files
+from .data.records.conversion_report import recorded_options
+from .data.records.options import Format, Options, TokenizerKind
+from .data.records.record import Record
+from .data.tokenizer import blank
 from .errors import InputError
-from .formats.docbin import doc_record, pack_doc
-from .formats.jsonl import describe_record
-from .io.writing import WRITERS, describe_losses, format_of, require_free, writing
-from .records import json_files
-from .records.conversion_report import recorded_options
-from .records.options import Format, Options, TokenizerKind
-from .records.record import Record
-from .tokenizer import blank
 
 
 def read(path: str | Path, **options: Any) -> list[Doc]:

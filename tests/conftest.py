@@ -18,7 +18,7 @@ from spacy.training import Corpus, Example
 from typer.testing import CliRunner
 
 import spacy_pnrnet.cli  # noqa: F401
-from spacy_pnrnet.tokenizer import blank
+from spacy_pnrnet.data.tokenizer import blank
 
 from .helpers import (
     SMALL_CNN,
@@ -66,7 +66,12 @@ def shared_tokenizers():
             return blank(*arguments, **options)
 
     with pytest.MonkeyPatch.context() as patch:
-        for module in ("api", "corpus.alignment", "corpus.convert", "training.data_check"):
+        for module in (
+            "api",
+            "data.corpus.alignment",
+            "data.corpus.convert",
+            "training.data_check",
+        ):
             patch.setattr(import_module(f"spacy_pnrnet.{module}"), "blank", shared)
         yield
 

@@ -12,8 +12,8 @@ from spacy.tokens import DocBin
 from spacy.training import Example
 from thinc.api import Adam, fix_random_seed
 
-from spacy_pnrnet.annotations.mentions import Mention
-from spacy_pnrnet.annotations.span_groups import set_mentions
+from spacy_pnrnet.data.annotations.mentions import Mention
+from spacy_pnrnet.data.annotations.span_groups import set_mentions
 from spacy_pnrnet.model.thinc_model import get_shim, prepare, read_passes
 
 ROOT = Path(__file__).resolve().parent.parent

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from spacy_pnrnet.files import locked, replacing, staging, write_text
+from spacy_pnrnet.util.files import locked, replacing, staging, write_text
 
 from .helpers import write_corpus, write_files
 

@@ -7,7 +7,7 @@ import wasabi
 from spacy.cli import app
 from typer.testing import CliRunner
 
-from spacy_pnrnet.printing import printing_any_text
+from spacy_pnrnet.util.printing import printing_any_text
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ from itertools import count
 
 import pytest
 
-from spacy_pnrnet.progress import progress_bar, track
+from spacy_pnrnet.util.progress import progress_bar, track
 
 
 @pytest.fixture

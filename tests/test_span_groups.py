@@ -8,10 +8,10 @@ from spacy.tokens import Doc, DocBin, Span, SpanGroup
 from spacy.vocab import Vocab
 
 from spacy_pnrnet import find_parents, mentions
-from spacy_pnrnet.annotations.coverage import Coverage
-from spacy_pnrnet.annotations.mentions import Mention
-from spacy_pnrnet.annotations.nesting import find_depths
-from spacy_pnrnet.annotations.span_groups import (
+from spacy_pnrnet.data.annotations.coverage import Coverage
+from spacy_pnrnet.data.annotations.mentions import Mention
+from spacy_pnrnet.data.annotations.nesting import find_depths
+from spacy_pnrnet.data.annotations.span_groups import (
     get_coverage,
     gold_mentions,
     set_coverage,

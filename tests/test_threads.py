@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from spacy_pnrnet.model.thinc_model import get_shim
-from spacy_pnrnet.threads import map_on_cores
+from spacy_pnrnet.util.threads import map_on_cores
 
 from .helpers import GOLD, TEXTS, found
 

@@ -5,8 +5,8 @@ import unicodedata
 import pytest
 import spacy
 
+from spacy_pnrnet.data.tokenizer import blank, is_fine, refine_tokenizer
 from spacy_pnrnet.errors import InputError
-from spacy_pnrnet.tokenizer import blank, is_fine, refine_tokenizer
 
 
 @pytest.fixture(scope="module")

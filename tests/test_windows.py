@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_pnrnet.windows import cut_windows, group_by_length, join_windows
+from spacy_pnrnet.model.windows import cut_windows, group_by_length, join_windows
 
 WORD = st.sampled_from(["a", "word", "Name", ".", ",", ";", "end.", "Mr.", ")", "”", "?", "。"])
 RUN = st.tuples(WORD, st.sampled_from([1, 1, 1, 2, 30, 90])).map(lambda pair: [pair[0]] * pair[1])

@@ -3,7 +3,7 @@
 import typer
 from spacy.cli import app
 
-from ..printing import printing_any_text
+from ..util.printing import printing_any_text
 from .data import check_command, convert_command
 from .scoring import doubt_command, evaluate_command, explain_command
 from .tagging import optimize_command, predict_command, select_command

@@ -19,7 +19,7 @@ def convert_command(
     **options: Any,
 ) -> None:
     """Convert annotations to DocBins for training."""
-    from ..corpus.convert import convert_data
+    from ..data.corpus.convert import convert_data
 
     with plain_errors():
         print(*convert_data(source, output, spans_key=spans_key, **options), sep="\n")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..errors import InputError
-from ..printing import printing_any_text
+from ..util.printing import printing_any_text
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import typer
 
-from ..records.options import Empty, Misaligned, Sources, TokenizerKind, Unit
+from ..data.records.options import Empty, Misaligned, Sources, TokenizerKind, Unit
 from .failure import plain_errors
 
 Command = TypeVar("Command", bound=Callable)

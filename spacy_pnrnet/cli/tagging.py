@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from ..bulk.passages import MAX_CHARS
-from ..records.options import Format, Options
+from ..data.records.options import Format, Options
+from ..deploy.passages import MAX_CHARS
 from .failure import plain_errors
 from .shared_options import GPU_ID, MODEL, SPANS_KEY, TEXTS, with_options
 
 if TYPE_CHECKING:
-    from ..bulk.tagger import Task
+    from ..deploy.tagger import Task
 
 _FORMAT = typer.Option(None, help="By default, the one that OUTPUT's suffix names.")
 _FORCE = typer.Option(False, "--force", help="Replace what is at OUTPUT.")
@@ -20,8 +20,8 @@ _THRESHOLD = typer.Option(None, min=0, max=1, help="The lowest score kept.")
 
 
 def _make_task(source: Path, reading: dict[str, Any], **settings: Any) -> "Task":
-    from ..bulk.inputs import Collection
-    from ..bulk.tagger import Task
+    from ..deploy.inputs import Collection
+    from ..deploy.tagger import Task
 
     options = Options.of(**reading)
     collection = Collection(source, options)
@@ -45,7 +45,7 @@ def predict_command(
     **reading: Any,
 ) -> None:
     """Tag a collection of texts, in any of the formats."""
-    from ..bulk.predict import choose_format, predict
+    from ..deploy.predict import choose_format, predict
 
     with plain_errors():
         task = _make_task(
@@ -73,8 +73,8 @@ def select_command(
     **reading: Any,
 ) -> None:
     """Pick the texts or paragraphs that are most worth annotating next, and tag them."""
-    from ..bulk.select import select
-    from ..io.writing import format_of
+    from ..data.formats.writing import format_of
+    from ..deploy.select import select
 
     with plain_errors():
         task = _make_task(
@@ -94,7 +94,7 @@ def optimize_command(
     min_proposal_score: float = typer.Option(0.0, min=0, max=1, help="Refine no span under this."),
 ) -> None:
     """Write a copy of a pipeline that runs on ONNX Runtime, a transformer with int8 weights."""
-    from ..optimize.optimize import Tolerances, optimize
+    from ..deploy.optimize.optimize import Tolerances, optimize
 
     allowed = Tolerances(disagreement=tolerance, f1_loss=max_f1_loss, speedup=min_speedup)
     with plain_errors():

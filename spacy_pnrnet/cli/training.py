@@ -40,8 +40,8 @@ def curve_command(
 ) -> None:
     """Train on a quarter, a half and all of the data, to show what more would bring."""
     from ..pipeline.device import choose_device
-    from ..training.choices import Choices
     from ..training.curve import learning_curve
+    from ..training.options import Choices
 
     with plain_errors():
         given = {name: options.pop(name) for name in CHOICES}

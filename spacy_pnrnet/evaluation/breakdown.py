@@ -8,10 +8,10 @@ from typing import Any
 from spacy.scorer import PRFScore
 from spacy.tokens import Doc
 
-from ..annotations.mentions import Key, Mention
-from ..annotations.nesting import find_depths, find_roles
+from ..data.annotations.mentions import Key, Mention
+from ..data.annotations.nesting import find_depths, find_roles
+from ..model.windows import cut_windows
 from ..pipeline.scorer import has_both_sides, score_ids, shape_of, tally, tally_attributes, total
-from ..windows import cut_windows
 
 # The paper's Table 3, by the shortest length in each.
 LENGTHS = {1: "1", 2: "2", 3: "3", 4: "4", 5: "5", 6: "6-8", 9: "9-16", 17: "17+"}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from ..annotations.mentions import Mention
+from ..data.annotations.mentions import Mention
 
 LOWEST_SCORE = 0.02
 _STEPS, _BINS = 50, 10

@@ -9,13 +9,13 @@ from typing import Any
 from spacy.matcher import PhraseMatcher
 from spacy.tokens import Doc
 
-from ..annotations.mentions import Mention
-from ..corpus.records import Data, name_of
-from ..digests import text_digest
-from ..files import require_apart, write_text
+from ..data.annotations.mentions import Mention
+from ..data.corpus.loading import Data, name_of
+from ..data.records.options import Options
+from ..data.records.record import Record
 from ..pipeline.loading import find_pnrnet
-from ..records.options import Options
-from ..records.record import Record
+from ..util.digests import text_digest
+from ..util.files import require_apart, write_text
 from .pages import render_doubts
 from .scoring import (
     Model,

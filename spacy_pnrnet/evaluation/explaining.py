@@ -6,9 +6,9 @@ from textwrap import shorten
 from wasabi import table
 
 from ..errors import InputError
-from ..files import require_apart, write_text
-from ..pipeline.explanation import ExplainedWindow, explain
 from ..pipeline.loading import find_pnrnet, load_pipeline
+from ..pipeline.recognizer.explanation import ExplainedWindow, explain
+from ..util.files import require_apart, write_text
 from .pages import render_explanation
 
 # The page holds every head's attention for every query shown.

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from spacy.tokens import Doc
 
-from ..annotations.mentions import Mention, reading_order
-from ..windows import cut_windows
+from ..data.annotations.mentions import Mention, reading_order
+from ..model.windows import cut_windows
 
 
 class Verdict(StrEnum):

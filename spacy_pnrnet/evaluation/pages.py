@@ -7,8 +7,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from ..annotations.mentions import Mention
-from ..pipeline.explanation import ExplainedWindow
+from ..data.annotations.mentions import Mention
+from ..pipeline.recognizer.explanation import ExplainedWindow
 from .curves import Curves
 from .mistakes import Mistakes, Passage, Verdict
 from .score_tables import describe_scores, look_up_rows, select_rows

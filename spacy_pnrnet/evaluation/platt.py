@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy
 
-from ..annotations.mentions import Mention
-from ..pipeline.calibration import Calibration, log_odds
+from ..data.annotations.mentions import Mention
+from ..pipeline.recognizer.calibration import Calibration, log_odds
 
 _SLOPES = (0.05, 5.0)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy
 
-from ..annotations.mentions import Mention
+from ..data.annotations.mentions import Mention
 
 LOWEST_THRESHOLD = 0.005
 _STEPS = (0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.15, 0.1, 0.07, 0.05, 0.03, 0.02, 0.01)

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 from spacy.tokens import Doc
 
-from ..annotations.mentions import Mention
-from ..annotations.span_groups import mentions
+from ..data.annotations.mentions import Mention
+from ..data.annotations.span_groups import mentions
 from .pages import describe_span, fill_template
 
 

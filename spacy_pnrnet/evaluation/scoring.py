@@ -12,20 +12,20 @@ from spacy.tokens import Doc
 from spacy.util import minibatch
 from tqdm import tqdm
 
-from ..annotations.attributes import keep_attributes
-from ..annotations.mentions import Mention
-from ..annotations.span_groups import ents_as_mentions, get_coverage, gold_mentions, mentions
-from ..corpus.attribute_choice import count_attributes
-from ..corpus.docs import make_doc, make_text_doc
-from ..corpus.preparing import settle_gold
-from ..corpus.records import DOCS, Data, load_data
-from ..digests import text_digest
+from ..data.annotations.attributes import keep_attributes
+from ..data.annotations.mentions import Mention
+from ..data.annotations.span_groups import ents_as_mentions, get_coverage, gold_mentions, mentions
+from ..data.corpus.docs import make_doc, make_text_doc
+from ..data.corpus.loading import DOCS, Data, load_data
+from ..data.corpus.preparing import settle_gold
+from ..data.corpus.repair.attribute_choice import count_attributes
+from ..data.records.options import Misaligned, Options
+from ..data.records.record import Record
 from ..errors import InputError
-from ..files import require_apart, write_text
 from ..lexicon.lexicon import Lexicon
 from ..pipeline.loading import find_pnrnet, list_pnrnets, load_pipeline
-from ..records.options import Misaligned, Options
-from ..records.record import Record
+from ..util.digests import text_digest
+from ..util.files import require_apart, write_text
 from .bootstrap import f1_interval, gain_interval
 from .breakdown import Breakdown
 from .curves import LOWEST_SCORE, Curves

@@ -6,7 +6,7 @@ from typing import Any
 
 from spacy.scorer import PRFScore
 
-from ..annotations.mentions import Key, Mention
+from ..data.annotations.mentions import Key, Mention
 
 THRESHOLDS = [step / 20 for step in range(2, 17)]
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..annotations.mentions import Mention, Range
+from ..data.annotations.mentions import Mention, Range
 
 _SHORT = r"[^\W_][\w\-+'./]{1,9}"
 _BRACKET = re.compile(r"[(\[]\s*([^()\[\]]{2,200})")

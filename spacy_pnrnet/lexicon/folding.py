@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import regex
 
-from ..tokenizer import compose
+from ..data.tokenizer import compose
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
 _LETTERS = rf"[\w--{_UNSPACED}]+"

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, Self
 import srsly
 from spacy.tokens import Doc
 
-from ..annotations.mentions import Mention, Range
-from ..annotations.span_groups import gold_mentions
-from ..digests import doc_digest
+from ..data.annotations.mentions import Mention, Range
+from ..data.annotations.span_groups import gold_mentions
+from ..util.digests import doc_digest
 from .abbreviations import follow_definitions
 from .folding import Atoms, Folding
 from .matching import Term, TermMatcher, keep_longest, on_tokens

@@ -10,7 +10,7 @@ from spacy.matcher import Matcher
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
-from ..annotations.mentions import Key, Mention, reading_order
+from ..data.annotations.mentions import Key, Mention, reading_order
 from ..errors import InputError
 from .abbreviations import follow_definitions
 from .folding import Atoms, Folding

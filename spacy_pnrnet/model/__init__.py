@@ -1,1 +1,1 @@
-"""Thinc's side of the network: features, the shim, gold as tensors, and the optimizer."""
+"""From Docs to tensors and back, and the network's Thinc wrapper."""

@@ -13,10 +13,10 @@ from thinc.types import Floats2d
 from ..errors import InputError, require_at_least
 from ..network.forms import FORMS
 from ..network.settings import NetworkSettings
-from ..windows import MAX_WINDOW_WORDS
 from .encoders.layers import unwrap_encoder
 from .shim import NetworkShim
 from .thinc_model import PnRNetModel
+from .windows import MAX_WINDOW_WORDS
 
 
 @registry.architectures("spacy_pnrnet.PnRNet.v1")

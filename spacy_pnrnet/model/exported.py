@@ -7,11 +7,11 @@ import numpy
 import torch
 from numpy.typing import NDArray
 
-from ..network.decode import Mentions
+from ..network.decode import DecodedSpans
 from ..network.matches import MARKS
 from ..network.pnrnet import PnRNet
 from ..network.types import TokenInputs, Window, WindowBatch
-from ..threads import thread_map
+from ..util.threads import thread_map
 from .encoders.onnx import open_session
 
 # Their inputs are joined at once, and are what takes memory.
@@ -36,7 +36,9 @@ class ExportedNetwork:
         """A later release may have more settings."""
         return self.saved["settings"].items() <= vars(network.settings).items()
 
-    def decode(self, network: PnRNet, inputs: TokenInputs, windows: Sequence[Window]) -> Mentions:
+    def decode(
+        self, network: PnRNet, inputs: TokenInputs, windows: Sequence[Window]
+    ) -> DecodedSpans:
         """As `network.decode.decode`. The windows are in order, and cover the tokens."""
         shape = inputs.count, network.settings.pyramid_depth, 0, len(MARKS)
         marks = inputs.span_matches
@@ -45,20 +47,20 @@ class ExportedNetwork:
         def encode(rows: NDArray) -> NDArray:
             return self._encoder.run(None, {"inputs": rows[:, None]})[0][:, 0]
 
-        def score(window: Window) -> Mentions:
+        def score(window: Window) -> DecodedSpans:
             start, length, reach = window
             given = {"tokens": tokens[start:][:reach], "matches": matches[start:][:length]}
             columns = self._scorer.run(None, given)
             if not network.sizes.attributes:
                 columns.append(numpy.zeros((len(columns[0]), 0)))
-            found = Mentions(*columns)
+            found = DecodedSpans(*columns)
             return found._replace(left=found.left + start, right=found.right + start)
 
         with thread_map(len(windows) >= _FEWEST_FOR_THREADS) as run:
             parts = (run(encode, rows) for rows in _embed(network, inputs, windows))
             tokens = numpy.concatenate([states for part in parts for states in part])
             columns = zip(*run(score, windows), strict=True)
-        return Mentions(*(torch.from_numpy(numpy.concatenate(column)) for column in columns))
+        return DecodedSpans(*(torch.from_numpy(numpy.concatenate(column)) for column in columns))
 
 
 @torch.inference_mode()

@@ -2,7 +2,7 @@
 
 from thinc.api import deserialize_attr, serialize_attr
 
-from ..digests import DIGEST_BYTES
+from ..util.digests import DIGEST_BYTES
 
 
 class Digests(set[bytes]):

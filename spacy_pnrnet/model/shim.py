@@ -11,10 +11,10 @@ from ..errors import InputError
 from ..lexicon.lexicon import Lexicon
 from ..network.pnrnet import PnRNet
 from ..network.settings import DataSizes, NetworkSettings
+from .backend.linear import use_cpu_linear
 from .encoders.pretrained import dump_weights
 from .encoders.word_encoder import WordEncoder
 from .exported import ExportedNetwork
-from .linear import use_cpu_linear
 from .torch_shim import TorchShim
 
 FORMAT_VERSION = 4

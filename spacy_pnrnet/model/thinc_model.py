@@ -12,24 +12,24 @@ from thinc.api import Model
 from torch import Tensor
 
 from ..errors import InputError
-from ..network.decode import Mentions
+from ..network.decode import DecodedSpans
 from ..network.settings import DataSizes
 from ..network.types import NetworkOutput, TokenInputs, WindowBatch
-from ..threads import map_on_cores, use_one_thread_after_fork
-from ..windows import Words, group_by_length
-from .features import read_inputs, vector_width
-from .kernels import limit_kernel_cache
-from .layout import Layout
-from .match_marks import drop_matches, place_matches
+from ..util.threads import map_on_cores, use_one_thread_after_fork
+from .backend.kernels import limit_kernel_cache
+from .inputs.features import read_inputs, vector_width
+from .inputs.layout import Layout
+from .inputs.match_marks import drop_matches, place_matches
 from .shim import NetworkShim
 from .tok2vec import run_tok2vec
+from .windows import Words, group_by_length
 
 # Takes the loss, or None to learn nothing from the batch.
 Backprop = Callable[[Tensor | None], list[Doc]]
 
 
 @dataclass(frozen=True)
-class Scores:
+class ModelOutput:
     """The network's output for each batch of windows.
 
     In training it is a list, with a batch's passes side by side. In prediction it is an iterator
@@ -39,7 +39,7 @@ class Scores:
     layout: Layout
     outputs: Iterable[NetworkOutput]
     # In an optimized pipeline, a faster way to the last stage's mentions.
-    decode: Callable[[], Mentions] | None = None
+    decode: Callable[[], DecodedSpans] | None = None
 
 
 class PnRNetModel(Model[list[Doc], Any]):
@@ -94,7 +94,7 @@ def _initialize(model: Model, X: list[Doc] | None = None, Y: Any = None) -> None
     )
 
 
-def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[Scores, Backprop]:
+def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[ModelOutput, Backprop]:
     return run(model, prepare(model, docs), is_train)
 
 
@@ -106,19 +106,19 @@ def prepare(model: Model, docs: Sequence[Doc], words: Sequence[Words] | None = N
 
 def run(
     model: Model, layout: Layout, is_train: bool, *, exact: bool = False
-) -> tuple[Scores, Backprop]:
+) -> tuple[ModelOutput, Backprop]:
     """The device's share of the forward pass. `exact` switches off mixed precision."""
     # A spawned process gets its model by pickle.
     limit_kernel_cache()
     if not layout.word_count:
-        return Scores(layout, []), lambda loss: []
+        return ModelOutput(layout, []), lambda loss: []
     shim = get_shim(model)
     passes, backprop_tok2vec = read_passes(model, layout, is_train, exact=exact)
     if not is_train:
         decode = None
         if shim.exported and shim.exported.fits(shim.network) and shim.device.type == "cpu":
             decode = partial(shim.exported.decode, shim.network, passes[0], layout.all_windows)
-        return Scores(layout, _predict(shim, layout, passes[0]), decode), lambda loss: []
+        return ModelOutput(layout, _predict(shim, layout, passes[0]), decode), lambda loss: []
 
     network, batches = shim.network, batch_windows(shim, layout)
     encoded = [(network.encoder(inputs, batches), inputs.span_matches) for inputs in passes]
@@ -134,7 +134,7 @@ def run(
         backprop_tok2vec()
         return []
 
-    return Scores(layout, outputs), backprop
+    return ModelOutput(layout, outputs), backprop
 
 
 def read_passes(

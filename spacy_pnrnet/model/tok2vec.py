@@ -12,8 +12,8 @@ from thinc.api import Model, get_array_module, torch2xp
 from torch import Tensor
 
 from ..errors import InputError
-from .devices import as_tensor, using_ops
-from .layout import Layout
+from .backend.devices import as_tensor, using_ops
+from .inputs.layout import Layout
 from .shim import NetworkShim
 
 # Thinc's PyTorch shim switches dropout back on after each call, under any concurrent one.

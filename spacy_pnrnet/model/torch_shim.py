@@ -8,9 +8,9 @@ from thinc.api import Optimizer, Shim
 from torch import Tensor, nn
 from torch.amp import GradScaler
 
-from .devices import default_device
+from .backend.devices import default_device
+from .backend.optimizer import Group, step
 from .encoders.word_encoder import WordEncoder
-from .optimizer import Group, step
 
 
 class TorchShim(Shim):

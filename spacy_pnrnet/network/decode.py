@@ -16,7 +16,7 @@ Stage = tuple[NetworkOutput, Proposals | SetPrediction]
 _MAX_POSITION = 1 << 20
 
 
-class Mentions(NamedTuple):
+class DecodedSpans(NamedTuple):
     """Columns with an entry for each mention, as tensors or NumPy arrays. Ends are inclusive."""
 
     classes: Any
@@ -33,7 +33,7 @@ class Mentions(NamedTuple):
         return type(self)(*download(self[:4]), *download(self[4:]))
 
 
-def read_queries(stage: Proposals | SetPrediction, max_length: int) -> Mentions:
+def read_queries(stage: Proposals | SetPrediction, max_length: int) -> DecodedSpans:
     """What each query names, as [B, K], with positions counted from its window's start.
 
     That is its likeliest label, left end, and right end within `max_length` of that. Its score is
@@ -42,7 +42,7 @@ def read_queries(stage: Proposals | SetPrediction, max_length: int) -> Mentions:
     scores, labels = stage.class_logits.softmax(-1)[..., 1:].max(-1)
     gaps, attributes = torch.zeros_like(labels), scores.new_zeros(*labels.shape, 0)
     if isinstance(stage, Proposals):
-        return Mentions(labels + 1, stage.left, stage.right, gaps, scores, attributes)
+        return DecodedSpans(labels + 1, stage.left, stage.right, gaps, scores, attributes)
     left_scores, left = stage.left_logits.softmax(-1).max(-1)
     # A row for each left end, with 0 where the right end may be and -2 elsewhere.
     places = torch.arange(stage.right_logits.shape[2], device=left.device)
@@ -55,10 +55,10 @@ def read_queries(stage: Proposals | SetPrediction, max_length: int) -> Mentions:
         scores = scores * certainty
     if stage.attribute_logits is not None:
         attributes = stage.attribute_logits
-    return Mentions(labels + 1, left, right, gaps, scores, attributes)
+    return DecodedSpans(labels + 1, left, right, gaps, scores, attributes)
 
 
-def decode(stages: Iterable[Stage], *, max_length: int) -> Mentions:
+def decode(stages: Iterable[Stage], *, max_length: int) -> DecodedSpans:
     """Read one stage of each output, as an entry for each query. It never waits for the device.
 
     Positions are among the T tokens. A masked query, or one that repeats another, scores -1.
@@ -66,11 +66,11 @@ def decode(stages: Iterable[Stage], *, max_length: int) -> Mentions:
     parts = [add_votes(output, read_queries(stage, max_length)) for output, stage in stages]
     if not parts:
         none = torch.zeros(0, dtype=torch.long)
-        return Mentions(none, none, none, none, torch.zeros(0), torch.zeros(0, 0))
-    return Mentions(*map(torch.cat, zip(*parts, strict=True)))
+        return DecodedSpans(none, none, none, none, torch.zeros(0), torch.zeros(0, 0))
+    return DecodedSpans(*map(torch.cat, zip(*parts, strict=True)))
 
 
-def add_votes(output: NetworkOutput, each: Mentions) -> Mentions:
+def add_votes(output: NetworkOutput, each: DecodedSpans) -> DecodedSpans:
     """From [B, K] to [B * K], with a score of -1 for a masked query or a repeat.
 
     Training gives a mention to one query only, so the scores of those that name it add up.
@@ -86,4 +86,4 @@ def add_votes(output: NetworkOutput, each: Mentions) -> Mentions:
         attributes = take_rows(attributes, votes.argmax(-1))
     starts = output.batch.starts[:, None]
     columns = (each.classes, starts + each.left, starts + each.right, each.gaps, scores, attributes)
-    return Mentions(*(column.flatten(0, 1) for column in columns))
+    return DecodedSpans(*(column.flatten(0, 1) for column in columns))

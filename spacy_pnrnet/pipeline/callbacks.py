@@ -6,8 +6,8 @@ from spacy.language import Language
 from spacy.training import Example
 from spacy.util import registry
 
-from ..tokenizer import refine_tokenizer
-from .component import NestedEntityRecognizer
+from ..data.tokenizer import refine_tokenizer
+from .recognizer.component import NestedEntityRecognizer
 from .saving import strip_vocab, strip_vocab_in_training
 
 

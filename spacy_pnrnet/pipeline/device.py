@@ -12,7 +12,7 @@ from thinc import compat
 from thinc.api import get_ops
 
 from ..errors import InputError
-from ..model.devices import chosen_device, using_ops
+from ..model.backend.devices import chosen_device, using_ops
 
 
 class Device(NamedTuple):

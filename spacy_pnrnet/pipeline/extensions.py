@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from spacy.tokens import Doc, Span
 
-from ..annotations.attributes import Value
-from ..annotations.mentions import Mention
-from ..annotations.span_groups import mentions
+from ..data.annotations.attributes import Value
+from ..data.annotations.mentions import Mention
+from ..data.annotations.span_groups import mentions
 from ..errors import InputError
-from .component import NestedEntityRecognizer
+from .recognizer.component import NestedEntityRecognizer
 
 
 class ExtensionSetter:

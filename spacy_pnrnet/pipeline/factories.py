@@ -5,11 +5,11 @@ from collections.abc import Callable
 from spacy.language import Language
 from thinc.api import Config, Model
 
-from ..tokenizer import make_linear
-from .abbreviation_tagger import FACTORY, AbbreviationFollower
-from .component import NestedEntityRecognizer
+from ..data.tokenizer import make_linear
+from .abbreviations import FACTORY, AbbreviationFollower
 from .extensions import ExtensionSetter
 from .linker import DEFAULT_THRESHOLD, LINKER_FACTORY, Linker
+from .recognizer.component import NestedEntityRecognizer
 from .term_tagger import TermAdder
 
 _DEFAULT_MODEL = """

@@ -12,8 +12,8 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import logger
 
-from ..annotations.mentions import Mention
-from ..annotations.span_groups import (
+from ..data.annotations.mentions import Mention
+from ..data.annotations.span_groups import (
     dropped_mentions,
     get_coverage,
     gold_mentions,
@@ -21,13 +21,13 @@ from ..annotations.span_groups import (
     mentions,
     set_mentions,
 )
-from ..digests import WHOLE_DIGEST
 from ..errors import InputError
-from ..lexicon.candidates import CandidateGenerator
-from ..lexicon.knowledge_base import KnowledgeBase
-from ..lexicon.linking import Annotated, Ranker, best_threshold
+from ..lexicon.linking.candidates import CandidateGenerator
+from ..lexicon.linking.knowledge_base import KnowledgeBase
+from ..lexicon.linking.ranker import Annotated, Ranker, best_threshold
 from ..lexicon.matching import Term
-from ..lexicon.term_lists import read_terms
+from ..lexicon.term_lists.reading import read_terms
+from ..util.digests import WHOLE_DIGEST
 from .one_file import SavedInOneFile
 
 LINKER_FACTORY = "pnrnet_linker"

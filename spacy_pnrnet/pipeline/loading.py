@@ -9,8 +9,8 @@ import spacy
 from spacy.language import Language
 
 from ..errors import InputError, summarize
-from .component import NestedEntityRecognizer
 from .device import choose_device, using_device
+from .recognizer.component import NestedEntityRecognizer
 
 
 def load(

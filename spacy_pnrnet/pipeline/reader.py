@@ -10,18 +10,18 @@ from spacy.tokens import Doc
 from spacy.training import Corpus, Example
 from spacy.util import registry
 
-from ..annotations.mentions import Mention
-from ..annotations.span_groups import get_coverage, mentions, set_mentions
-from ..digests import WHOLE_DIGEST, doc_digest
+from ..data.annotations.mentions import Mention
+from ..data.annotations.span_groups import get_coverage, mentions, set_mentions
 from ..errors import InputError, require_at_least
-from ..model.carried import carry_to_pieces, find_matches
 from ..model.encoders.layers import find_encoder
 from ..model.encoders.word_encoder import WordEncoder
-from ..model.layout import cut_doc
+from ..model.inputs.layout import cut_doc
+from ..model.inputs.whole_doc import carry_to_pieces, find_matches
 from ..model.thinc_model import get_shim
-from ..windows import Words, cut_sentences, join_windows
-from .component import NestedEntityRecognizer
+from ..model.windows import Words, cut_sentences, join_windows
+from ..util.digests import WHOLE_DIGEST, doc_digest
 from .loading import list_pnrnets, trained_pipes
+from .recognizer.component import NestedEntityRecognizer
 
 
 @registry.readers("spacy_pnrnet.PieceCorpus.v1")

@@ -10,9 +10,14 @@ from spacy.scorer import PRFScore
 from spacy.training import Example
 from spacy.util import logger, registry
 
-from ..annotations.attributes import AttributeUse, keep_attributes
-from ..annotations.mentions import Mention
-from ..annotations.span_groups import describe_annotations, get_coverage, gold_mentions, mentions
+from ..data.annotations.attributes import AttributeUse, keep_attributes
+from ..data.annotations.mentions import Mention
+from ..data.annotations.span_groups import (
+    describe_annotations,
+    get_coverage,
+    gold_mentions,
+    mentions,
+)
 
 
 @registry.scorers("spacy_pnrnet.scorer.v1")

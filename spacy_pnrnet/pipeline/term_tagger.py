@@ -9,8 +9,8 @@ from typing import Any, Self
 import srsly
 from spacy.tokens import Doc
 
-from ..annotations.mentions import Mention, reading_order
-from ..annotations.span_groups import mentions, set_mentions
+from ..data.annotations.mentions import Mention, reading_order
+from ..data.annotations.span_groups import mentions, set_mentions
 from ..lexicon.matching import Term, TermMatcher
 from .one_file import SavedInOneFile
 

@@ -9,11 +9,11 @@ from spacy.language import Language
 from spacy.util import get_lang_class, import_file, is_package, load_config
 from thinc.api import Config, ConfigValidationError
 
-from ..datasets.published import Published
+from ..data.records.options import Options, TokenizerKind
 from ..errors import InputError
 from ..pipeline.device import Device
-from ..records.options import Options, TokenizerKind
-from .choices import Choices
+from .options import Choices
+from .published import Published
 from .vectors import vectors_pipeline
 
 SHIPPED = Path(str(files("spacy_pnrnet.configs")))

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import srsly
 
-from ..corpus.convert import Corpus
-from ..corpus.records import Data, name_of
-from ..corpus.splits import split_data
+from ..data.corpus.convert import Corpus
+from ..data.corpus.loading import Data, name_of
+from ..data.corpus.split.parts import split_data
 from ..errors import InputError, import_extra
 from ..evaluation.scoring import input_paths
-from ..files import locked, replacing, write_text
-from .choices import Choices
-from .stages import NothingLearned
+from ..util.files import locked, replacing, write_text
+from .options import Choices
+from .stages.sequence import NothingLearned
 from .train import prepare_run, reading_options, require_outside
 
 SHARES = (0.25, 0.5, 1.0)

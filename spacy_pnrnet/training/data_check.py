@@ -8,18 +8,18 @@ from typing import Any
 
 from spacy.training import Example
 
-from ..corpus.check import find_problems, find_unusable_gold, format_tables
-from ..corpus.convert import Corpus
-from ..corpus.records import load_data
-from ..corpus.statistics import Limits, Statistics
-from ..datasets.published import PUBLISHED
+from ..data.corpus.check import find_problems, find_unusable_gold, format_tables
+from ..data.corpus.convert import Corpus
+from ..data.corpus.loading import load_data
+from ..data.corpus.statistics import Limits, Statistics
+from ..data.records.conversion_report import recorded_options
+from ..data.records.options import Misaligned, Options, TokenizerKind
+from ..data.tokenizer import blank, untagged_copy
 from ..errors import InputError
 from ..model.architectures import network_settings
-from ..records.conversion_report import recorded_options
-from ..records.options import Misaligned, Options, TokenizerKind
-from ..tokenizer import blank, untagged_copy
-from ..windows import cut_windows
+from ..model.windows import cut_windows
 from .configs import read_config
+from .published import PUBLISHED
 
 
 def check(

@@ -7,8 +7,8 @@ from typing import Any
 
 from wasabi import msg
 
-from ..corpus.convert import Corpus
-from ..corpus.splits import Split
+from ..data.corpus.convert import Corpus
+from ..data.corpus.split.parts import Split
 from ..evaluation.scoring import evaluate_pooled
 from .run import Run
 

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, Self, get_origin
 from spacy.scorer import PRFScore
 from spacy.tokens import Doc
 
-from ..annotations.span_groups import get_coverage, mentions
+from ..data.annotations.span_groups import get_coverage, mentions
 from ..errors import InputError
 from ..lexicon.abbreviations import find_definitions, follow_definitions
-from .choices import Choices
+from .options import Choices
 
 _FEWEST_EPOCHS, _MOST_EPOCHS, _ENOUGH_WORDS, _FEWEST_STEPS = 3, 10, 650_000, 200
 # With a config's `training_words`.

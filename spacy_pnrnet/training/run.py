@@ -11,24 +11,26 @@ from spacy.util import load_model_from_config
 from thinc.api import Config, ConfigValidationError
 from wasabi import msg
 
-from ..corpus.convert import Corpus, pack_docs
-from ..datasets.named import CUSTOM, get_corpus
-from ..datasets.published import PUBLISHED
-from ..digests import text_digest
+from scripts.corpora.named import CUSTOM, get_corpus
+
+from ..data.corpus.convert import Corpus, pack_docs
 from ..errors import InputError
 from ..evaluation.scoring import evaluate, open_model
-from ..files import locked
 from ..lexicon.lexicon import Lexicon
 from ..pipeline.device import using_device
 from ..pipeline.loading import find_span_pipe, load_pipeline
-from ..weak.labellers import Labeller, TeacherLabeller, TermLabeller
-from . import fine_tuning, labelling, model_folder
-from .checkpoints import Checkpoints
-from .choices import Choices
+from ..util.digests import text_digest
+from ..util.files import locked
+from . import output as model_folder
 from .configs import configure, import_code, read_config
-from .linking import add_linker, read_names
+from .options import Choices
+from .published import PUBLISHED
 from .recipe import Recipe
-from .stages import run_stages
+from .stages import fine_tuning, labelling
+from .stages.checkpoints import Checkpoints
+from .stages.linking import add_linker, read_names
+from .stages.sequence import run_stages
+from .weak.labellers import Labeller, TeacherLabeller, TermLabeller
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,21 +94,21 @@ class Run:
             return
         nlp = base or load_model_from_config(config, auto_fill=True)
         teacher = open_model(choices.teacher, device.gpu_id) if choices.teacher else None
-        material = labelling.gather(nlp, config, self.corpus, plain, choices, teacher)
+        data = labelling.gather(nlp, config, self.corpus, plain, choices, teacher)
         if self.terms and choices.terms:
-            labelling.require_usable_terms(nlp, self.terms, material, choices.terms)
+            labelling.require_usable_terms(nlp, self.terms, data, choices.terms)
 
-        facts = material.facts(nlp, named.epochs)
+        facts = data.facts(nlp, named.epochs)
         recipe = Recipe.of(facts, choices)
         print(f"Recipe, which --recipe NAME=VALUE changes:\n{recipe}")
         labellers: list[Labeller] = [self.terms] if self.terms else []
-        labellers += [TeacherLabeller(teacher, material.renaming)] if teacher else []
+        labellers += [TeacherLabeller(teacher, data.renaming)] if teacher else []
         listed, encoding = self.terms and self.terms.matcher.terms, self.corpus.options.encoding
-        names = read_names(choices, listed or [], material, encoding) if choices.links else None
+        names = read_names(choices, listed or [], data, encoding) if choices.links else None
         checkpoints = Checkpoints(self.work / "run", digest)
-        run_stages(nlp, material, labellers, recipe, checkpoints)
+        run_stages(nlp, data, labellers, recipe, checkpoints)
         if names is not None:
-            add_linker(nlp, names, material)
+            add_linker(nlp, names, data)
 
         minutes = round((time.monotonic() - began) / 60, 1)
         nlp.meta["training"].update(minutes=minutes, inputs=digest, device=device.description)

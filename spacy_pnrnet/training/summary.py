@@ -8,12 +8,12 @@ from typing import Any
 from spacy.language import Language
 from wasabi import table
 
-from ..annotations.span_groups import get_coverage, mentions
-from ..corpus.splits import FEWEST_MENTIONS_TO_SPLIT
+from ..data.annotations.span_groups import get_coverage, mentions
+from ..data.corpus.split.parts import FEWEST_MENTIONS_TO_SPLIT
 from ..evaluation.score_tables import describe_scores
 from ..evaluation.scoring import score_look_up
 from ..pipeline.loading import find_pnrnet
-from ..pipeline.shape import WHOLE_SCORE
+from ..pipeline.recognizer.nesting_rules import WHOLE_SCORE
 from .configs import SHIPPED
 from .run import Run
 

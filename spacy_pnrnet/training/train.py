@@ -10,26 +10,26 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from wasabi import msg
 
-from ..corpus.convert import Corpus, part_files
-from ..corpus.drawing import draw_folds
-from ..corpus.records import Data, name_of
-from ..corpus.splits import explain_no_score, split_data
+from ..data.corpus.convert import Corpus, part_files
+from ..data.corpus.loading import Data, name_of
+from ..data.corpus.split.parts import explain_no_score, split_data
+from ..data.corpus.split.random_split import draw_folds
+from ..data.records.conversion_report import recorded_options
+from ..data.records.options import Options
 from ..errors import InputError
 from ..evaluation.scoring import input_paths
-from ..files import locked, require_apart
-from ..lexicon.term_lists import list_paths
+from ..lexicon.term_lists.reading import list_paths
 from ..pipeline.device import choose_device
-from ..records.conversion_report import recorded_options
-from ..records.options import Options
-from ..weak.plain_text import Texts
-from .choices import Choices, Lists, as_list
+from ..util.files import locked, require_apart
 from .configs import find_config
 from .data_check import check_corpus
-from .fine_tuning import options_of_base
 from .folds import cross_validate
-from .model_folder import require_replaceable
+from .options import Choices, Lists, as_list
+from .output import require_replaceable
 from .run import Run
+from .stages.fine_tuning import options_of_base
 from .summary import summarize
+from .weak.unlabelled import Texts
 
 
 def train(

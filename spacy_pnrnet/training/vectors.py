@@ -10,9 +10,10 @@ import spacy
 from spacy.training.initialize import convert_vectors
 from spacy.vectors import Vectors
 
-from ..datasets.downloads import local_folders
-from ..datasets.published import Published
+from scripts.corpora.downloads import local_folders
+
 from ..errors import InputError
+from .published import Published
 
 
 def vectors_pipeline(

@@ -27,7 +27,7 @@ def loaded(trained_path):
 def run_loaded(spacy_cli, trained_path, loaded, tmp_path, monkeypatch):
     """Runs a command on `trained`, which this process loads only once."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("spacy_pnrnet.bulk.tagger.load_pipeline", lambda *arguments: loaded)
+    monkeypatch.setattr("spacy_pnrnet.deploy.tagger.load_pipeline", lambda *arguments: loaded)
     pipe = loaded.get_pipe("pnrnet")
     monkeypatch.setattr(pipe, "threshold", pipe.threshold)  # A command may set it.
 

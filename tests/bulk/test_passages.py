@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_pnrnet.bulk.passages import Annotated, find_passages
-from spacy_pnrnet.digests import text_digest
-from spacy_pnrnet.records.record import Record
+from spacy_pnrnet.data.records.record import Record
+from spacy_pnrnet.deploy.passages import Annotated, find_passages
+from spacy_pnrnet.util.digests import text_digest
 
 PARAGRAPHS = [f"Paragraph {n} has one sentence. And then it has another one." for n in range(4)]
 ARTICLE = "\n\n".join(PARAGRAPHS)

@@ -8,9 +8,9 @@ import pytest
 import spacy
 from spacy.tokens import DocBin
 
-from spacy_pnrnet.bulk.inputs import Collection
-from spacy_pnrnet.bulk.tagger import Format, Tagger, Task
-from spacy_pnrnet.records.record import Record
+from spacy_pnrnet.data.records.record import Record
+from spacy_pnrnet.deploy.inputs import Collection
+from spacy_pnrnet.deploy.tagger import Format, Tagger, Task
 
 from ..helpers import GOLD, ROOT, TEXTS, found, write_corpus
 from .conftest import read_lines, write_records
@@ -24,7 +24,7 @@ def offsets(row):
 def test_records_keep_their_order_and_fields_and_match_pipe(
     predict, trained, processes, monkeypatch, without_transformers
 ):
-    monkeypatch.setattr("spacy_pnrnet.bulk.tagger._CHUNK_RECORDS", 8)
+    monkeypatch.setattr("spacy_pnrnet.deploy.tagger._CHUNK_RECORDS", 8)
     records = write_records(Path("in.jsonl"), 60)
     assert "Tagged 60 records." in predict("in.jsonl", "out.jsonl", "--n-process", processes)
     docs = trained.pipe(record["text"] for record in records)
@@ -146,7 +146,7 @@ def test_mistakes_are_named(predict, arguments, message):
 
 
 def test_the_vocabulary_stops_growing(trained_path, monkeypatch):
-    monkeypatch.setattr("spacy_pnrnet.bulk.tagger._MOST_KEPT_WORDS", 0)
+    monkeypatch.setattr("spacy_pnrnet.deploy.tagger._MOST_KEPT_WORDS", 0)
     task = Task(
         model=str(trained_path), collection=Collection(ROOT / "README.md"), form=Format.JSONL
     )
@@ -219,8 +219,8 @@ def test_a_note_that_looks_like_another_format_is_tagged_whole(predict, text):
 @pytest.mark.parametrize("output", ["out.jsonl", "shards"])
 def test_piped_output_tells_the_time_left(predict, monkeypatch, output):
     write_records(Path("in.jsonl"), 8)
-    monkeypatch.setattr("spacy_pnrnet.progress.SECONDS_BETWEEN_LINES", 0)
-    monkeypatch.setattr("spacy_pnrnet.bulk.tagger._CHUNK_RECORDS", 2)
+    monkeypatch.setattr("spacy_pnrnet.util.progress.SECONDS_BETWEEN_LINES", 0)
+    monkeypatch.setattr("spacy_pnrnet.deploy.tagger._CHUNK_RECORDS", 2)
     printed = predict("in.jsonl", output, "--shard-size", 4)
     shares = re.findall(r"Tagging: (\d+)% of 8 records in \S+, about [\d:]+ left\n", printed)
     assert shares == ["25", "50", "75", "100"] and "\r" not in printed

@@ -12,9 +12,9 @@ import pytest
 import spacy
 import srsly
 
-from spacy_pnrnet.bulk import on_ray
-from spacy_pnrnet.bulk.inputs import Slice
-from spacy_pnrnet.bulk.shards import Shard
+from spacy_pnrnet.deploy import on_ray
+from spacy_pnrnet.deploy.inputs import Slice
+from spacy_pnrnet.deploy.shards import Shard
 from spacy_pnrnet.errors import InputError
 
 from ..helpers import GOLD, TEXTS, write_files

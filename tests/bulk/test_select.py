@@ -8,15 +8,15 @@ import spacy
 import srsly
 from spacy.language import Language
 
-from spacy_pnrnet.annotations.mentions import Mention
-from spacy_pnrnet.annotations.span_groups import set_mentions
-from spacy_pnrnet.bulk import select as selecting
-from spacy_pnrnet.bulk.inputs import Collection
-from spacy_pnrnet.bulk.slices import Tally
-from spacy_pnrnet.bulk.tagger import Tagger, Task
-from spacy_pnrnet.io.writing import WRITERS
-from spacy_pnrnet.records.options import Format
-from spacy_pnrnet.records.record import Record
+from spacy_pnrnet.data.annotations.mentions import Mention
+from spacy_pnrnet.data.annotations.span_groups import set_mentions
+from spacy_pnrnet.data.formats.writing import WRITERS
+from spacy_pnrnet.data.records.options import Format
+from spacy_pnrnet.data.records.record import Record
+from spacy_pnrnet.deploy import select as selecting
+from spacy_pnrnet.deploy.inputs import Collection
+from spacy_pnrnet.deploy.slices import Tally
+from spacy_pnrnet.deploy.tagger import Tagger, Task
 
 from ..helpers import TEXTS, found, write_files
 from .conftest import read_lines, write_records

@@ -2,8 +2,8 @@ import pytest
 import spacy
 from spacy.tokens import Doc, DocBin, Span
 
+from scripts.corpora.named import CORPORA
 from spacy_pnrnet import evaluate
-from spacy_pnrnet.datasets.named import CORPORA
 
 from ..helpers import MARKED, ROOT, make_example, write_corpus
 

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import spacy_pnrnet as pnr
-from spacy_pnrnet.corpus.docs import make_doc
-from spacy_pnrnet.corpus.repair import repair
-from spacy_pnrnet.records.options import Misaligned, Options
-from spacy_pnrnet.records.record import Annotation, Record
+from spacy_pnrnet.data.corpus.docs import make_doc
+from spacy_pnrnet.data.corpus.repair.annotations import repair
+from spacy_pnrnet.data.records.options import Misaligned, Options
+from spacy_pnrnet.data.records.record import Annotation, Record
 
 from ..helpers import gold, write_export
 

@@ -6,15 +6,15 @@ from pathlib import Path
 import pytest
 import spacy
 
-from spacy_pnrnet.annotations.attributes import AttributeUse
-from spacy_pnrnet.annotations.span_groups import get_coverage, mentions
-from spacy_pnrnet.corpus.docs import make_doc
-from spacy_pnrnet.corpus.preparing import settle_gold
-from spacy_pnrnet.corpus.records import load_data
-from spacy_pnrnet.corpus.source_coverage import name_sources
+from spacy_pnrnet.data.annotations.attributes import AttributeUse
+from spacy_pnrnet.data.annotations.span_groups import get_coverage, mentions
+from spacy_pnrnet.data.corpus.docs import make_doc
+from spacy_pnrnet.data.corpus.loading import load_data
+from spacy_pnrnet.data.corpus.preparing import settle_gold
+from spacy_pnrnet.data.corpus.repair.source_coverage import name_sources
+from spacy_pnrnet.data.records.options import Options
+from spacy_pnrnet.data.records.record import Annotation, Record
 from spacy_pnrnet.errors import InputError
-from spacy_pnrnet.records.options import Options
-from spacy_pnrnet.records.record import Annotation, Record
 
 from ..helpers import add_pnrnet
 

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from spacy_pnrnet.annotations.coverage import Coverage
-from spacy_pnrnet.corpus.drawing import draw_folds, draw_parts, find_blocks
-from spacy_pnrnet.corpus.near_copies import find_originals
-from spacy_pnrnet.corpus.splits import explain_no_score, split_data
+from spacy_pnrnet.data.annotations.coverage import Coverage
+from spacy_pnrnet.data.corpus.split.near_copies import find_originals
+from spacy_pnrnet.data.corpus.split.parts import explain_no_score, split_data
+from spacy_pnrnet.data.corpus.split.random_split import draw_folds, draw_parts, find_blocks
+from spacy_pnrnet.data.records.options import Options
+from spacy_pnrnet.data.records.record import Annotation, Record
 from spacy_pnrnet.errors import InputError
-from spacy_pnrnet.records.options import Options
-from spacy_pnrnet.records.record import Annotation, Record
 
 from ..helpers import write_files
 

@@ -8,8 +8,8 @@ from threading import Thread
 import pooch
 import pytest
 
-from spacy_pnrnet.datasets.downloads import Download, fetch, list_downloads
-from spacy_pnrnet.datasets.named import CORPORA
+from scripts.corpora.downloads import Download, fetch, list_downloads
+from scripts.corpora.named import CORPORA
 from spacy_pnrnet.errors import InputError
 
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from spacy_pnrnet.datasets import licensed
-from spacy_pnrnet.datasets.named import CORPORA, PARTS
+from scripts.corpora import licensed
+from scripts.corpora.named import CORPORA, PARTS
 from spacy_pnrnet.errors import InputError
 
 from ..helpers import gold, write_files

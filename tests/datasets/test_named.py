@@ -4,12 +4,12 @@ import pytest
 import spacy
 from spacy.training import Corpus
 
-from spacy_pnrnet.corpus import convert
-from spacy_pnrnet.corpus.records import load_records
-from spacy_pnrnet.datasets.named import CORPORA, PARTS
-from spacy_pnrnet.records.conversion_report import recorded_options
-from spacy_pnrnet.records.options import Options
-from spacy_pnrnet.tokenizer import blank
+from scripts.corpora.named import CORPORA, PARTS
+from spacy_pnrnet.data.corpus import convert
+from spacy_pnrnet.data.corpus.loading import load_records
+from spacy_pnrnet.data.records.conversion_report import recorded_options
+from spacy_pnrnet.data.records.options import Options
+from spacy_pnrnet.data.tokenizer import blank
 
 from ..helpers import ROOT
 

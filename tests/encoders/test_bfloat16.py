@@ -7,7 +7,7 @@ import pytest
 import spacy
 import torch
 
-from spacy_pnrnet.model import linear
+from spacy_pnrnet.model.backend import linear
 
 from ..helpers import GOLD, TEXTS, encoder_of, fit, found, scored, word_vectors
 from .test_pretrained import pipeline

@@ -14,7 +14,7 @@ from tokenizers import ByteLevelBPETokenizer
 
 from spacy_pnrnet import InputError
 from spacy_pnrnet.model.encoders.layers import find_encoder
-from spacy_pnrnet.windows import Words
+from spacy_pnrnet.model.windows import Words
 
 from ..helpers import (
     TEXTS,

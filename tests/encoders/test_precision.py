@@ -7,7 +7,7 @@ import spacy
 import torch
 
 from spacy_pnrnet.errors import InputError
-from spacy_pnrnet.model import devices
+from spacy_pnrnet.model.backend import devices
 from spacy_pnrnet.model.thinc_model import get_shim
 
 from ..helpers import (

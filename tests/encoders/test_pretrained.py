@@ -14,9 +14,9 @@ import transformers
 from safetensors.torch import load_file, save_file
 from spacy.training import Example
 
-from spacy_pnrnet.digests import files_digest
 from spacy_pnrnet.errors import InputError
 from spacy_pnrnet.model.encoders.layers import make_wordpiece_count
+from spacy_pnrnet.util.digests import files_digest
 
 from ..helpers import (
     TEXTS,

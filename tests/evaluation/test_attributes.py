@@ -4,8 +4,8 @@ import pytest
 import spacy
 
 import spacy_pnrnet as pnr
+from spacy_pnrnet.deploy.optimize.comparison import compare
 from spacy_pnrnet.model.thinc_model import get_shim
-from spacy_pnrnet.optimize.comparison import compare
 
 from ..helpers import NOTES, gold_doc, mention_in
 

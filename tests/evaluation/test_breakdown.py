@@ -4,8 +4,8 @@ import srsly
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_pnrnet.annotations.mentions import Mention
-from spacy_pnrnet.annotations.nesting import find_roles
+from spacy_pnrnet.data.annotations.mentions import Mention
+from spacy_pnrnet.data.annotations.nesting import find_roles
 from spacy_pnrnet.evaluation.breakdown import Breakdown
 
 from ..helpers import parse, write_corpus

@@ -2,8 +2,8 @@ import spacy
 import srsly
 
 from spacy_pnrnet import Mention, read
-from spacy_pnrnet.digests import doc_digest
 from spacy_pnrnet.evaluation.doubts import find_doubts
+from spacy_pnrnet.util.digests import doc_digest
 
 from ..helpers import MARKED, fit, gold_doc, make_example, note_rows, write_export
 

@@ -4,7 +4,7 @@ import spacy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_pnrnet.annotations.mentions import Mention
+from spacy_pnrnet.data.annotations.mentions import Mention
 from spacy_pnrnet.evaluation.mistakes import Mistakes, judge
 
 TEXT = "One two three four. Five six seven eight.  Nine ten eleven twelve."

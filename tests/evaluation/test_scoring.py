@@ -9,7 +9,8 @@ import srsly
 from scipy.stats import bootstrap
 
 import spacy_pnrnet as pnr
-from spacy_pnrnet.corpus.records import load_data
+from spacy_pnrnet.data.corpus.loading import load_data
+from spacy_pnrnet.data.records.options import Options
 from spacy_pnrnet.evaluation.bootstrap import f1_interval
 from spacy_pnrnet.evaluation.breakdown import Breakdown
 from spacy_pnrnet.evaluation.curves import Curves
@@ -17,7 +18,6 @@ from spacy_pnrnet.evaluation.score_tables import format_scores
 from spacy_pnrnet.evaluation.scoring import evaluate_pooled, score_look_up
 from spacy_pnrnet.lexicon.lexicon import Lexicon
 from spacy_pnrnet.pipeline.scorer import score_spans
-from spacy_pnrnet.records.options import Options
 
 from ..helpers import (
     GOLD,

@@ -9,5 +9,5 @@ _load_once = cache(load_pipeline)
 
 
 def predict(spacy_cli, *arguments):
-    with patch("spacy_pnrnet.bulk.tagger.load_pipeline", _load_once):
+    with patch("spacy_pnrnet.deploy.tagger.load_pipeline", _load_once):
         return spacy_cli("pnrnet", "predict", *arguments)

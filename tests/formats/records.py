@@ -3,10 +3,10 @@
 from pathlib import Path
 from tempfile import mkdtemp
 
-from spacy_pnrnet.corpus.records import load_records
-from spacy_pnrnet.io.writing import WRITERS, writing
-from spacy_pnrnet.records.options import Format, Options
-from spacy_pnrnet.records.record import Annotation, Record
+from spacy_pnrnet.data.corpus.loading import load_records
+from spacy_pnrnet.data.formats.writing import WRITERS, writing
+from spacy_pnrnet.data.records.options import Format, Options
+from spacy_pnrnet.data.records.record import Annotation, Record
 
 from ..helpers import write_files
 

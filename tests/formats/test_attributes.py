@@ -7,7 +7,7 @@ import spacy
 import srsly
 
 import spacy_pnrnet as pnr
-from spacy_pnrnet.annotations.span_groups import get_coverage
+from spacy_pnrnet.data.annotations.span_groups import get_coverage
 
 from ..helpers import NOTES, facts, gold_doc, report
 from .predicting import predict

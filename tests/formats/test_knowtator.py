@@ -1,8 +1,8 @@
 import pytest
 
 from spacy_pnrnet import InputError
-from spacy_pnrnet.corpus.records import load_data
-from spacy_pnrnet.records.options import Options
+from spacy_pnrnet.data.corpus.loading import load_data
+from spacy_pnrnet.data.records.options import Options
 
 from ..helpers import write_files
 

@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 import pytest
 
 from spacy_pnrnet import InputError, Mention
-from spacy_pnrnet.io import reading
-from spacy_pnrnet.records.options import Options
+from spacy_pnrnet.data.formats import reading
+from spacy_pnrnet.data.records.options import Options
 
 from .records import changes, found, load, load_files, write
 

@@ -7,9 +7,9 @@ import zipfile
 import pytest
 
 from spacy_pnrnet import InputError
-from spacy_pnrnet.io.texts import read_texts
-from spacy_pnrnet.records import sources
-from spacy_pnrnet.records.options import Options
+from spacy_pnrnet.data.formats.texts import read_texts
+from spacy_pnrnet.data.records import sources
+from spacy_pnrnet.data.records.options import Options
 
 LINE = '{"text": "Lima", "spans": [[0, 4, "GPE"]]}\n'
 PADDED = (LINE + " " * 4000).encode()

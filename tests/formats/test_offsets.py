@@ -5,11 +5,11 @@ from pathlib import Path
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_pnrnet.annotations.mentions import trim
+from spacy_pnrnet.data.annotations.mentions import trim
+from spacy_pnrnet.data.records.offsets import resolve_offsets
+from spacy_pnrnet.data.records.options import Unit
+from spacy_pnrnet.data.records.record import Annotation, Record
 from spacy_pnrnet.errors import InputError
-from spacy_pnrnet.records.offsets import resolve_offsets
-from spacy_pnrnet.records.options import Unit
-from spacy_pnrnet.records.record import Annotation, Record
 
 SIZES = {
     Unit.CODEPOINTS: len,

@@ -180,7 +180,7 @@ def test_what_cannot_be_read_is_named(convert, name, content, message):
 
 
 def test_a_gzipped_file_past_the_limit_is_refused(convert, monkeypatch):
-    monkeypatch.setattr("spacy_pnrnet.records.sources.MAX_BYTES", 1000)
+    monkeypatch.setattr("spacy_pnrnet.data.records.sources.MAX_BYTES", 1000)
     packed = gzip.compress(content_of("objects.jsonl") + b"\n" * 1000)
     assert "holds over 1,000 bytes" in convert(packed, name="a.jsonl.gz", fails=True)[0]
 

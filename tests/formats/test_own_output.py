@@ -8,11 +8,11 @@ import pyarrow.parquet
 import pytest
 
 import spacy_pnrnet as pnr
-from spacy_pnrnet.annotations.span_groups import set_mentions
-from spacy_pnrnet.corpus.records import load_first, load_gold_or_texts
-from spacy_pnrnet.formats.docbin import doc_record
-from spacy_pnrnet.io.writing import WRITERS, writing
-from spacy_pnrnet.records.options import Format, Options
+from spacy_pnrnet.data.annotations.span_groups import set_mentions
+from spacy_pnrnet.data.corpus.loading import load_first, load_gold_or_texts
+from spacy_pnrnet.data.formats.general.docbin import doc_record
+from spacy_pnrnet.data.formats.writing import WRITERS, writing
+from spacy_pnrnet.data.records.options import Format, Options
 
 from ..helpers import write_files
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 import pytest
 
 from spacy_pnrnet import InputError, Mention
-from spacy_pnrnet.formats.doccano import write_doccano
-from spacy_pnrnet.records.output import Output
-from spacy_pnrnet.records.record import Record
+from spacy_pnrnet.data.formats.tools.doccano import write_doccano
+from spacy_pnrnet.data.records.output import Output
+from spacy_pnrnet.data.records.record import Record
 
 from .records import changes, found, load, load_files, write
 

@@ -293,7 +293,7 @@ def test_oversized_and_deeply_nested_archives_are_refused(convert, monkeypatch):
     assert "nested too deeply" in convert(nested, name="a.zip", fails=True)[0]
     with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("a.jsonl", " " * 10_000)
-    monkeypatch.setattr("spacy_pnrnet.records.sources.MAX_BYTES", 1000)
+    monkeypatch.setattr("spacy_pnrnet.data.records.sources.MAX_BYTES", 1000)
     assert "holds over 1,000 bytes" in convert(data.getvalue(), name="a.zip", fails=True)[0]
 
 

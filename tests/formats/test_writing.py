@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import spacy_pnrnet as pnr
 from spacy_pnrnet import Mention
-from spacy_pnrnet.annotations.span_groups import set_mentions
+from spacy_pnrnet.data.annotations.span_groups import set_mentions
 
 from ..helpers import GOLD, TEXTS
 from .predicting import predict

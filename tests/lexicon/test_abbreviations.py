@@ -4,10 +4,10 @@ import pytest
 from spacy.util import filter_spans
 
 import spacy_pnrnet as pnr
-from spacy_pnrnet.annotations.mentions import Mention
-from spacy_pnrnet.annotations.span_groups import get_coverage, set_mentions
+from spacy_pnrnet.data.annotations.mentions import Mention
+from spacy_pnrnet.data.annotations.span_groups import get_coverage, set_mentions
 from spacy_pnrnet.lexicon.matching import Term, TermMatcher
-from spacy_pnrnet.pipeline.abbreviation_tagger import AbbreviationFollower
+from spacy_pnrnet.pipeline.abbreviations import AbbreviationFollower
 
 from ..helpers import found, make_example, parse
 

@@ -4,8 +4,8 @@ import pickle
 
 import pytest
 
-from spacy_pnrnet.annotations.mentions import Mention
-from spacy_pnrnet.annotations.span_groups import set_mentions
+from spacy_pnrnet.data.annotations.mentions import Mention
+from spacy_pnrnet.data.annotations.span_groups import set_mentions
 from spacy_pnrnet.lexicon.folding import Folding
 from spacy_pnrnet.lexicon.lexicon import Lexicon, Match
 from spacy_pnrnet.lexicon.matching import Term, TermMatcher

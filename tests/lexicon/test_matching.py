@@ -10,8 +10,8 @@ import srsly
 
 import spacy_pnrnet as pnr
 from spacy_pnrnet import InputError
-from spacy_pnrnet.lexicon.list_checks import check_terms
 from spacy_pnrnet.lexicon.matching import Term, TermMatcher, term_key
+from spacy_pnrnet.lexicon.term_lists.checks import check_terms
 
 from ..helpers import make_example
 
@@ -82,10 +82,10 @@ def test_token_patterns_say_what_they_lack(nlp):
 
 
 def test_matches_are_listed_never_cross_and_leave_no_free_term_out(nlp):
-    for chance in map(random.Random, range(20)):
+    for rng in map(random.Random, range(20)):
         words = ["ab", "abc", "ef", "gh"]
-        terms = {" ".join(chance.choices(words, k=chance.randint(1, 3))) for _ in range(6)}
-        text = " ".join(chance.choices(words, k=30))
+        terms = {" ".join(rng.choices(words, k=rng.randint(1, 3))) for _ in range(6)}
+        text = " ".join(rng.choices(words, k=30))
         matcher, doc = TermMatcher([Term(term, term) for term in sorted(terms)]), nlp(text)
         spans = (doc[start:end] for end in range(31) for start in range(end))
         every = {(s.start_char, s.end_char) for s in spans if s.text in terms}

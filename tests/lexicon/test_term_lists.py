@@ -9,7 +9,7 @@ import pytest
 
 from spacy_pnrnet import InputError
 from spacy_pnrnet.lexicon.matching import Term
-from spacy_pnrnet.lexicon.term_lists import list_paths, named_labels, read_terms
+from spacy_pnrnet.lexicon.term_lists.reading import list_paths, named_labels, read_terms
 
 from ..helpers import write_files
 

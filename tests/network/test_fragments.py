@@ -7,7 +7,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spacy_pnrnet.model.predictions import word_runs
+from spacy_pnrnet.model.outputs.predictions import word_runs
 from spacy_pnrnet.network.attribute_head import AttributeHead
 from spacy_pnrnet.network.fragments import (
     GAP_REACH,

@@ -8,12 +8,12 @@ import spacy
 import torch
 
 import spacy_pnrnet as pnr
+from spacy_pnrnet.deploy.optimize import optimize
+from spacy_pnrnet.deploy.optimize.copies import export_networks
 from spacy_pnrnet.lexicon.lexicon import Lexicon
 from spacy_pnrnet.lexicon.matching import Term, TermMatcher
 from spacy_pnrnet.model import thinc_model
 from spacy_pnrnet.model.exported import ExportedNetwork
-from spacy_pnrnet.optimize import optimize
-from spacy_pnrnet.optimize.copies import export_networks
 
 from ..helpers import NOTES, TEXTS, add_pnrnet, facts, fit, make_examples, note_examples
 

@@ -10,8 +10,8 @@ from filelock import FileLock, Timeout
 from packaging.version import Version
 from thinc.api import reduce_mean
 
+from spacy_pnrnet.deploy.optimize import copies, onnx_export, optimize
 from spacy_pnrnet.model.encoders.onnx import OnnxEncoder
-from spacy_pnrnet.optimize import copies, onnx_export, optimize
 
 from ..helpers import (
     GOLD,

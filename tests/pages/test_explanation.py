@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from spacy_pnrnet.network.refiner import Attention
-from spacy_pnrnet.pipeline.explanation import explain
+from spacy_pnrnet.pipeline.recognizer.explanation import explain
 
 from ..helpers import GOLD, TEXTS, found, initialized
 from .test_report import MARKUP

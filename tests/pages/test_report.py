@@ -6,7 +6,7 @@ import spacy
 from spacy.tokens import DocBin
 
 from spacy_pnrnet import evaluate, mentions, render
-from spacy_pnrnet.annotations.mentions import Mention
+from spacy_pnrnet.data.annotations.mentions import Mention
 from spacy_pnrnet.evaluation.breakdown import Breakdown
 from spacy_pnrnet.evaluation.mistakes import Mistakes
 from spacy_pnrnet.evaluation.pages import render_report

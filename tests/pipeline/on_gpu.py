@@ -9,7 +9,7 @@ from thinc.api import get_current_ops, require_cpu, require_gpu
 from thinc.compat import has_cupy_gpu
 
 import spacy_pnrnet as pnr
-from spacy_pnrnet.model import devices
+from spacy_pnrnet.model.backend import devices
 from spacy_pnrnet.pipeline.device import using_device
 
 from ..helpers import GOLD, TEXTS, fit, found, initialized, piecewise, scored, transformer

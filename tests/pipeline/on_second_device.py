@@ -8,10 +8,10 @@ import torch
 from thinc.api import fix_random_seed, get_current_ops
 
 import spacy_pnrnet as pnr
+from spacy_pnrnet.deploy.optimize.optimize import Tolerances, optimize
 from spacy_pnrnet.model.thinc_model import get_shim
-from spacy_pnrnet.optimize.optimize import Tolerances, optimize
 from spacy_pnrnet.pipeline.device import using_device
-from spacy_pnrnet.training import loop
+from spacy_pnrnet.training.stages import fitting as loop
 
 from ..helpers import (
     GOLD,

@@ -5,7 +5,7 @@ import spacy
 from spacy.tokens import DocBin
 
 import spacy_pnrnet as pnr
-from spacy_pnrnet.annotations.span_groups import get_coverage
+from spacy_pnrnet.data.annotations.span_groups import get_coverage
 
 from ..helpers import GOLD, MARKED, TEXTS, fit, found, initialized, make_example, make_examples
 

@@ -4,8 +4,8 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 
 from spacy_pnrnet.errors import InputError
-from spacy_pnrnet.model.gold import GoldReport, align_gold
-from spacy_pnrnet.model.layout import Layout
+from spacy_pnrnet.model.inputs.layout import Layout
+from spacy_pnrnet.model.outputs.gold import GoldReport, align_gold
 
 from ..helpers import add_pnrnet, initialized, make_example
 

@@ -13,12 +13,12 @@ import spacy_pnrnet as pnr
 from spacy_pnrnet.errors import InputError
 from spacy_pnrnet.lexicon.lexicon import Lexicon
 from spacy_pnrnet.lexicon.matching import Term, TermMatcher
-from spacy_pnrnet.model.carried import carry_to_variant, find_matches
-from spacy_pnrnet.model.layout import Layout
-from spacy_pnrnet.model.match_marks import drop_matches, mark_matches, place_matches
+from spacy_pnrnet.model.inputs.layout import Layout
+from spacy_pnrnet.model.inputs.match_marks import drop_matches, mark_matches, place_matches
+from spacy_pnrnet.model.inputs.whole_doc import carry_to_variant, find_matches
 from spacy_pnrnet.network.matches import FIRST, GOLD, INNER, INSIDE, LAST, LISTED, OUTER
-from spacy_pnrnet.pipeline.explanation import explain
 from spacy_pnrnet.pipeline.reader import cut_for_training
+from spacy_pnrnet.pipeline.recognizer.explanation import explain
 
 from ..helpers import TEXTS, add_pnrnet, fit, make_example, make_examples, scored
 
@@ -37,13 +37,11 @@ def tagged(nlp, text=NOTE):
 
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
-    chance, texts, terms = Random(0), [], []
+    rng, texts, terms = Random(0), [], []
     for _ in range(12):
         parts = []
-        for label in chance.choices(["", "", "", "", "DRUG", "GENE"], k=5):
-            words = (
-                "".join(chance.sample(ascii_lowercase, 5)) for _ in range(chance.randint(1, 2))
-            )
+        for label in rng.choices(["", "", "", "", "DRUG", "GENE"], k=5):
+            words = ("".join(rng.sample(ascii_lowercase, 5)) for _ in range(rng.randint(1, 2)))
             terms += [f"{label} {(phrase := ' '.join(words))}"] * bool(label)
             parts.append(f"[{terms[-1]}]" if label else phrase)
         texts.append(" ".join(parts))

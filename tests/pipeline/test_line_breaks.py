@@ -8,10 +8,10 @@ from spacy.training import Example
 
 import spacy_pnrnet as pnr
 from spacy_pnrnet.evaluation.threshold import lowered_threshold
-from spacy_pnrnet.model.carried import carry_to_variant
-from spacy_pnrnet.model.line_breaks import find_line_edges, is_hard_wrapped
+from spacy_pnrnet.model.inputs.line_breaks import find_line_edges, is_hard_wrapped
+from spacy_pnrnet.model.inputs.whole_doc import carry_to_variant
+from spacy_pnrnet.model.windows import Words
 from spacy_pnrnet.pipeline.reader import cut_for_training
-from spacy_pnrnet.windows import Words
 
 from ..helpers import fit_notes, mention_in
 
@@ -21,9 +21,9 @@ PROSE = "acute chest pain with fever and renal pain in the heart after acute ren
 
 def lists(joint):
     """Items of one to three words, of which only the joint shows the ends."""
-    chance, notes = Random(0), {}
+    rng, notes = Random(0), {}
     for _ in range(14):
-        items = [" ".join(chance.sample(WORDS, chance.randint(1, 3))) for _ in range(5)]
+        items = [" ".join(rng.sample(WORDS, rng.randint(1, 3))) for _ in range(5)]
         text = joint.join(items)
         starts = [len(joint.join([*items[:place], ""])) for place in range(5)]
         pairs = zip(starts, items, strict=True)
@@ -60,9 +60,9 @@ def test_breaks_that_tell_nothing_are_not_used():
     # Sentences end there anyway.
     assert not uses_breaks({f"{text}.": gold for text, gold in lists(" and so on.\n").items()})
     # Mentions run across them.
-    chance, broken = Random(0), {}
+    rng, broken = Random(0), {}
     for text, gold in lists(" ").items():
-        broken["".join(chance.choice(" \n") if c == " " else c for c in text)] = gold
+        broken["".join(rng.choice(" \n") if c == " " else c for c in text)] = gold
     assert not uses_breaks(broken)
     wrapped = (textwrap.fill(PROSE, width) for width in range(30, 60))
     assert not uses_breaks({text: [mention_in(text, "acute chest pain", "A")] for text in wrapped})

@@ -9,7 +9,12 @@ from spacy.tokens import DocBin, Span, SpanGroup
 from spacy.training import Example
 from spacy.training.initialize import init_nlp
 
-from spacy_pnrnet.annotations.span_groups import get_coverage, mentions, set_coverage, set_mentions
+from spacy_pnrnet.data.annotations.span_groups import (
+    get_coverage,
+    mentions,
+    set_coverage,
+    set_mentions,
+)
 from spacy_pnrnet.errors import InputError
 from spacy_pnrnet.lexicon.matching import Term
 from spacy_pnrnet.pipeline.linker import Linker

@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spacy_pnrnet import Mention
-from spacy_pnrnet.annotations.coverage import COMPLETE, Coverage
-from spacy_pnrnet.annotations.span_groups import set_mentions
-from spacy_pnrnet.network.decode import Mentions
-from spacy_pnrnet.pipeline.decisions import Decisions
-from spacy_pnrnet.pipeline.shape import Shape, ShapeEvidence
+from spacy_pnrnet.data.annotations.coverage import COMPLETE, Coverage
+from spacy_pnrnet.data.annotations.span_groups import set_mentions
+from spacy_pnrnet.network.decode import DecodedSpans
+from spacy_pnrnet.pipeline.recognizer.decisions import Decisions
+from spacy_pnrnet.pipeline.recognizer.nesting_rules import NestingEvidence, NestingRules
 
 from ..helpers import GOLD, TEXTS, add_pnrnet, found, make_example
 
@@ -24,7 +24,7 @@ def as_arrays(found):
     rows = [("_ABC".index(m.label), m.start, m.end - 1, len(m.gaps)) for m in found]
     scores = numpy.array([mention.score for mention in found])
     columns = numpy.array(rows, dtype=int).reshape(-1, 4).T
-    return Mentions(*columns, scores, numpy.arange(len(found)))
+    return DecodedSpans(*columns, scores, numpy.arange(len(found)))
 
 
 def keep(shape, found, threshold=0.0):
@@ -34,7 +34,7 @@ def keep(shape, found, threshold=0.0):
 
 def shape_of(nlp, *sources):
     """Each source is a number of Docs, their mentions and their coverage."""
-    evidence = ShapeEvidence(Shape())
+    evidence = NestingEvidence(NestingRules())
     for count, gold, coverage in sources:
         set_mentions(doc := nlp.make_doc("a b c d"), gold, coverage=coverage)
         for _ in range(count):
@@ -45,7 +45,7 @@ def shape_of(nlp, *sources):
 def test_the_likelier_of_two_that_the_gold_never_has_together_stays(english):
     shape = shape_of(english, (15, GOLD_TWICE, COMPLETE))
     assert str(shape) == "nests only B in A; no shared extents; no crossing; held for A, B"
-    assert Shape.from_json(shape.to_json()) == shape
+    assert NestingRules.from_json(shape.to_json()) == shape
     best = AT(0, 5, "A", score=0.9)
     for other, stays in [
         (AT(2, 3, "B", score=0.5), True),
@@ -100,7 +100,7 @@ MENTIONS = st.lists(
     st.tuples(st.integers(0, 6), st.integers(1, 4), st.sampled_from("AB"), st.integers(1, 4)),
     unique_by=lambda row: row[:3],
 ).map(lambda rows: [AT(a, a + size, label, score=score / 4) for a, size, label, score in rows])
-FLAT = Shape(known=frozenset([("A", "A"), ("A", "B"), ("B", "B")]))
+FLAT = NestingRules(known=frozenset([("A", "A"), ("A", "B"), ("B", "B")]))
 
 
 @given(MENTIONS, MENTIONS, st.sampled_from([0.25, 0.5, 0.75, 1]))
@@ -115,7 +115,7 @@ def test_a_threshold_gives_what_filtering_everything_would(gold, predicted, thre
 
 def test_a_pipeline_keeps_to_its_saved_shape_unless_told_not_to(trained_path, tmp_path):
     nlp = spacy.load(trained_path)
-    nlp.get_pipe("pnrnet").shape = Shape(known=frozenset([("GPE", "ORG")]))
+    nlp.get_pipe("pnrnet").shape = NestingRules(known=frozenset([("GPE", "ORG")]))
     nlp.to_disk(tmp_path)
     kept = found(spacy.load(tmp_path)(TEXTS[0]))
     assert len(kept) == 2 and kept < GOLD[0]
@@ -127,9 +127,9 @@ def test_more_gold_only_widens_the_shape_of_known_labels():
     nlp = spacy.blank("en")
     pipe = add_pnrnet(nlp, {"tok2vec": None})
     nlp.initialize(lambda: [make_example(nlp, "[A a] " * 30 + "[B b]")])
-    assert pipe.shape == Shape(known=frozenset([("A", "A")]))
+    assert pipe.shape == NestingRules(known=frozenset([("A", "A")]))
     pipe.add_labels_from(lambda: [make_example(nlp, "[B b] [C c [B b]] " * 30)])
     known = frozenset([("A", "A"), ("B", "C"), ("C", "C")])
-    assert pipe.shape == Shape(known, nests=frozenset([("C", "B")]))
+    assert pipe.shape == NestingRules(known, nests=frozenset([("C", "B")]))
     nlp.update([make_example(nlp, "[A a [A a]]")])
-    assert pipe.shape == Shape(known, nests=frozenset([("C", "B"), ("A", "A")]))
+    assert pipe.shape == NestingRules(known, nests=frozenset([("C", "B"), ("A", "A")]))

@@ -9,8 +9,8 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 from spacy.util import load_model_from_config
 
-from spacy_pnrnet.pipeline.splitting import find_cuts, split_tokens
-from spacy_pnrnet.tokenizer import blank, is_fine
+from spacy_pnrnet.data.tokenizer import blank, is_fine
+from spacy_pnrnet.pipeline.recognizer.splitting import find_cuts, split_tokens
 
 from ..helpers import add_pnrnet, fit, found, make_example, parse, scored
 

@@ -6,9 +6,9 @@ from thinc.api import Config
 
 from spacy_pnrnet.errors import InputError
 from spacy_pnrnet.evaluation.threshold import lowered_threshold
-from spacy_pnrnet.pipeline.calibration import Calibration
-from spacy_pnrnet.pipeline.decisions import as_setting, read_thresholds
-from spacy_pnrnet.pipeline.shape import Shape
+from spacy_pnrnet.pipeline.recognizer.calibration import Calibration
+from spacy_pnrnet.pipeline.recognizer.decisions import as_setting, read_thresholds
+from spacy_pnrnet.pipeline.recognizer.nesting_rules import NestingRules
 
 from ..helpers import TEXTS, add_pnrnet, scored
 
@@ -23,7 +23,7 @@ def test_labels_thresholds_filter_what_the_lowest_finds(trained_path, tmp_path):
     thresholds = {"PER": 0.0, "GPE": 1.0}
     nlp = load(trained_path, thresholds)
     pipe = nlp.get_pipe("pnrnet")
-    pipe.shape = Shape(known=frozenset([("GPE", "PER"), ("ORG", "PER")]))
+    pipe.shape = NestingRules(known=frozenset([("GPE", "PER"), ("ORG", "PER")]))
     with lowered_threshold(pipe, 0):
         every = scored(nlp(TEXT))
     expected = {key: s for key, s in every.items() if s >= thresholds.get(key[2], 0.4)}

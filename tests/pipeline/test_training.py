@@ -12,8 +12,8 @@ from thinc.api import SGD, Adam
 
 from spacy_pnrnet import set_coverage
 from spacy_pnrnet.errors import InputError
-from spacy_pnrnet.model.optimizer import FusedAdam
-from spacy_pnrnet.pipeline import component
+from spacy_pnrnet.model.backend.optimizer import FusedAdam
+from spacy_pnrnet.pipeline.recognizer import component
 
 from ..helpers import (
     GOLD,

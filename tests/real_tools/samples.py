@@ -5,7 +5,7 @@ from dataclasses import replace
 import spacy
 
 import spacy_pnrnet as pnr
-from spacy_pnrnet.annotations.span_groups import set_mentions
+from spacy_pnrnet.data.annotations.span_groups import set_mentions
 
 from ..helpers import ROOT, mention_in
 

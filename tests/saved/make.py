@@ -94,10 +94,10 @@ def write_spancat(folder):
 
 def write_notes(folder):
     """With gaps, attributes and line breaks."""
-    chance, notes = Random(0), dict(helpers.NOTES)
+    rng, notes = Random(0), dict(helpers.NOTES)
     for _ in range(14):
         words = ["renal", "sore", "acute", "chest", "heart"]
-        items = [" ".join(chance.sample(words, chance.randint(1, 3))) for _ in range(5)]
+        items = [" ".join(rng.sample(words, rng.randint(1, 3))) for _ in range(5)]
         starts = [len("\n".join([*items[:place], ""])) for place in range(5)]
         pairs = zip(starts, items, strict=True)
         notes["\n".join(items)] = [pnr.Mention.at(a, a + len(item), "Item") for a, item in pairs]

@@ -15,7 +15,7 @@ from spacy.lang.en import English
 from spacy.training import Corpus
 
 from spacy_pnrnet import Mention, mentions
-from spacy_pnrnet.annotations.span_groups import get_coverage, gold_mentions
+from spacy_pnrnet.data.annotations.span_groups import get_coverage, gold_mentions
 from spacy_pnrnet.model.encoders.onnx import FORMAT_VERSION as ONNX_VERSION
 
 from ..helpers import GOLD, TEXTS, facts

@@ -6,7 +6,7 @@ import spacy
 
 import spacy_pnrnet as pnr
 from spacy_pnrnet.model.thinc_model import get_shim
-from spacy_pnrnet.training.dev_scores import DevSet
+from spacy_pnrnet.training.stages.dev_scores import DevSet
 
 from ..helpers import NOTES, SMALL, facts, gold_doc, note_examples
 

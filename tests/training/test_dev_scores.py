@@ -1,6 +1,6 @@
 """What a run is judged on when it has no dev set."""
 
-from spacy_pnrnet.training.dev_scores import DevSet
+from spacy_pnrnet.training.stages.dev_scores import DevSet
 
 from ..helpers import make_example
 

@@ -11,9 +11,9 @@ from thinc.api import NumpyOps, get_current_ops, set_current_ops, use_ops
 
 import spacy_pnrnet as pnr
 from scripts import environment
+from scripts.workflow.job import Job
 from spacy_pnrnet import InputError
 from spacy_pnrnet.pipeline import device
-from spacy_pnrnet.workflow.job import Job
 
 from ..helpers import GOLD, ROOT, TEXTS, found
 

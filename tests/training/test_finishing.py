@@ -9,10 +9,10 @@ import spacy_pnrnet as pnr
 from spacy_pnrnet.evaluation.platt import fit_calibration
 from spacy_pnrnet.evaluation.redaction import LOWEST_THRESHOLD, choose_thresholds
 from spacy_pnrnet.model.thinc_model import get_shim
-from spacy_pnrnet.training.choices import Choices
-from spacy_pnrnet.training.dev_scores import DevSet
-from spacy_pnrnet.training.finishing import choose_proposal_score, finish, undo_finish
+from spacy_pnrnet.training.options import Choices
 from spacy_pnrnet.training.recipe import Facts, Recipe
+from spacy_pnrnet.training.stages.dev_scores import DevSet
+from spacy_pnrnet.training.stages.finishing import choose_proposal_score, finish, undo_finish
 
 from ..helpers import GOLD, TEXTS, found, initialized, make_example, make_examples
 

@@ -4,8 +4,11 @@ import pytest
 import srsly
 
 import spacy_pnrnet as pnr
-from spacy_pnrnet.pipeline.component import NestedEntityRecognizer
-from spacy_pnrnet.training import loop, model_folder, run, stages
+from spacy_pnrnet.pipeline.recognizer.component import NestedEntityRecognizer
+from spacy_pnrnet.training import output as model_folder
+from spacy_pnrnet.training import run
+from spacy_pnrnet.training.stages import fitting as loop
+from spacy_pnrnet.training.stages import sequence as stages
 
 from ..helpers import SMALL, TEXTS, write_export, write_files
 

@@ -7,9 +7,9 @@ import spacy
 import srsly
 
 import spacy_pnrnet as pnr
-from spacy_pnrnet.annotations.span_groups import get_coverage
+from spacy_pnrnet.data.annotations.span_groups import get_coverage
 from spacy_pnrnet.model.thinc_model import get_shim
-from spacy_pnrnet.training import self_training
+from spacy_pnrnet.training.stages import self_training
 
 from ..helpers import SMALL, found, parse, write_export, write_files
 
@@ -87,9 +87,9 @@ def test_a_list_alone_teaches_and_is_not_saved(folder, capsys):
 
 def test_a_kept_list_is_read_by_the_network_and_takes_new_terms(folder, capsys):
     # Nothing but the list says which of the two words is the drug.
-    chance = Random(0)
-    words = ["".join(chance.choices("abcdefgh", k=6)) for _ in range(200)]
-    pairs = [chance.sample([f"[DRUG {a}]", b], 2) for a, b in zip(words, words[100:], strict=False)]
+    rng = Random(0)
+    words = ["".join(rng.choices("abcdefgh", k=6)) for _ in range(200)]
+    pairs = [rng.sample([f"[DRUG {a}]", b], 2) for a, b in zip(words, words[100:], strict=False)]
     write_export(folder / "pairs.jsonl", range(80), [f"Then {a} and {b} came." for a, b in pairs])
     write_files(folder, {"drugs.txt": "\n".join(words[:90])})
     # Hiding matches teaches it to trust a word's own vector too, which is random for new words.

@@ -3,7 +3,7 @@
 import pytest
 
 import spacy_pnrnet as pnr
-from spacy_pnrnet.training.choices import Choices
+from spacy_pnrnet.training.options import Choices
 from spacy_pnrnet.training.recipe import (
     Facts,
     Recipe,

@@ -12,9 +12,9 @@ from packaging.version import Version
 from thinc.api import Config
 
 import spacy_pnrnet as pnr
-from spacy_pnrnet.training import model_folder
-from spacy_pnrnet.training.choices import Choices
+from spacy_pnrnet.training import output as model_folder
 from spacy_pnrnet.training.configs import SHIPPED
+from spacy_pnrnet.training.options import Choices
 
 from ..helpers import (
     GOLD,

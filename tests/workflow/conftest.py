@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from spacy_pnrnet.cli.workflow import main
+from scripts.workflow.steps import main
 
 from ..helpers import MARKED, ROOT, write_export
 

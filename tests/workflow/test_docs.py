@@ -16,7 +16,7 @@ from typer.main import get_command
 
 import spacy_pnrnet as pnr
 from spacy_pnrnet.cli import pnrnet_cli
-from spacy_pnrnet.io.reading import FORMATS
+from spacy_pnrnet.data.formats.reading import FORMATS
 from spacy_pnrnet.training.recipe import Recipe
 
 from ..helpers import (

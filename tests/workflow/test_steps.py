@@ -5,7 +5,7 @@ import spacy
 import srsly
 
 import spacy_pnrnet as pnr
-from spacy_pnrnet.workflow.paper_tables import TABLES
+from scripts.workflow.paper_tables import TABLES
 
 from ..helpers import SMALL_OVERRIDES, run_python
 
@@ -73,7 +73,7 @@ def test_every_step_imports_the_configs_code(step, small, project):
         "import spacy\nspacy.registry.scorers('own.v1')(lambda: lambda examples, **more: {})"
     )
     step("train", "--config", "own.cfg", "--epochs", 20)
-    command = ("-m", "spacy_pnrnet.cli.workflow", "evaluate", "--config", "own.cfg")
+    command = ("-m", "scripts.workflow.steps", "evaluate", "--config", "own.cfg")
     assert "Scored 6 documents" in run_python(*command, cwd=project).stdout
 
 

@@ -18,9 +18,9 @@ from thinc.api import Model, noop, torch2xp
 from thinc.types import Floats2d, Ragged
 
 from ...errors import InputError, require_at_least
-from ...windows import Words
-from ..devices import as_tensor
+from ..backend.devices import as_tensor
 from ..torch_shim import TorchShim
+from ..windows import Words
 from .onnx import OnnxEncoder
 from .piecewise import make_piecewise_layer
 from .pretrained import load_tokenizer, split_encoder_name

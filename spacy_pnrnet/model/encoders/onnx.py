@@ -12,7 +12,7 @@ from tokenizers import Tokenizer
 from torch import Tensor
 
 from ...errors import InputError, import_extra
-from ...threads import thread_map
+from ...util.threads import thread_map
 from .word_encoder import PieceBatch, WordEncoder
 from .wordpieces import Wordpiecer
 

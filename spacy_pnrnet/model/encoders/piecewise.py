@@ -9,7 +9,7 @@ from spacy.tokens import Doc
 from thinc.api import Model
 from thinc.types import Floats2d
 
-from ...windows import Words, group_by_length, join_windows
+from ..windows import Words, group_by_length, join_windows
 from .gemm import use_torch_gemm
 from .word_encoder import PieceSettings
 from .wordpieces import MAX_WORD_CHARACTERS, Ints

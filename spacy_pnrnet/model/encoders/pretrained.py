@@ -17,8 +17,8 @@ import safetensors.torch
 import srsly
 from wasabi import msg
 
-from ...digests import files_digest
 from ...errors import InputError, summarize
+from ...util.digests import files_digest
 
 # A whole wordpiece of letters, which "[CLS]" is not.
 _LETTERS = re.compile(r"(##)?[A-Za-z]+")

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ...network.transfer import upload
-from .. import devices, linear
+from ..backend import devices, linear
 from .pretrained import Pretrained, load_pretrained, pack, unpack
 from .word_encoder import PieceBatch, WordEncoder
 from .wordpieces import Ints, Wordpiecer

@@ -14,8 +14,8 @@ from torch import Tensor, nn
 
 from ...errors import InputError
 from ...network.transfer import upload
-from ...threads import map_on_cores
-from ...windows import Words, cut_windows, group_by_length, join_windows
+from ...util.threads import map_on_cores
+from ..windows import Words, cut_windows, group_by_length, join_windows
 from .wordpieces import Ints, Piece, Wordpiecer
 
 _POOLINGS = ("reduce_mean", "reduce_max", "reduce_sum", "reduce_first", "reduce_last")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy
 from numpy.typing import NDArray
 
-from ...windows import Words, join_words
+from ..windows import Words, join_words
 
 MAX_WORD_CHARACTERS = 64
 Ints = NDArray[numpy.int64]

@@ -1,0 +1,1 @@
+"""The corpora that the workflow knows by name, and their downloads."""

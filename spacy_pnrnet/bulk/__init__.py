@@ -1,1 +1,0 @@
-"""Tagging whole collections: one file or shards, in processes or on Ray."""

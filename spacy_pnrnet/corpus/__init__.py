@@ -1,1 +1,0 @@
-"""Records to Docs: repair, alignment, splits and the data check."""

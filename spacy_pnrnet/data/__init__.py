@@ -1,0 +1,1 @@
+"""Text and annotations, from files to Docs and back. Nothing here needs PyTorch."""

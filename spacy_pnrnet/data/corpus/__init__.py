@@ -1,0 +1,1 @@
+"""From records to Docs that are ready for training, and the data check."""

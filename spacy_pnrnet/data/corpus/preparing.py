@@ -1,0 +1,39 @@
+"""What is settled for all of a corpus's parts at once: labels, attributes, coverage, tokenizer."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+
+from ..records.options import Options
+from ..records.record import Record
+from .alignment import choose_tokenizer
+from .repair.attribute_choice import settle_attributes
+from .repair.labels import Name, apply_labels, require_distinct_case
+from .repair.source_coverage import settle_coverage
+
+
+def prepare(
+    parts: Mapping[Name, Sequence[Record]], options: Options, has_labeller: bool = False
+) -> tuple[dict[Name, list[Record]], Options]:
+    """The parts with their gold settled, and the options with one tokenizer chosen for all.
+
+    With `has_labeller`, `--labels` may name labels that only a term list or a teacher has.
+    """
+    ready = settle_gold(parts, options, has_labeller)
+    everything = [record for records in ready.values() for record in records if not record.skipped]
+    return ready, replace(options, tokenizer=choose_tokenizer(everything, options))
+
+
+def settle_gold(
+    parts: Mapping[Name, Sequence[Record]],
+    options: Options,
+    has_labeller: bool = False,
+    *,
+    asks: bool = True,
+) -> dict[Name, list[Record]]:
+    """Apply `--labels`, `--attributes` and `--coverage`, and ask about what they leave open."""
+    labelled = apply_labels(parts, options, has_labeller)
+    if asks:
+        require_distinct_case(chain(*labelled.values()), options.labels)
+    chosen = settle_attributes(labelled, options.attributes)
+    return settle_coverage(chosen, options.coverage) if asks or options.coverage else chosen

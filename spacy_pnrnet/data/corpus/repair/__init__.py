@@ -1,0 +1,1 @@
+"""Checking and repairing annotations, and merging several annotators' work."""

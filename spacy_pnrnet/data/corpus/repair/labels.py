@@ -1,0 +1,101 @@
+"""`--labels`: keeping, renaming and merging."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import TypeVar
+
+from ....errors import InputError
+from ...annotations.label_case import require_distinct_labels
+from ...annotations.mentions import Key
+from ...records.options import Options
+from ...records.record import Annotation, Record
+from .annotations import merge_attributes
+
+Name = TypeVar("Name")
+
+
+def apply_labels(
+    parts: Mapping[Name, Sequence[Record]], options: Options, has_labeller: bool = False
+) -> dict[Name, list[Record]]:
+    if not options.labels:
+        return {part: list(records) for part, records in parts.items()}
+    names = _map_labels(options.labels, chain(*parts.values()), has_labeller)
+    keeps_some = any("=" not in entry for entry in options.labels)
+    return {
+        part: [_relabel(record, names, keeps_some) for record in records]
+        for part, records in parts.items()
+    }
+
+
+def require_distinct_case(records: Iterable[Record], chosen: Sequence[str] | None) -> None:
+    """Labels that one converted corpus holds side by side have been asked about already."""
+    counts: Counter[str] = Counter()
+    converted = defaultdict(set)
+    for record in records:
+        if not record.skipped and not record.benchmark:
+            labels = [span.label for span in record.annotations or ()]
+            counts.update(labels)
+            if record.origin:
+                corpus = record.path if record.path.suffix == ".spacy" else record.source
+                for label in labels:
+                    converted[corpus, label.casefold()].add(label)
+    settled = [
+        label for spellings in converted.values() if len(spellings) > 1 for label in spellings
+    ]
+    require_distinct_labels(counts, [*(chosen or ()), *settled])
+
+
+def rename_label(label: str, chosen: Sequence[str]) -> str | None:
+    """What becomes of a label that is not in the gold, such as a teacher's. None to drop it."""
+    pairs = (entry.partition("=") for entry in chosen)
+    renamed = {old.strip(): new.strip() for old, equals, new in pairs if equals}
+    stays = len(renamed) == len(chosen) or label in chosen or label in renamed.values()
+    return renamed.get(label, label if stays else None)
+
+
+def _map_labels(chosen: Sequence[str], records: Iterable[Record], are_more: bool) -> dict[str, str]:
+    """The new name of each label that stays. If `chosen` only renames, they all stay.
+
+    With `are_more`, it may name labels that the records lack.
+    """
+    found = sorted({span.label for record in records for span in record.annotations or ()})
+    pairs = [(entry, "", "") if entry in found else entry.partition("=") for entry in chosen]
+    renamed = {old.strip(): new.strip() for old, equals, new in pairs if equals}
+    kept = {name for name, equals, _ in pairs if not equals}
+    if are_more:
+        renamed_found = ((label, rename_label(label, chosen)) for label in found)
+        return {old: new for old, new in renamed_found if new}
+    if unknown := (renamed.keys() | kept - set(renamed.values())) - set(found):
+        raise InputError(f"--labels: the data has no {min(unknown)!r}. It has {', '.join(found)}.")
+    if "" in renamed.values():
+        raise InputError("--labels: OLD=NEW needs a new name.")
+    staying = kept | set(renamed.values()) if kept else found
+    return {label: label for label in staying} | renamed
+
+
+def _relabel(record: Record, names: dict[str, str], keeps_some: bool) -> Record:
+    if record.annotations is None:
+        return record
+    changes = []
+    kept: dict[Key, Annotation] = {}
+    for span in record.annotations:
+        if span.label not in names:
+            changes.append(record.change("left out: a label not in --labels", span))
+        elif (renamed := replace(span, label=names[span.label])).key in kept:
+            kept[renamed.key], lost = merge_attributes(kept[renamed.key], renamed)
+            changes += [record.change(note, span) for note in ("dropped: a duplicate", *lost)]
+        else:
+            kept[renamed.key] = renamed
+    coverage = record.coverage
+    labels = names.keys() if coverage.labels is None and keeps_some else coverage.labels
+    if labels is not None:
+        labels = frozenset(names.get(old, old) for old in labels if old in names or not keeps_some)
+    # A span that is not A may still be the B that A is merged with.
+    alone = {old: new for old, new in names.items() if [*names.values()].count(new) == 1}
+    rejected = tuple(
+        replace(m, label=alone[m.label]) for m in coverage.rejected if m.label in alone
+    )
+    coverage = replace(coverage, labels=labels, rejected=rejected)
+    return record.changed(changes, annotations=list(kept.values()), coverage=coverage)

@@ -1,0 +1,46 @@
+"""A pipeline's own spans are gold only if a person has been through them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...records.options import Empty
+from ...records.record import Record
+
+
+def settle_predictions(records: Sequence[Record], choice: Empty | None) -> list[Record]:
+    """Gold comes back without scores, so that nobody is asked about it again."""
+    scored = [record for record in records if _has_scores(record) and not record.is_reviewed]
+    if scored and choice is None:
+        raise scored[0].error(
+            f"in {len(scored):,} of {len(records):,} texts, such as this one, spans still carry "
+            "a pipeline's scores, and nothing shows that a person accepted them. A score against "
+            "them would be too high. Pass --predictions gold if a person has corrected them, or "
+            "--predictions unannotated to leave them out."
+        )
+    files = {record.path for record in scored if choice is Empty.UNANNOTATED}
+    return [
+        _unannotated(record) if record.path in files and _is_unreviewed(record) else _gold(record)
+        for record in records
+    ]
+
+
+def _has_scores(record: Record) -> bool:
+    return not record.skipped and any(span.score is not None for span in record.annotations or ())
+
+
+def _is_unreviewed(record: Record) -> bool:
+    """In a file of predictions, a text with no spans may be one in which none was found."""
+    is_empty = record.annotations is not None and not record.annotations
+    return not record.is_reviewed and (is_empty or _has_scores(record))
+
+
+def _unannotated(record: Record) -> Record:
+    changes = [record.change("dropped: a prediction", span) for span in record.annotations or ()]
+    return record.changed(changes, annotations=None)
+
+
+def _gold(record: Record) -> Record:
+    if not any(s.score is not None or s.kb_score is not None for s in record.annotations or ()):
+        return record
+    spans = [replace(span, score=None, kb_score=None) for span in record.annotations or ()]
+    return replace(record, annotations=spans, is_predicted=False)

@@ -1,0 +1,1 @@
+"""Splitting a corpus into train, dev and test sets."""

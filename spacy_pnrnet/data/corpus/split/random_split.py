@@ -1,0 +1,173 @@
+"""Drawing parts by document. Near-copies, and the documents of one group, stay together."""
+
+import os
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+from ....errors import InputError
+from ....util.digests import DIGEST_BYTES, text_digest
+from ...records.record import Record
+from .near_copies import find_originals, is_long
+
+Split = dict[str, list[Record]]
+
+_PART_SHARE = 0.1
+# Fewer documents show little of how documents differ, and their score gets no interval.
+FEWEST_IN_PART = 6
+# Shares of the gold: of all that is held out, and of one block in it.
+_MOST_HELD_OUT, _LARGEST_BLOCK, _LARGEST_FORCED_BLOCK = 1 / 4, 1 / 8, 1 / 3
+
+
+@dataclass(frozen=True)
+class Block:
+    """Records that must share a part."""
+
+    members: tuple[int, ...]  # their indices
+    place: float  # from 0 to 1, by a digest of the first one's text or group
+    gold: int  # mentions in complete gold
+    documents: int  # that have some, with near-copies counted once
+
+
+def is_complete_gold(record: Record) -> bool:
+    return record.annotations is not None and not record.skipped and record.coverage.can_score
+
+
+def find_blocks(records: Sequence[Record], group_by: str | None, data: Path) -> list[Block]:
+    """Those with complete gold, by place. Any other record always trains."""
+    from scipy.cluster.hierarchy import DisjointSet
+
+    indices = [i for i, r in enumerate(records) if r.annotations is not None and not r.skipped]
+    originals = find_originals([records[i].text for i in indices])
+    original = {i: indices[first] for i, first in zip(indices, originals, strict=True)}
+    group = {i: _group_of(records[i], group_by, data) for i in indices}
+    joined, firsts = DisjointSet(indices), dict[str, int]()
+    for i in indices:
+        joined.merge(i, firsts.setdefault(group[i], i))
+        # "No complaints." must not tie every patient to every other.
+        if group_by is None or is_long(records[i].text):
+            joined.merge(i, original[i])
+    blocks = []
+    for members in map(sorted, joined.subsets()):
+        if complete := [i for i in members if is_complete_gold(records[i])]:
+            place = int.from_bytes(text_digest(group[members[0]])) / 256**DIGEST_BYTES
+            gold = sum(len(records[i].annotations or ()) for i in complete)
+            documents = len({original[i] for i in complete if records[i].annotations})
+            blocks.append(Block(tuple(members), place, gold, documents))
+    return sorted(blocks, key=lambda block: block.place)
+
+
+def draw_parts(blocks: Sequence[Block], parts: Sequence[str]) -> dict[str, list[Block]] | None:
+    """Parts that are large enough to mean something and small enough to spare, or else None."""
+    total = sum(block.gold for block in blocks)
+    small = [block for block in blocks if block.gold <= _LARGEST_BLOCK * total]
+    drawn = _take_ends(small, parts, FEWEST_IN_PART)
+    if any(_count_documents(part) < FEWEST_IN_PART for part in drawn.values()):
+        return None
+    while _count_gold(list(chain(*drawn.values()))) > _MOST_HELD_OUT * total:
+        spare = [part for part in drawn.values() if _count_documents(part[:-1]) >= FEWEST_IN_PART]
+        if not spare:
+            return None
+        max(spare, key=_count_gold).pop()
+    return drawn
+
+
+def force_parts(
+    blocks: Sequence[Block], parts: Sequence[str], group_by: str | None, data: Path
+) -> dict[str, list[Block]]:
+    """Parts from however little gold, as long as each can have some."""
+    with_gold = [block for block in blocks if block.gold]
+    _require_blocks(len(with_gold), len(parts) + 1, "a split needs", group_by, data)
+    most = _LARGEST_FORCED_BLOCK * _count_gold(blocks)
+    most = max(most, sorted(block.gold for block in with_gold)[len(parts) - 1])
+    drawn = _take_ends([block for block in blocks if block.gold <= most], parts, 1)
+    leaves_none = _count_gold(list(chain(*drawn.values()))) == _count_gold(blocks)
+    if leaves_none or not all(map(_count_gold, drawn.values())):
+        return {part: [with_gold[0 if part == "dev" else -1]] for part in parts}
+    return drawn
+
+
+def _take_ends(
+    blocks: Sequence[Block], parts: Sequence[str], fewest: int
+) -> dict[str, list[Block]]:
+    """Dev takes the lowest tenth of the places and test the highest, each from its end inwards.
+
+    So a document keeps its part whatever is added or corrected, and whatever the training seed. A
+    part with too few documents borrows the nearest, which more data can only return to train.
+    """
+    drawn: dict[str, list[Block]] = {}
+    for part in parts:
+        end, taken = (0 if part == "dev" else 1), set(chain(*drawn.values()))
+        drawn[part], documents = [], 0
+        for block in reversed(blocks) if end else blocks:
+            if block in taken or (abs(block.place - end) > _PART_SHARE and documents >= fewest):
+                break
+            drawn[part].append(block)
+            documents += block.documents
+    return drawn
+
+
+def divide(records: Sequence[Record], drawn: Mapping[str, Sequence[Block]]) -> Split:
+    part_of = {i: part for part, blocks in drawn.items() for b in blocks for i in b.members}
+    split: Split = {part: [] for part in ("train", *drawn)}
+    for index, record in enumerate(records):
+        split[part_of.get(index, "train")].append(record)
+    return split
+
+
+def draw_folds(
+    records: Sequence[Record], count: int, group_by: str | None, data: Path
+) -> list[Split]:
+    """For cross-validation: each has a "train" and a "test", and the tests are about equal in gold.
+
+    Each record of complete gold is in one test. Partial gold trains, unless its block is scored.
+    `data` is named in errors.
+    """
+    if count < 2:
+        raise InputError(f"--folds must be at least 2, not {count}.")
+    blocks = find_blocks(records, group_by, data)
+    _require_blocks(
+        sum(b.gold > 0 for b in blocks), count, f"--folds {count} needs", group_by, data
+    )
+    folds: list[list[Block]] = [[] for _ in range(count)]
+    gold: defaultdict[int, int] = defaultdict(int)
+    for number, block in enumerate(sorted(blocks, key=lambda block: -block.gold)):
+        chosen = min(range(count), key=gold.__getitem__) if block.gold else number % count
+        folds[chosen].append(block)
+        gold[chosen] += block.gold
+    splits = [divide(records, {"test": fold}) for fold in folds]
+    return [split | {"test": list(filter(is_complete_gold, split["test"]))} for split in splits]
+
+
+def _require_blocks(found: int, needed: int, who: str, group_by: str | None, data: Path) -> None:
+    if found < needed:
+        unit = f"values of {group_by!r}" if group_by else "distinct documents"
+        raise InputError(
+            f"{data}: {who} {needed} {unit} with spans, and found {found}. Only complete gold "
+            "counts, and near-copies count as one."
+        )
+
+
+def _count_gold(blocks: Sequence[Block]) -> int:
+    return sum(block.gold for block in blocks)
+
+
+def _count_documents(blocks: Sequence[Block]) -> int:
+    return sum(block.documents for block in blocks)
+
+
+def _group_of(record: Record, field: str | None, data: Path) -> str:
+    if field is None:
+        return record.text
+    inner = (record.fields.get(key) for key in ("meta", "metadata"))
+    holders = (holder for holder in (*inner, record.fields) if isinstance(holder, Mapping))
+    fields = {key: value for holder in holders for key, value in holder.items()}
+    if field == "folder" and field not in fields:
+        # From the input, which may be moved or exported again under another name.
+        return Path(os.path.relpath(record.path.parent, data)).as_posix()
+    if field not in fields:
+        names = ", ".join(map(str, [*fields, "folder"]))
+        raise record.error(f"it has no field {field!r} to group by. It has: {names}.")
+    return str(fields[field])

@@ -1,0 +1,1 @@
+"""Detecting a file's format, and calling its reader or writer."""

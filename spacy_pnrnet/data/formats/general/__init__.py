@@ -1,0 +1,1 @@
+"""General formats: JSON, tables, Parquet, DocBin and text."""

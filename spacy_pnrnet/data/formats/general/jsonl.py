@@ -1,0 +1,216 @@
+"""A text with a list of spans, under their usual keys. This is also the shape that we write.
+
+{"text": "Bank of Peru", "spans": [{"start": 8, "end": 12, "label": "GPE"}]}
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from ...annotations.coverage import Coverage
+from ...annotations.nesting import find_parents
+from ...records.item import Item
+from ...records.json_files import write_json_lines
+from ...records.keys import LABEL_KEYS, SPAN_KEYS, START_KEYS, find_key
+from ...records.options import Options, Unit
+from ...records.output import Output, set_aside
+from ...records.record import REJECTED, Annotation, Record, RecordError
+from .strings import as_string_span, by_label, find_strings
+
+SIMPLEST_SHAPE = '{"text": "Ana left.", "spans": [{"start": 0, "end": 3, "label": "PER"}]}'
+_COVERAGE = "gold_coverage"
+
+
+def holds_spans(value: Any) -> bool:
+    """Whether it is a list of spans or an empty one, and not of classes or the like."""
+    return isinstance(value, list) and all(
+        find_key(span, (*START_KEYS, "span", "offsets")) or as_string_span(span)
+        if isinstance(span, dict)
+        else isinstance(span, list)
+        for span in value[:1]
+    )
+
+
+def list_layers(item: Item) -> dict[str, list[Any]]:
+    """Its lists of spans, by key. `Doc.to_json` has an object of them under "spans"."""
+    keys = filter(None, (find_key(item.data, [name]) for name in SPAN_KEYS))
+    layers = {key: spans for key in keys if (spans := _as_spans(key, item.data[key])) is not None}
+    groups = None if "spans" in layers else item.data.get("spans")
+    if isinstance(groups, dict):
+        layers.update({key: item.list_in(groups, key) for key in groups})
+    elif groups is not None:
+        layers["spans"] = item.list_in(item.data, "spans")
+    return layers
+
+
+def _as_spans(key: str, value: Any) -> list[Any] | None:
+    if holds_spans(value):
+        return value
+    strings = by_label(value)
+    # An object of labels gives the whole text's classes, and one of "spans" may be spaCy's.
+    is_other = find_key([key], ("label", "labels")) or (key == "spans" and not strings)
+    return None if is_other else strings
+
+
+def choose_layer(item: Item, options: Options) -> tuple[str | None, list[Any], list[str]]:
+    """The key of its gold, the spans there, and what that leaves out."""
+    layers = list_layers(item)
+    if (
+        options.layer
+        and (named := _as_spans(options.layer, item.data.get(options.layer))) is not None
+    ):
+        layers[options.layer] = named
+    if options.layer and options.layer not in layers and any(layers.values()):
+        raise item.error(f"it has spans under {', '.join(layers)}, and not {options.layer!r}.")
+    left_out = []
+    # A tool exports what it does not know as it came, beside what the person made of it.
+    if not options.layer and len(layers) > 1 and _are_predictions(layers.get("spans")):
+        left_out = ['an earlier prediction, under "spans"'] * len(layers.pop("spans"))
+    filled = [key for key, spans in layers.items() if spans]
+    key = options.layer or (options.spans_key if options.spans_key in filled else None)
+    if key is None and any(layers[other] != layers[filled[0]] for other in filled):
+        raise item.error(f"it has spans under {', '.join(filled)}. Pass --layer to choose one.")
+    key = key or next(iter(filled or layers), None)
+    chosen = layers.get(key or "", [])
+    others = (span for spans in layers.values() if spans != chosen for span in spans)
+    left_out += ["a span in another layer" for _ in others]
+    left_out += ["a relation"] * len(_list_or_nothing(item.data.get("relations")))
+    return key if key in layers else None, chosen, left_out
+
+
+def _list_or_nothing(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def _are_predictions(spans: Any) -> bool:
+    return bool(spans) and all(isinstance(span, dict) and "parent" in span for span in spans)
+
+
+def read_plain(item: Item, options: Options) -> Iterator[Record]:
+    key, spans, left_out = choose_layer(item, options)
+    # Ours and spaCy's count code points. Any program may have written another key.
+    is_ours = key in ("spans", "ents") or isinstance(item.data.get("spans"), dict)
+    annotator = item.data.get("annotator")
+    coverage, rejected = _read_coverage(item)
+    wrong = [replace(item.span(span), dropped=REJECTED) for span in rejected]
+    record = item.text_record(
+        options,
+        *(key, "spans", "ents", "tokens", "sents", "relations", _COVERAGE),
+        coverage=coverage,
+        units=(Unit.CODEPOINTS,) if is_ours else (Unit.CODEPOINTS, Unit.UTF16),
+        annotator=None if annotator is None else str(annotator),
+    ).leaving_out(left_out)
+    if strings := find_strings(item, spans, record.text):
+        yield replace(record, annotations=[*strings, *wrong], units=())
+    else:
+        found = [each for span in spans for each in item.spans(span)]
+        yield replace(record, annotations=None if key is None else [*found, *wrong])
+
+
+def require_labels(items: list[Item], options: Options) -> None:
+    """Under "entity", some programs put the label, and others the words."""
+    is_words = []
+    for item in items:
+        with suppress(RecordError):  # It is reported when the item is read.
+            for span in choose_layer(item, options)[1]:
+                key = find_key(span, LABEL_KEYS) if isinstance(span, dict) else None
+                if not find_key([key], ["entity"]):
+                    return
+                found = item.span(span)
+                text = item.data.get(item.text_key(options) or "", "")
+                is_words.append(found.text is None and found.label == found.text_in(text))
+                if is_words[-1]:
+                    example = item, span
+    if 2 * sum(is_words) > len(is_words):
+        raise example[0].error(
+            f'"entity" holds the spans\' words, and no key that is known holds a label: '
+            f'{example[1]!r:.120}. Put the label under "label".'
+        )
+
+
+def _read_coverage(item: Item) -> tuple[Coverage, list[Any]]:
+    """And its rejected spans, as they are written."""
+    given = item.data.get(_COVERAGE) or {}
+    rejected = item.list_in(given, "rejected")
+    partial = given.get("partial", False)
+    if given.keys() - {"labels", "attributes", "partial", "rejected"} or not isinstance(
+        partial, bool
+    ):
+        raise item.error(
+            f'"{_COVERAGE}" takes "labels", "attributes", "rejected", and "partial": true or false.'
+        )
+    labels, attributes = (
+        None if given.get(key) is None else frozenset(map(str, item.list_in(given, key)))
+        for key in ("labels", "attributes")
+    )
+    return Coverage(labels=labels, partial=partial, attributes=attributes), rejected
+
+
+def _describe_coverage(coverage: Coverage) -> dict[str, Any]:
+    parts = {
+        "labels": None if coverage.labels is None else sorted(coverage.labels),
+        "partial": coverage.partial,
+        "rejected": [[span.start, span.end, span.label] for span in coverage.rejected],
+        **({} if coverage.attributes is None else {"attributes": sorted(coverage.attributes)}),
+    }
+    return {} if coverage == Coverage() else {_COVERAGE: parts}
+
+
+def plain_fields(record: Record) -> dict[str, Any]:
+    """Its fields, with any earlier annotations under keys that no reader takes for gold."""
+    fields = dict(record.fields)
+    for key in [key for key in fields if _is_read_as_gold(key, fields[key])]:
+        set_aside(fields, key)
+    return fields
+
+
+def _is_read_as_gold(key: str, value: Any) -> bool:
+    if key in ("spans", "annotation_id", _COVERAGE):
+        return True
+    if key in ("annotations", "completions"):
+        return isinstance(value, list)
+    is_flat_result = holds_spans(value) and any("labels" in span for span in value[:1])
+    return is_flat_result or bool(find_key([key], SPAN_KEYS) and _as_spans(key, value) is not None)
+
+
+def other_fields(record: Record) -> dict[str, Any]:
+    """As `plain_fields`, for a format that has its own place for the text."""
+    fields = plain_fields(record)
+    fields.pop(record.text_key, None)
+    set_aside(fields, "text")
+    return fields
+
+
+def describe_spans(record: Record) -> list[dict[str, Any]] | None:
+    if record.annotations is None:
+        return None
+    return [
+        {
+            "start": span.start,
+            "end": span.end,
+            "label": span.label,
+            "text": span.text_in(record.text),
+            "score": None if span.score is None else round(span.score, 4),
+            "parent": parent,
+            **({"attributes": dict(span.attributes)} if span.attributes else {}),
+            **({"fragments": span.fragments} if span.gaps else {}),
+            **_describe_link(span),
+        }
+        for span, parent in zip(record.annotations, find_parents(record.annotations), strict=True)
+    ]
+
+
+def _describe_link(span: Annotation) -> dict[str, Any]:
+    score = None if span.kb_score is None else round(span.kb_score, 4)
+    link = {"kb_id": span.kb_id, "kb_name": span.kb_name, "kb_score": score}
+    return {key: value for key, value in link.items() if span.kb_id and value is not None}
+
+
+def describe_record(record: Record) -> dict[str, Any]:
+    own = {record.text_key: record.text, "spans": describe_spans(record)}
+    return plain_fields(record) | own | _describe_coverage(record.coverage)
+
+
+def write_jsonl(records: Iterable[Record], output: Output) -> None:
+    write_json_lines(output.path, map(describe_record, records))

@@ -1,0 +1,155 @@
+"""CSV and TSV tables: a row for each text, with any spans in a cell, or for each mention."""
+
+import csv
+import json
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from tempfile import TemporaryFile
+from typing import Any
+
+from ...records.item import Item
+from ...records.json_files import to_json
+from ...records.keys import END_KEYS, LABEL_KEYS, SPAN_KEYS, START_KEYS, TEXT_KEYS, find_key
+from ...records.options import Options
+from ...records.output import Output, set_aside
+from ...records.record import Record
+from ...records.sources import Source, without_mark
+from .jsonl import describe_spans, other_fields
+from .mention_rows import DETAILS, OUR_COLUMNS, UNANNOTATED, gather_mentions, parse_cell
+
+_MOST_TITLE_ROWS = 10
+_MAX_CELL_CHARACTERS = 2**23
+# What a spreadsheet would take for a formula, or turn into a number, a date or a truth value.
+_NOT_KEPT_AS_TEXT = re.compile(
+    r"\s*[=+\-@'＝＋－＠]|[\t\r\n]|\s*(true|false)\s*$|(?=.{0,30}\d)([\d\s.,:/%$€£()e+-]|[ap]m\b"
+    r"|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}(?![a-z])){1,30}$",
+    re.IGNORECASE,
+)
+
+
+def find_header(source: Source, options: Options) -> tuple[str, int, list[str]] | None:
+    """The delimiter, the number of lines above the header, and its names: one is a text's."""
+    wanted = [options.text_field] if options.text_field else [*TEXT_KEYS, "tokens"]
+    lines = source.head().splitlines()[:_MOST_TITLE_ROWS]
+    for above, line in enumerate(lines):
+        readings = (
+            (delimiter, next(csv.reader([line[:10_000]], delimiter=delimiter), []))
+            for delimiter in (",", ";", "\t")[:: -1 if source.name.endswith(".tsv") else 1]
+        )
+        delimiter, names = max(readings, key=lambda reading: len(reading[1]))
+        if find_key(map(str.strip, names), wanted):
+            return delimiter, above, names
+    return None
+
+
+def _open_table(source: Source, options: Options) -> tuple[list[str], Iterator[Item]]:
+    if (header := find_header(source, options)) is None:
+        wanted, first = options.text_field or "text", source.head().partition("\n")[0].strip()
+        raise source.error(
+            f'it has no column "{wanted}". --text-field names another. It begins {first[:80]!r}.'
+        )
+    return header[2], _read_rows(source, header[0], header[2])
+
+
+def read_table_texts(source: Source, options: Options) -> Iterator[Item]:
+    names, rows = _open_table(source, options)
+    rows = islice(rows, source.part.first, source.part.stop)
+    return rows if options.text_field or find_key(names, TEXT_KEYS) else map(_with_lists, rows)
+
+
+def read_table_items(source: Source, options: Options) -> Iterator[Item]:
+    names, rows = _open_table(source, options)
+    if all(find_key(names, keys) for keys in (START_KEYS, END_KEYS, LABEL_KEYS)):
+        return gather_mentions(names, rows, options)
+    return map(_with_lists, rows)
+
+
+def _read_rows(source: Source, delimiter: str, header: list[str]) -> Iterator[Item]:
+    # Python has one limit for the process, and a text may well be over its default.
+    csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL_CHARACTERS))
+    names = _distinct([name.strip() for name in header])
+    is_ours = set(OUR_COLUMNS) <= set(names)
+    # Kept, a space after each delimiter would move the text from under its offsets.
+    is_spaced = len(header) > 1 and all(name.startswith(" ") for name in header[1:])
+    with source.stream() as stream:
+        lines = (without_mark(text) if not n else text for n, text in enumerate(stream))
+        reader = csv.reader(
+            lines, delimiter=delimiter, skipinitialspace=is_spaced, strict=delimiter != "\t"
+        )
+        line, in_body = 1, False
+        try:
+            for row in reader:
+                name, line = f"line {line}", reader.line_num + 1
+                if [cell.strip() for cell in row] == [cell.strip() for cell in header]:
+                    in_body = True
+                elif in_body and any(map(str.strip, row)):
+                    cells = [cell.removeprefix("'") for cell in row] if is_ours else row
+                    data = dict(zip(names, cells, strict=False))
+                    yield Item(source.path, name, data, _find_fault(source, row, len(names)))
+        except csv.Error as error:
+            cause = f"not CSV ({error}). Look for a quotation mark that is not closed or doubled."
+            raise source.error(cause, f"line {line}") from None
+
+
+def _distinct(names: list[str]) -> list[str]:
+    return [
+        name if name and name not in names[:place] else f"{name or 'column'}_{place + 1}"
+        for place, name in enumerate(names)
+    ]
+
+
+def _find_fault(source: Source, row: list[str], width: int) -> str | None:
+    if re.search("[\udc80-\udcff]", "".join(row)):
+        return source.wrong_encoding
+    if any(map(str.strip, row[width:])):
+        return f"it has {len(row)} cells under a header of {width}. Quote cells that hold commas."
+    return None
+
+
+def _with_lists(item: Item) -> Item:
+    """A cell of spans, tokens or tags holds a list, as JSON or as Python prints it."""
+    data, text_key = dict(item.data), find_key(item.data, TEXT_KEYS)
+    for key, cell in item.data.items():
+        if key == text_key or not cell.lstrip().startswith(("[", "{")):
+            continue
+        data[key] = parse_cell(cell)
+        if isinstance(data[key], str) and find_key([key], SPAN_KEYS):
+            return Item(item.path, item.name, {}, f'"{key}" is not a list: {cell[:60]!r}.')
+    return Item(item.path, item.name, data, item.fault)
+
+
+def write_csv(records: Iterable[Record], output: Output) -> None:
+    """A row for each mention, or one for a text with none. A text stands on its first row."""
+    names: dict[str, None] = {}
+    details: set[str] = set()
+    with TemporaryFile("w+", encoding="utf-8", errors="backslashreplace") as rows:
+        # The header needs every record's fields.
+        for number, record in enumerate(records, start=1):
+            fields = other_fields(record)
+            for name in (*OUR_COLUMNS, *DETAILS):
+                set_aside(fields, name)
+            names.update(dict.fromkeys(fields))
+            output.spans(record, scores=True, attributes=True, gaps=True)
+            spans = describe_spans(record) or []
+            blank: dict[str, Any] = {UNANNOTATED: True} if record.annotations is None else {}
+            for place, span in enumerate(spans or [blank]):
+                details.update(name for name in DETAILS if name in span)
+                parent = span.get("parent")
+                row = {**fields, **span, "record": number, "mention": span.get("text")}
+                row["parent_mention"] = None if parent is None else spans[parent]["text"]
+                rows.write(to_json({**row, "text": None if place else record.text}) + "\n")
+        rows.seek(0)
+        header = [*OUR_COLUMNS, *sorted(details), *names, "text"]
+        # By the byte-order mark, Excel knows that it is UTF-8.
+        with output.path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
+            writer = csv.writer(file)
+            writer.writerow(map(_as_cell, header))
+            for row in map(json.loads, rows):
+                writer.writerow(_as_cell(row.get(name)) for name in header)
+
+
+def _as_cell(value: Any) -> Any:
+    """An apostrophe keeps text as text, and our reader takes it off again."""
+    value = to_json(value) if isinstance(value, list | dict) else value
+    return f"'{value}" if isinstance(value, str) and _NOT_KEPT_AS_TEXT.match(value) else value

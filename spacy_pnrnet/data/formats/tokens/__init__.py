@@ -1,0 +1,1 @@
+"""Formats that give positions in tokens, such as CoNLL."""

@@ -1,0 +1,63 @@
+"""Spans from BIO, IOB1, BILOU, BIOES and BMES tags."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from ...records.record import Annotation
+from .sentences import Sentence
+
+_TAG = r"(O|[BIELSUM][-_][^|]+)"
+# One tag, or several joined by "|".
+OUTSIDE = ("O", "0", "o")
+TAGS = re.compile(rf"{_TAG}(\|{_TAG})*")
+STRAY_TAG = "it starts with a tag that continues"
+
+
+def decode_tags(stacks: Sequence[Sequence[str]]) -> list[Annotation]:
+    """`stacks` holds each word's tags in one column: one, or several with the outermost first.
+
+    A span that starts without an opening tag, as IOB1's do, is marked with STRAY_TAG.
+    """
+    spans: list[Annotation] = []
+    open_spans: dict[int, int] = {}  # by depth, the place in `spans` of the last word's span
+    for word, tags in enumerate(stacks):
+        previous, open_spans = open_spans, {}
+        for depth, tag in enumerate(tags):
+            if tag == "O":
+                continue
+            opens, label = tag[0] in "BSU", tag[2:]
+            # A span's depth changes when one that crosses it ends.
+            depths = (d for d in (depth, *previous) if d in previous and not opens)
+            continued = next((d for d in depths if spans[previous[d]].label == label), None)
+            if continued is None:
+                place = len(spans)
+                spans.append(
+                    Annotation.at(word, word, label, repaired=None if opens else STRAY_TAG)
+                )
+            else:
+                place = previous.pop(continued)
+            spans[place] = replace(spans[place], fragments=((spans[place].start, word + 1),))
+            if tag[0] in "BIM":
+                open_spans[depth] = place
+    return spans
+
+
+def as_bio(tags: Sequence[str]) -> list[str]:
+    """IO tags, which are bare labels, as tags that `decode_tags` reads."""
+    return [
+        "O" if tag in OUTSIDE else f"{'I' if tag == before else 'B'}-{tag}"
+        for before, tag in pairwise(["O", *tags])
+    ]
+
+
+def without_iob1_repairs(sentences: list[Sentence]) -> list[Sentence]:
+    """Where most spans start with "I-", that is the file's scheme, and no fault."""
+    spans = [span for sentence in sentences for span in sentence.annotations]
+    if 2 * sum(span.repaired is not None for span in spans) <= len(spans):
+        return sentences
+    return [
+        s._replace(annotations=[replace(span, repaired=None) for span in s.annotations])
+        for s in sentences
+    ]

@@ -1,0 +1,135 @@
+"""What every reader yields, and every writer takes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from ...errors import InputError
+from ..annotations.coverage import COMPLETE, Coverage
+from ..annotations.mentions import Mention
+from .options import Unit
+
+WHOLE_FILE = "the whole file"
+REJECTED = "rejected"  # as an annotation's `dropped`, it is known to be wrong
+
+
+@dataclass(frozen=True, kw_only=True)
+class Annotation(Mention):
+    """A mention as a file gives it. Its `text` is what the file says that it covers."""
+
+    name: str | None = None  # how to find it in the file, if not as its record
+    repaired: str | None = None  # what the reader had to put right
+    dropped: str | None = None  # why it is not gold
+    has_no_span: bool = False  # gold that an earlier conversion kept only for scoring
+    # Its other keys, which are read as its id or attributes, or else counted.
+    details: Mapping[str, Any] = field(default_factory=dict, compare=False)
+
+    @classmethod
+    def of(cls, mention: Mention, **details: Any) -> Self:
+        link = {name: getattr(mention, name) for name in ("kb_id", "kb_name", "kb_score")}
+        known = mention.fragments, mention.label, mention.attributes, mention.score
+        return cls(*known, **link | details)
+
+    def __str__(self) -> str:
+        return f"the span {self.start}-{self.end} {self.label!r}"
+
+
+def read_kb_id(given: object) -> str | None:
+    """Several ids are those of one composite mention. Corpora write "-1" or "-" for none."""
+    parts = given if isinstance(given, list) else [] if given is None else [given]
+    # pandas makes floats of a column of numbers that has an empty cell.
+    texts = (str(int(p) if isinstance(p, float) and p % 1 == 0 else p).strip() for p in parts)
+    text = "|".join(texts)
+    return None if text in ("", "-", "-1", "NIL", "nan") else text
+
+
+class Change(NamedTuple):
+    """A repair or a drop. One of a whole record has no offsets or label."""
+
+    file: str
+    record: str
+    start: int | None
+    end: int | None
+    label: str | None
+    change: str
+
+
+class RecordError(InputError):
+    def __init__(self, path: Path, name: str, cause: str):
+        super().__init__(path, name, cause)
+        self.path, self.name, self.cause = path, name, cause
+
+    def __str__(self) -> str:
+        return f"{describe_place(self.path, self.name)}: {self.cause}"
+
+
+def describe_place(path: Path | str, name: str) -> str:
+    return str(path) if name == WHOLE_FILE else f"{path}, {name}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    """One text, and one person's or pipeline's mentions in it."""
+
+    path: Path
+    name: str = WHOLE_FILE  # how to find it in the file, such as "line 12"
+    origin: str | None = None  # where it was first read, if it has been converted since
+    text: str = ""
+    annotations: Sequence[Annotation] | None = None  # None if nobody annotated it
+    coverage: Coverage = COMPLETE
+    source: str | None = None  # the file or folder whose texts were annotated alike
+    is_predicted: bool = False
+    model_version: str | None = None  # the name and version of the pipeline that predicted it
+    is_reviewed: bool = False  # a tool says that a person accepted its spans, whatever their scores
+    skipped: str | None = None  # why it is not gold
+    faults: Sequence[RecordError] = ()  # why it cannot be read
+    fields: Mapping[str, Any] = field(default_factory=dict)  # its id and the like
+    text_key: str = "text"  # where its text was, among the fields
+    doc: bytes | None = None  # from a DocBin that is to be tagged, or for one
+
+    # What the annotations' offsets may count. With none, they index `text` as it is.
+    units: Sequence[Unit] = ()
+    had_byte_order_mark: bool = False  # which offsets may count too
+    loose_texts: bool = False  # whether a right span's stored text can differ
+
+    annotator: str | None = None  # given by formats in which a text can recur
+    annotator_is_file: bool = False  # and so may be only a part of the corpus
+    annotator_may_be_layer: bool = False  # a folder that may hold only some of the labels
+    empty_is_untouched: bool = False  # whether the tool lists texts that they never opened
+
+    tokens: Sequence[tuple[int, int]] | None = None  # the corpus's own, a space apart
+    token_edges: frozenset[int] = frozenset()  # a tool's, in a text that is kept as written
+    sentence_starts: Sequence[int] | None = None
+    find_sentences: bool = False
+    benchmark: bool = False  # whose gold must stay exact for scores to be comparable
+
+    changes: Sequence[Change] = ()  # made since it was read
+    notes: Sequence[str] = ()  # on how its file was understood, for the summary
+
+    @property
+    def place(self) -> str:
+        return self.origin or describe_place(self.path, self.name)
+
+    def change(self, description: str, about: Annotation | None = None) -> Change:
+        if about is None:
+            return Change(str(self.path), self.name, None, None, None, description)
+        name = about.name or self.name
+        return Change(str(self.path), name, about.start, about.end, about.label, description)
+
+    def changed(self, changes: Sequence[Change], **fields: Any) -> Self:
+        return replace(self, changes=[*self.changes, *changes], **fields)
+
+    def leaving_out(self, things: Iterable[str]) -> Self:
+        """With a count of what its file has that is not read, such as "a relation"."""
+        return self.changed([self.change(f"left out: {thing}") for thing in things])
+
+    def error(self, cause: str, about: Annotation | None = None) -> RecordError:
+        return RecordError(self.path, (about and about.name) or self.name, cause)
+
+    def failed(self, faults: Iterable[RecordError]) -> Self:
+        return replace(self, faults=[*self.faults, *faults])
+
+
+def bad_record(error: RecordError) -> Record:
+    return Record(path=error.path, name=error.name, faults=[error])

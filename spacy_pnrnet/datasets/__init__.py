@@ -1,1 +1,0 @@
-"""The corpora that are known by name, and their downloads."""

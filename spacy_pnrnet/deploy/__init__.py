@@ -1,0 +1,1 @@
+"""Using a trained pipeline on whole collections, in processes or on Ray."""

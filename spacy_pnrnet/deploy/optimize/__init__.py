@@ -1,0 +1,1 @@
+"""Exporting a pipeline to ONNX Runtime, and comparing the result with the original."""

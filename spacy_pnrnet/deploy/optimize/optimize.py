@@ -1,0 +1,83 @@
+"""An optimized copy of a pipeline, kept only if it passes a comparison."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from spacy.util import get_package_path, is_package
+
+from ...errors import InputError
+from ...pipeline.loading import load_pipeline
+from ...pipeline.saving import strip_vocab
+from ...util.files import locked, replacing, require_apart
+from .comparison import Comparison, compare, read_sample
+from .copies import export_networks, make_copy
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tolerances:
+    disagreement: float
+    f1_loss: float
+    speedup: float
+
+
+def optimize(
+    model: str,
+    output: Path,
+    data: Path | None,
+    tolerances: Tolerances,
+    min_proposal_score: float = 0,
+) -> Comparison:
+    """Print how the copy compares with the original, and write it only if it is within limits."""
+    _require_outside(output, [get_package_path(model) if is_package(model) else Path(model), data])
+    # Stand-in text holds too few of a pipeline's mentions to show that some are lost.
+    if min_proposal_score and data is None:
+        raise InputError(
+            "--min-proposal-score can lose spans, so it needs your text. Pass it --data."
+        )
+    with locked(output):
+        _require_new(output)
+        original = load_pipeline(model, -1)
+        sample = read_sample(data, original)
+        with replacing(output) as unfinished:
+            strip_vocab(export_networks(make_copy(model, min_proposal_score))).to_disk(unfinished)
+            comparison = compare(original, load_pipeline(unfinished, -1), sample)
+            print(comparison)
+            if data is None:
+                print("That was on stand-in text, with few spans. Pass --data to judge on yours.")
+            faults = list(_find_faults(comparison, tolerances))
+            if min_proposal_score and not comparison.spans[0]:
+                faults.append(
+                    f"the original finds no span in {data} to judge --min-proposal-score by"
+                )
+            if faults:
+                raise InputError(f"{output} was not written: {'; '.join(faults)}.")
+            _require_new(output)  # The lock holds off only our own commands.
+    return comparison
+
+
+def _require_outside(output: Path, inputs: list[Path | None]) -> None:
+    require_apart([output], inputs)
+    # That lets a new entry join an input's folder.
+    for path in filter(None, inputs):
+        if output.resolve().is_relative_to(path.resolve()):
+            raise InputError(
+                f"{output}: the output would be inside the input {path}. Name another."
+            )
+
+
+def _require_new(output: Path) -> None:
+    if output.exists() and (output.is_file() or any(output.iterdir())):
+        raise InputError(f"{output}: it exists already. Name a new folder.")
+
+
+def _find_faults(found: Comparison, allowed: Tolerances) -> Iterator[str]:
+    least = 1 - allowed.disagreement
+    if not found.cosine >= least:
+        yield f"the word vectors' cosine is under {least:g} (--tolerance)"
+    if not found.agreement >= least:
+        yield f"the spans agree at under {least:.1%} (--tolerance)"
+    if found.f1 and not found.f1[0] - found.f1[1] <= allowed.f1_loss:
+        yield f"it loses more than {allowed.f1_loss:g} F1 (--max-f1-loss)"
+    if not found.speedup >= allowed.speedup:
+        yield f"it is under {allowed.speedup:g} times as fast (--min-speedup)"

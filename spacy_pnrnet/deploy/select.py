@@ -1,0 +1,177 @@
+"""The texts of a pool that are most worth annotating: uncertain, and not alike."""
+
+import heapq
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from ..data.formats.writing import WRITERS, require_free, writing
+from ..data.records.options import Format
+from ..data.records.record import Record
+from ..data.records.sources import Slice
+from ..errors import InputError
+from ..evaluation.threshold import lowered_threshold
+from ..util.digests import text_digest
+from ..util.files import locked
+from .inputs import Collection
+from .passages import MAX_CHARS, Annotated
+from .predict import check_output
+from .slices import Tally, count_all
+from .tagger import Tagger, Task, cut_chunks
+
+_LOWEST_SCORE = 0.05
+# The choice is made among this many times as many texts as are wanted.
+_SHORTLIST_FACTOR = 20
+# Strings are counted in a table of this size, so that memory does not grow with the pool.
+_BUCKETS = 2**20
+# What opening a text costs a person, in words.
+_OVERHEAD_WORDS = 10
+
+
+class Candidate(NamedTuple):
+    record: Record  # untagged
+    doubts: dict[int, float]  # for the bucket of each string in doubt, from 0 to 1
+
+    @property
+    def cost(self) -> float:
+        # Unspaced scripts have about as many words as the spaced would in this many characters.
+        return len(self.record.text) / 6 + _OVERHEAD_WORDS
+
+
+def select(
+    task: Task,
+    output: Path,
+    *,
+    count: int,
+    exclude: Iterable[Path] = (),
+    max_chars: int = MAX_CHARS,
+    force: bool = False,
+) -> Tally:
+    """Write the texts, best first and tagged. The tally's records are those that were compared."""
+    exclude = list(exclude)
+    check_output(task, output, *exclude)
+    tally = Tally(task.form)
+    with locked(output):
+        _require_no_picks(output, task.form, force)
+        tagger = Tagger(task)
+        if tagger.pipe is None:
+            raise InputError(f"{task.model}: it has no pnrnet component, whose scores this needs.")
+        annotated = Annotated(tagger.pipe.trained_on, max_chars)
+        for path in exclude:
+            for text in _read_texts(replace(task.collection, path=path)):
+                annotated.add(text)
+        with tally.counting("Scoring", count_all(_read_pool(task, annotated))):
+            chosen = choose(tagger, _read_pool(task, annotated, tally.add_other_file), count, tally)
+        if not chosen:
+            raise InputError(f"{task.collection.path}: it has no text that is not yet annotated.")
+        with writing(output, like=chosen[0].path) as target:
+            target.labels.update(tagger.pipe.labels)
+            target.add_attributes(tagger.pipe.attributes)
+            tagged = (
+                record for chunk in cut_chunks(chosen) for record in tagger.tag(chunk).records
+            )
+            WRITERS[task.form].write(tagged, target)
+    tally.lost += target.lost
+    tally.selected = len(chosen)
+    return tally
+
+
+def _require_no_picks(output: Path, form: Format, force: bool) -> None:
+    require_free(output, form, force=True)
+    try:
+        require_free(output, form, force)
+    except InputError:
+        raise InputError(
+            f"{output}: it exists already. If its texts wait in a tool, name another output and "
+            f"add --exclude {output}. To pick afresh, pass --force."
+        ) from None
+
+
+def _read_pool(
+    task: Task, annotated: Annotated, on_other: Callable[[Path], None] = lambda file: None
+) -> Iterator[Record]:
+    for file in task.collection.files(on_other):
+        for record in task.collection.read(Slice(file)):
+            if task.form is Format.PARQUET and annotated.is_long(record.text):
+                raise record.error(
+                    "it is long, and Parquet has no column for a passage's place. Write another "
+                    "format, or keep texts whole with --max-chars 0."
+                )
+            yield from annotated.leave_out(record)
+
+
+def _read_texts(collection: Collection) -> Iterator[str]:
+    collection = Collection(
+        collection.path, replace(collection.options, format=None, text_field=None)
+    )
+    collection.require_texts()
+    for file in collection.files():
+        for record in collection.read(Slice(file)):
+            if record.faults:
+                raise record.faults[0]
+            yield record.text
+
+
+def choose(tagger: Tagger, pool: Iterable[Record], count: int, tally: Tally) -> list[Record]:
+    """One pass keeps the most doubtful texts. Of those, each pick adds the most that is new."""
+    shortlist: list[tuple[float, int, bytes]] = []
+    candidates: dict[bytes, Candidate] = {}
+    spread: Counter[int] = Counter()  # in how many texts each string is in doubt
+    for number, candidate in enumerate(_find_doubts(tagger, pool, tally)):
+        digest = text_digest(candidate.record.text)
+        if digest in candidates or not candidate.record.text.strip():
+            continue
+        spread.update(candidate.doubts.keys())
+        candidates[digest] = candidate
+        heapq.heappush(
+            shortlist, (sum(candidate.doubts.values()) / candidate.cost, -number, digest)
+        )
+        if len(shortlist) > _SHORTLIST_FACTOR * count:
+            del candidates[heapq.heappop(shortlist)[2]]
+    return _cover(list(candidates.values()), spread, count)
+
+
+def _find_doubts(tagger: Tagger, pool: Iterable[Record], tally: Tally) -> Iterator[Candidate]:
+    task = replace(tagger.task, form=Format.JSONL, threshold=None)
+    scorer = Tagger(task, tagger.nlp)
+    for chunk in cut_chunks(pool):
+        with lowered_threshold(scorer.pipe, _LOWEST_SCORE):
+            tagged = scorer.tag(chunk)
+        tally.add(len(tagged.records), tagged.faults)
+        given = {(record.path, record.name): record for record in chunk}
+        for record in tagged.records:
+            doubts: dict[int, float] = {}
+            for span in record.annotations or ():
+                bucket = int.from_bytes(text_digest(span.text_in(record.text).lower())) % _BUCKETS
+                score = 1.0 if span.score is None else span.score
+                doubts[bucket] = max(doubts.get(bucket, 0), 4 * score * (1 - score))
+            yield Candidate(given[record.path, record.name], doubts)
+
+
+def _cover(candidates: list[Candidate], spread: Counter[int], count: int) -> list[Record]:
+    """A string counts for more if it is common in the pool, and for less once it is picked."""
+    picked: Counter[int] = Counter()
+
+    def gain(candidate: Candidate) -> float:
+        values = (
+            doubt * math.log2(1 + spread[bucket]) / 4 ** picked[bucket]
+            for bucket, doubt in candidate.doubts.items()
+        )
+        return sum(values) / candidate.cost
+
+    # Gains only fall, so a candidate that is still first when it is scored again is the best.
+    queue = [(-gain(candidate), place) for place, candidate in enumerate(candidates)]
+    heapq.heapify(queue)
+    chosen: list[Record] = []
+    while queue and len(chosen) < count:
+        _, place = heapq.heappop(queue)
+        entry = (-gain(candidates[place]), place)
+        if queue and entry > queue[0]:
+            heapq.heappush(queue, entry)
+        else:
+            chosen.append(candidates[place].record)
+            picked.update(candidates[place].doubts.keys())
+    return chosen

@@ -1,0 +1,120 @@
+"""One loaded pipeline, turning chunks of records into tagged ones."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..data.annotations.attributes import Value
+from ..data.annotations.span_groups import mentions
+from ..data.corpus.docs import keep_fields, make_text_doc
+from ..data.formats.general.docbin import pack_doc
+from ..data.records.options import Format
+from ..data.records.output import set_aside
+from ..data.records.record import Annotation, Record
+from ..errors import InputError
+from ..pipeline.device import share_gpu_with_spacy
+from ..pipeline.loading import find_pnrnet, load_pipeline
+from .inputs import Collection
+
+_CHUNK_RECORDS, _CHUNK_CHARACTERS = 256, 100_000
+_MOST_KEPT_WORDS = 30_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    model: str
+    collection: Collection
+    form: Format
+    spans_key: str | None = None
+    threshold: float | None = None
+    skip_bad: bool = False
+    gpu_id: int = -1
+    is_sharded: bool = False
+
+
+class Tagged(NamedTuple):
+    records: list[Record]
+    faults: list[str]  # of those that were skipped
+    labels: tuple[str, ...] = ()  # all that the pipeline knows
+    attributes: Mapping[str, Sequence[Value]] = {}
+
+
+def cut_chunks(records: Iterable[Record]) -> Iterator[list[Record]]:
+    chunk, characters = [], 0
+    for record in records:
+        chunk.append(record)
+        characters += len(record.text)
+        if len(chunk) == _CHUNK_RECORDS or characters >= _CHUNK_CHARACTERS:
+            yield chunk
+            chunk, characters = [], 0
+    if chunk:
+        yield chunk
+
+
+class Tagger:
+    def __init__(self, task: Task, nlp: Language | None = None):
+        self.task = task
+        share_gpu_with_spacy(task.gpu_id)
+        self.nlp = nlp or load_pipeline(task.model, task.gpu_id)
+        self.pipe = find_pnrnet(self.nlp, task.spans_key)
+        self.spans_key = task.spans_key or (self.pipe.spans_key if self.pipe else "sc")
+        if task.threshold is not None:
+            if self.pipe is None:
+                raise InputError(f"{task.model}: --threshold needs a pnrnet component.")
+            self.pipe.threshold = task.threshold
+
+    def tag(self, chunk: list[Record]) -> Tagged:
+        tagged = Tagged([], [], *((self.pipe.labels, self.pipe.attributes) if self.pipe else ()))
+        # Without this, the vocabulary keeps every word that it has ever seen.
+        # The first texts stay outside it, since only there does the tokenizer cache common words.
+        is_early = len(self.nlp.vocab) < _MOST_KEPT_WORDS
+        with nullcontext() if is_early else self.nlp.memory_zone():
+            pairs = []
+            for record in chunk:
+                if record.skipped:
+                    tagged.faults.append(f"{record.place}: it is {record.skipped}.")
+                    continue
+                try:
+                    pairs.append((self._make_doc(record), record))
+                except InputError as error:
+                    if not self.task.skip_bad:
+                        raise InputError(f"{error} --skip-bad passes over such records.") from None
+                    tagged.faults.append(str(error))
+            docs = self.nlp.pipe((doc for doc, _ in pairs), batch_size=_CHUNK_RECORDS)
+            tagged.records.extend(map(self._describe, (record for _, record in pairs), docs))
+        return tagged
+
+    def _make_doc(self, record: Record) -> Doc:
+        if record.faults:
+            raise record.faults[0]
+        if len(record.text) > self.nlp.max_length:
+            raise record.error(f"its text is over {self.nlp.max_length:,} characters. Divide it.")
+        if record.doc is not None:
+            doc = Doc(self.nlp.vocab).from_bytes(record.doc)
+            set_aside(doc.spans, self.spans_key)
+            return doc
+        try:
+            return make_text_doc(record, self.nlp)
+        except ValueError as error:
+            raise record.error(str(error)) from None
+
+    def _describe(self, record: Record, doc: Doc) -> Record:
+        """In a form that needs neither the Doc nor its vocabulary."""
+        task = self.task
+        if self.spans_key not in doc.spans:
+            raise InputError(f"{task.model}: it writes nothing to doc.spans[{self.spans_key!r}].")
+        if task.form is Format.SPACY and record.doc is None:
+            keep_fields(doc, record)
+        needs_tokens = task.form is Format.PRODIGY
+        return replace(
+            record,
+            annotations=[Annotation.of(mention) for mention in mentions(doc, self.spans_key)],
+            is_predicted=True,
+            model_version=f"{self.nlp.meta['name']}-{self.nlp.meta['version']}",
+            tokens=[(t.idx, t.idx + len(t)) for t in doc] if needs_tokens else None,
+            doc=pack_doc(doc) if task.form is Format.SPACY else None,
+        )

@@ -1,1 +1,0 @@
-"""A file for each format, reader beside writer."""

@@ -1,0 +1,1 @@
+"""Entity linking: finding and ranking the identifiers that a mention may have."""

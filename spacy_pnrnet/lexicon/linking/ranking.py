@@ -1,0 +1,80 @@
+"""Which candidate is right, if any: a softmax over a weighted sum of the evidence for each."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy
+
+from .candidates import Evidence
+from .context import Support
+
+Row = tuple[float, ...]  # one for each of FEATURES
+Choices = dict[str, Row]  # by id
+
+# "short_form": the name is the abbreviation's, and not its long form's.
+# "borrowed": no name is near, and only the rest of the document speaks for the id.
+FEATURES = ("bias", *Evidence._fields, "short_form", "borrowed", *Support._fields)
+# Fitted on the training parts of BC5CDR and CRAFT with their terminologies alone, and rounded.
+# That says nothing of the last six, which were set by judgement.
+DEFAULT_WEIGHTS = {
+    "bias": -8.1,
+    "cosine": 5.7,
+    "same_key": 1.0,
+    "same_words": 0.9,
+    "string_covered": 1.4,
+    "name_covered": 1.8,
+    "all_covered": 0.9,
+    "other_number": -1.5,
+    "swapped": -0.3,
+    "preferred": 0.4,
+    "short_form": -2.0,
+    "borrowed": 4.1,
+    "in_document": 1.7,
+    "abbreviates": 3.9,
+    "other_case": -1.0,
+    "unsuited": -1.0,
+    "gold_name": 0.0,
+    "gold_choice": 3.0,
+    "gold_uses": 0.3,
+    "gold_other_label": -2.0,
+}
+# How firmly fitting holds each weight to its default, in strings' worth of evidence.
+_PRIOR = 2.0
+
+
+def make_row(evidence: Evidence | None, is_short_form: bool = False) -> Row:
+    own = evidence or [0.0] * len(Evidence._fields)
+    return (1.0, *own, is_short_form, evidence is None, *Support())
+
+
+def rank(rows: Sequence[Row], weights: Mapping[str, float]) -> numpy.ndarray:
+    """Each candidate's probability. What they lack of 1 is the chance that none is right."""
+    logits = numpy.array(rows) @ [weights[name] for name in FEATURES]
+    return numpy.exp(logits - numpy.logaddexp.reduce(logits, initial=0.0))
+
+
+def fit_weights(
+    examples: Iterable[tuple[Choices, str]], start: Mapping[str, float] = DEFAULT_WEIGHTS
+) -> dict[str, float]:
+    """The likeliest weights near `start`. A lesson's right id may not be among its choices."""
+    from scipy.optimize import minimize
+
+    blocks, answers = [], []
+    for choices, answer in examples:
+        # A row of zeros, after the candidates, stands for none.
+        blocks.append(numpy.array([*choices.values(), [0.0] * len(FEATURES)]))
+        answers.append([*choices, answer].index(answer))
+    if not blocks:
+        return dict(start)
+    defaults, rows = numpy.array([start[name] for name in FEATURES]), numpy.concatenate(blocks)
+    sizes = numpy.array(list(map(len, blocks)))
+    starts = sizes.cumsum() - sizes
+    right = starts + answers
+
+    def loss(weights: numpy.ndarray) -> tuple[float, numpy.ndarray]:
+        logits, moved = rows @ weights, weights - defaults
+        logs = logits - numpy.logaddexp.reduceat(logits, starts).repeat(sizes)
+        gradient = numpy.exp(logs) @ rows - rows[right].sum(0) + _PRIOR * moved
+        return _PRIOR / 2 * moved @ moved - logs[right].sum(), gradient
+
+    fitted = minimize(loss, defaults, jac=True, method="L-BFGS-B").x
+    return dict(zip(FEATURES, fitted.tolist(), strict=True))

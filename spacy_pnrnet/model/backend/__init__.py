@@ -1,0 +1,1 @@
+"""PyTorch plumbing: devices, matrix products and the optimizer."""

@@ -1,0 +1,1 @@
+"""What the network reads: each Doc's words, windows and features."""

@@ -1,0 +1,80 @@
+"""Where each Doc's words and windows lie among the network's tokens."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import accumulate, chain, pairwise
+from typing import Any
+
+import numpy
+from spacy.tokens import Doc
+
+from ...network.settings import NetworkSettings
+from ...network.types import Window
+from ..encoders.word_encoder import WordEncoder
+from ..windows import Words, cut_sentences
+from .accents import composed_copy
+
+
+class Layout:
+    """The network sees the words of all Docs end to end, and no whitespace.
+
+    Making it is the host's share of reading a batch. Training passes each Doc's `words`, which
+    hold the windows and wordpieces from earlier epochs.
+    """
+
+    def __init__(
+        self,
+        docs: Sequence[Doc],
+        settings: NetworkSettings,
+        encoder: WordEncoder | None = None,
+        words: Sequence[Words] | None = None,
+    ):
+        self.given = docs
+        self.words = words or list(map(Words, docs))
+        pairs = list(zip(docs, self.words, strict=True))
+        self.docs = [doc if words.were_composed else composed_copy(doc) for doc, words in pairs]
+        self.token_indices = [words.indices for words in self.words]
+        # Each Doc's first word, and then the total.
+        self.offsets = [0, *accumulate(map(len, self.words))]
+        size, overhang = settings.max_window_length, settings.longest_mention - 1
+        if settings.reads_across_sentences:
+            cuts, sentences = [words.windows(size) for words in self.words], None
+        else:
+            cuts = sentences = [_cut_sentences(doc, words, size) for doc, words in pairs]
+            overhang = 0
+        self.windows = [
+            [
+                Window(start + c.start, len(c), min(c.stop + overhang, end - start) - c.start)
+                for c in own
+            ]
+            for own, (start, end) in zip(cuts, pairwise(self.offsets), strict=True)
+        ]
+        self.pieces = [] if encoder is None else encoder.cut(docs, self.words, sentences)
+
+    @property
+    def word_count(self) -> int:
+        return self.offsets[-1]
+
+    @cached_property
+    def all_windows(self) -> list[Window]:
+        return list(chain.from_iterable(self.windows))
+
+    def window_docs(self) -> Iterator[Doc]:
+        """Each window as a Doc. Together they have all the Docs' tokens, in order."""
+        for doc, indices, windows in zip(self.docs, self.token_indices, self.windows, strict=True):
+            yield from cut_doc(doc, [int(indices[w.start - windows[0].start]) for w in windows[1:]])
+
+
+def _cut_sentences(doc: Doc, words: Words, max_words: int) -> list[range]:
+    starts = words.indices.searchsorted(numpy.flatnonzero(doc.to_array("SENT_START") == 1))
+    if (key := ("sentences", max_words, starts.tobytes())) not in words.cache:
+        words.cache[key] = cut_sentences(words.texts, starts.tolist(), max_words)
+    return words.cache[key]
+
+
+def cut_doc(doc: Doc, cuts: Sequence[int]) -> list[Doc]:
+    """Copies of its parts, each of which but the first starts at a cut."""
+    # Without these, `as_doc` exports the whole Doc again for every part.
+    columns: Any = doc._get_array_attrs()
+    exported: dict[str, Any] = {"array_head": columns, "array": doc.to_array(columns)}
+    return [doc[a:b].as_doc(**exported) for a, b in pairwise([0, *cuts, len(doc)]) if a < b]

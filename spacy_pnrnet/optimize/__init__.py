@@ -1,1 +1,0 @@
-"""A faster copy of a pipeline: ONNX, pruning, and the comparison that it must pass."""

@@ -1,0 +1,173 @@
+"""The shape of the gold: which labels nest in which, and whether any mentions cross."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import combinations_with_replacement, product
+from typing import Any, Self
+
+import numpy
+from numpy.typing import NDArray
+from spacy.tokens import Doc
+
+from ...data.annotations.mentions import Mention, reading_order
+from ...data.annotations.span_groups import get_coverage, mentions
+from ...network.decode import DecodedSpans
+
+Pair = tuple[str, str]
+# Of each of two labels, in Docs that are complete for both, before absence counts as a rule.
+_ENOUGH_MENTIONS = 30
+_PAIRS_NAMED = 6
+_NESTS, _SHARES, _CROSSES = range(3)
+# After little training, a network likes "failure" better than the "renal failure" around it.
+WHOLE_SCORE = 0.5
+
+
+@dataclass(frozen=True)
+class NestingRules:
+    """It holds labels only. A mention with a gap neither shapes it nor is held to it."""
+
+    known: frozenset[Pair] = frozenset()  # sorted pairs with enough gold; the others are free
+    nests: frozenset[Pair] = frozenset()  # an outer label and an inner one
+    shares: frozenset[Pair] = frozenset()  # sorted pairs that have had the same extent
+    crosses: bool = False
+
+    def keep(self, found: DecodedSpans, labels: Sequence[str]) -> NDArray[numpy.bool_]:
+        """Whether each fits with all the likelier ones that are kept. They are in reading order.
+
+        But one that reaches `WHOLE_SCORE` beats its own parts, where they have its label.
+        Up to that score, filtering the result by a threshold gives what filtering first would.
+        """
+        classes, left, right, gaps, scores, _ = found
+        whole = numpy.flatnonzero(gaps == 0)
+        first, second = (whole[side] for side in _overlaps(left[whole], right[whole] + 1))
+        is_same = (left[first] == left[second]) & (right[first] == right[second])
+        relations = numpy.where(
+            is_same, _SHARES, numpy.where(right[second] > right[first], _CROSSES, _NESTS)
+        )
+        clash = _forbidden(self, tuple(labels))[relations, classes[first], classes[second]]
+        first, second, relations = first[clash], second[clash], relations[clash]
+        is_part = (relations == _NESTS) & (classes[first] == classes[second])
+        lost = set(second[is_part & (scores[first] >= WHOLE_SCORE)].tolist())
+        is_first_likelier = scores[first] >= scores[second]
+        winners, losers = numpy.where(is_first_likelier, [first, second], [second, first])
+        order = numpy.lexsort((winners, -scores[winners]))
+        for winner, loser in zip(winners[order].tolist(), losers[order].tolist(), strict=True):
+            if winner not in lost:
+                lost.add(loser)
+        kept = numpy.ones(len(scores), dtype=bool)
+        kept[list(lost)] = False
+        return kept
+
+    def widened(self, gold: Iterable[Mention]) -> Self:
+        """With what one text's mentions show."""
+        nests, shares, crosses = set(), set(), self.crosses
+        whole = sorted((mention for mention in gold if not mention.gaps), key=reading_order)
+        starts, ends = numpy.array([m.fragments[0] for m in whole], dtype=int).reshape(-1, 2).T
+        for first, second in (
+            (whole[a], whole[b]) for a, b in zip(*_overlaps(starts, ends), strict=True)
+        ):
+            if first.fragments == second.fragments:
+                shares.add(_sorted(first.label, second.label))
+            elif second.end > first.end:
+                crosses = True
+            else:
+                nests.add((first.label, second.label))
+        return replace(self, nests=self.nests | nests, shares=self.shares | shares, crosses=crosses)
+
+    def __str__(self) -> str:
+        if not self.known:
+            return "free, with too little complete gold to tell"
+        nests = [f"{inner} in {outer}" for outer, inner in sorted(self.nests)]
+        shares = [f"{a} with {b}" for a, b in sorted(self.shares) if a != b]
+        labels = sorted({label for pair in self.known for label in pair})
+        return "; ".join(
+            [
+                f"nests only {_some(nests)}" if nests else "no nesting",
+                f"shares an extent only {_some(shares)}" if shares else "no shared extents",
+                "mentions may cross" if self.crosses else "no crossing",
+                f"held for {_some(labels)}",
+            ]
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        pairs = {"known": self.known, "nests": self.nests, "shares": self.shares}
+        return {name: sorted(map(list, each)) for name, each in pairs.items()} | {
+            "crosses": self.crosses
+        }
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        known, nests, shares = (
+            frozenset((a, b) for a, b in saved[name]) for name in ("known", "nests", "shares")
+        )
+        return cls(known, nests, shares, saved["crosses"])
+
+
+class NestingEvidence:
+    """All that people marked shows what occurs. Only their complete gold shows what does not."""
+
+    def __init__(self, start: NestingRules):
+        self._seen = start
+        # The mentions of each label, by the labels that their Docs are complete for.
+        self._counts: dict[frozenset[str] | None, Counter[str]] = {}
+
+    def add(self, doc: Doc, spans_key: str) -> None:
+        gold, coverage = marked_by_people(doc, spans_key), get_coverage(doc, spans_key)
+        self._seen = self._seen.widened(gold)
+        if not coverage.partial:
+            whole = (mention.label for mention in gold if not mention.gaps)
+            self._counts.setdefault(coverage.labels, Counter()).update(whole)
+
+    def conclude(self, new_labels: Collection[str]) -> NestingRules:
+        """A pair of labels that the network knew already gets no new rule."""
+        labels = sorted({label for counts in self._counts.values() for label in counts})
+        pairs = combinations_with_replacement(labels, 2)
+        known = {p for p in pairs if any(map(new_labels.__contains__, p)) and self._is_enough(p)}
+        return replace(self._seen, known=self._seen.known | known)
+
+    def _is_enough(self, pair: Pair) -> bool:
+        both = [c for covered, c in self._counts.items() if covered is None or covered >= {*pair}]
+        return all(sum(counts[label] for counts in both) >= _ENOUGH_MENTIONS for label in pair)
+
+
+def marked_by_people(doc: Doc, spans_key: str) -> list[Mention]:
+    coverage = get_coverage(doc, spans_key)
+    return [
+        mention
+        for mention in (mentions(doc, spans_key) if coverage.is_by_people else ())
+        if mention.score is None or mention.label not in coverage.by_machine
+    ]
+
+
+def _overlaps(starts: NDArray, ends: NDArray) -> tuple[NDArray, NDArray]:
+    """The indices of each two that overlap, the earlier first. `starts` are sorted."""
+    places = numpy.arange(len(starts))
+    counts = (starts.searchsorted(ends) - places - 1).clip(min=0)
+    first = places.repeat(counts)
+    return first, numpy.arange(len(first)) + (places + 1 + counts - counts.cumsum())[first]
+
+
+@lru_cache(16)
+def _forbidden(shape: NestingRules, labels: tuple[str, ...]) -> NDArray[numpy.bool_]:
+    """By how two mentions overlap, the earlier one's class, and the later one's."""
+    table = numpy.zeros((3, len(labels) + 1, len(labels) + 1), dtype=bool)
+    for (a, outer), (b, inner) in product(enumerate(labels, start=1), repeat=2):
+        if (pair := _sorted(outer, inner)) in shape.known:
+            table[:, a, b] = (
+                (outer, inner) not in shape.nests,
+                pair not in shape.shares,
+                not shape.crosses,
+            )
+    return table
+
+
+def _sorted(a: str, b: str) -> Pair:
+    return (a, b) if a <= b else (b, a)
+
+
+def _some(names: Iterable[str]) -> str:
+    names = list(names)
+    more = f" and {len(names) - _PAIRS_NAMED} more" if len(names) > _PAIRS_NAMED else ""
+    return ", ".join(names[:_PAIRS_NAMED]) + more

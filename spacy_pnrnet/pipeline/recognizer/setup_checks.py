@@ -1,0 +1,62 @@
+"""Faults of configuration that would otherwise train or tag quietly, and wrongly."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from spacy.language import Language
+from spacy.tokenizer import Tokenizer
+from spacy.util import logger, resolve_dot_names
+
+from ...data.annotations.span_groups import describe_annotations
+from ...data.records.conversion_report import recorded_options
+from ...data.records.options import TokenizerKind
+from ...data.tokenizer import refine_tokenizer
+from ...errors import InputError
+
+
+def follow_corpus_tokenizer(nlp: Language) -> None:
+    """`convert` may have chosen the fine tokenizer, which a config for `spacy train` lacks."""
+    path = nlp.config.interpolate()["paths"].get("train")
+    is_fine = path and recorded_options(Path(path)).get("tokenizer") is TokenizerKind.FINE
+    if is_fine and isinstance(nlp.tokenizer, Tokenizer):
+        refine_tokenizer(nlp)
+
+
+def check_score_weights(nlp: Language, name: str, spans_key: str) -> None:
+    weights = nlp.config["training"]["score_weights"]
+    prefix = f"spans_{spans_key}_"
+    if not any(weights.get(prefix + measure) for measure in "prf"):
+        logger.warning(
+            "%s: [training.score_weights] gives no weight to its scores, so they will not "
+            "choose model-best. Add `%sf = 1.0` there.",
+            name,
+            prefix,
+        )
+
+
+def check_dev_corpus(nlp: Language, name: str, spans_key: str) -> None:
+    """Without gold there, every checkpoint would score the same."""
+    config = nlp.config.interpolate()
+    path = config["paths"].get("dev")
+    if not (path and Path(path).exists()):
+        return
+    (corpus,) = resolve_dot_names(config, [config["training"]["dev_corpus"]])
+    if not any(spans_key in example.reference.spans for example in corpus(nlp)):
+        found = describe_annotations(example.reference for example in corpus(nlp))
+        raise InputError(
+            f"{path}: {name} found no gold to score against in doc.spans[{spans_key!r}]. {found}"
+        )
+
+
+@contextmanager
+def naming_damage(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+    except ValueError as error:
+        raise InputError(
+            f"{place}: the saved component is cut short or damaged, or its config has been changed "
+            f"to another model ({error}). Copy or install it again."
+        ) from error

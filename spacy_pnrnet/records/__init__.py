@@ -1,1 +1,0 @@
-"""What every reader and writer stands on: opened files, records, offsets and options."""

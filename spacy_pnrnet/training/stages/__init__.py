@@ -1,0 +1,1 @@
+"""The stages that change the pipeline: label, fit, self-train and finish."""

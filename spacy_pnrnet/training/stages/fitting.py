@@ -1,0 +1,175 @@
+"""The steps of training. A resumed run takes the same ones as a run that never stopped."""
+
+import math
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice, repeat
+from random import Random
+from typing import Any
+
+from spacy.language import Language
+from spacy.schemas import ConfigSchemaTraining
+from spacy.training import Example
+from spacy.training.loop import subdivide_batch
+from spacy.util import registry
+from thinc.api import fix_random_seed
+from wasabi import msg
+
+from ...model.encoders.layers import find_encoder
+from ...model.windows import Words
+from ...pipeline.loading import find_span_pipe, trained_pipes
+from ...util.progress import track
+from ..recipe import Recipe
+from ..weak.augmentation import Augmentation
+from .checkpoints import Checkpoints
+from .dev_scores import DevScore, DevSet
+
+_WORDPIECE_COUNT = "spacy_pnrnet.wordpiece_count.v1"
+Batch = list[Example]
+
+
+def make_batcher(nlp: Language, size: int) -> Callable[[Sequence[Example]], Iterator[Batch]]:
+    """Wordpieces are counted by the pipeline's own tokenizer, which needs no download."""
+    config = nlp.config.interpolate()["training"]["batcher"] | ({"size": size} if size else {})
+    if (config.get("get_length") or {}).get("@misc") != _WORDPIECE_COUNT:
+        return registry.resolve({"batcher": config})["batcher"]
+    make, _ = registry.batchers.get(config.pop("@batchers")), config.pop("get_length")
+    encoder = next(filter(None, (find_encoder(pipe.model) for pipe in trained_pipes(nlp))), None)
+
+    def count(example: Example) -> int:
+        return encoder.wordpiecer.count(Words.of_example(example)) if encoder else len(example)
+
+    return make(**registry.resolve(config), get_length=count)
+
+
+def fit_schedule(training: dict[str, Any], steps: int, warmup: float) -> None:
+    """Fit the learning rate of a config's [training] block to this many steps."""
+    rate, training["max_steps"] = training["optimizer"].get("learn_rate"), steps
+    for name, value in (("total_steps", steps), ("warmup_steps", math.ceil(steps * warmup))):
+        if isinstance(rate, dict) and name in rate:
+            rate[name] = value
+
+
+class Trainer:
+    """A fresh optimizer of the config's, for this many steps at this share of its rate."""
+
+    def __init__(
+        self, nlp: Language, steps: int, warmup: float, augmentation: Augmentation, rate: float = 1
+    ):
+        training = nlp.config.interpolate()["training"]
+        training["batcher"].pop("get_length", None)
+        fit_schedule(training, steps, warmup)
+        self.settings = registry.resolve(training, schema=ConfigSchemaTraining)
+        self.nlp, self.augmentation, self.rate, self.key = (
+            nlp,
+            augmentation,
+            rate,
+            find_span_pipe(nlp).key,
+        )
+        self.optimizer, dropout = self.settings["optimizer"], self.settings["dropout"]
+        self.dropouts = repeat(dropout) if isinstance(dropout, int | float) else dropout
+        self.losses: dict[str, float] = {}
+
+    def update(self, batch: Batch, rng: Random) -> None:
+        nlp, settings, dropout = self.nlp, self.settings, next(self.dropouts)
+        noisy = [self.augmentation.swap(nlp, example, self.key, rng) for example in batch]
+        with self.augmentation.masking(nlp):
+            for part in subdivide_batch(noisy, settings["accumulate_gradient"]):
+                nlp.update(
+                    part,
+                    drop=dropout,
+                    losses=self.losses,
+                    sgd=False,  # type: ignore[arg-type]
+                    exclude=settings["frozen_components"],
+                    annotates=settings["annotating_components"],
+                )
+        whole = self.optimizer.learn_rate
+        self.optimizer.learn_rate = whole * self.rate
+        for pipe in trained_pipes(nlp):
+            pipe.finish_update(self.optimizer)
+        self.optimizer.learn_rate = whole
+        self.optimizer.step_schedules()
+
+
+def fit(
+    nlp: Language,
+    examples: Sequence[Example],
+    dev: DevSet,
+    recipe: Recipe,
+    augmentation: Augmentation,
+    checkpoints: Checkpoints,
+) -> DevScore:
+    """Leave `nlp` at its best checkpoint, or without dev its last."""
+    seed, batcher = (
+        nlp.config.interpolate()["training"]["seed"] or 0,
+        make_batcher(nlp, recipe.batch_size),
+    )
+
+    def draw_batches() -> Iterator[tuple[int, Batch]]:
+        order, shuffled = Random(seed), list(examples)
+        for epoch in range(sys.maxsize):
+            order.shuffle(shuffled)
+            yield from ((epoch, batch) for batch in batcher(shuffled))
+
+    in_epoch = next(step for step, (epoch, _) in enumerate(draw_batches()) if epoch)
+    interval = math.ceil(max(recipe.epochs * in_epoch, recipe.fewest_steps) / recipe.checkpoints)
+    total = interval * recipe.checkpoints
+    fit_schedule(nlp.config["training"], total, recipe.warmup)
+    nlp.config["training"]["eval_frequency"] = interval
+    trainer = Trainer(nlp, total, recipe.warmup, augmentation)
+    fix_random_seed(seed)
+    progress = checkpoints.restore(nlp, trainer.optimizer) or {"step": 0, "best": None}
+    done = progress["step"]
+    msg.info(f"Training for {total:,} steps" + f", carrying on from {done:,}" * bool(done))
+    for _ in islice(trainer.dropouts, done):
+        trainer.optimizer.step_schedules()
+
+    log, finish_log = _open_logger(nlp, trainer.settings)
+    began, words = time.monotonic(), 0
+    batches = track(islice(draw_batches(), done, total), "Training", total - done, "steps")
+    for step, (epoch, batch) in enumerate(batches, start=done + 1):
+        if trainer.settings["before_update"]:
+            trainer.settings["before_update"](nlp, {"step": step - 1, "epoch": epoch})
+        trainer.update(batch, Random(f"{seed} {step}"))
+        words += sum(map(len, batch))
+        if step % interval:
+            continue
+        with nlp.use_params(trainer.optimizer.averages):
+            score = dev.evaluate(nlp) if dev.is_held_out or step == total else None
+            # Of equals, the later: a small dev set is satisfied before all has been learned.
+            if score and score.value >= (progress["best"] or [0])[0]:
+                progress.update(best=score, best_step=step)
+                checkpoints.save_weights(nlp, "best")
+        checkpoints.save_last(nlp, trainer.optimizer, progress | {"step": step})
+        print(f"Step {step:,} of {total:,}: {_describe(nlp, trainer.losses, score)}")
+        figures = score.figures if score else {}
+        log(
+            {"step": step, "epoch": epoch, "losses": trainer.losses, "checkpoints": []}
+            | {"score": figures.get("f"), "seconds": int(time.monotonic() - began), "words": words}
+            | {"other_scores": {f"spans_{trainer.key}_{k}": v for k, v in figures.items()}}
+        )
+        trainer.losses = {}
+    finish_log()
+    checkpoints.load_weights(nlp, "best")
+    nlp.meta["training"].update(steps=progress["best_step"], resumed_at_step=done)
+    return DevScore(*progress["best"])
+
+
+def _open_logger(nlp: Language, settings: dict[str, Any]) -> tuple:
+    """The config's, such as one for an experiment tracker. Our own lines replace the console's."""
+    if nlp.config["training"]["logger"]["@loggers"].startswith("spacy.ConsoleLogger"):
+        return lambda info: None, lambda: None
+    with nlp.select_pipes(disable=settings["frozen_components"]):
+        return settings["logger"](nlp, sys.stdout, sys.stderr)
+
+
+def _describe(nlp: Language, losses: dict[str, float], score: DevScore | None) -> str:
+    name = find_span_pipe(nlp).name
+    parts = {key.removeprefix(f"{name}_"): loss for key, loss in losses.items() if key != name}
+    named = ", ".join(f"{key} {loss:,.0f}" for key, loss in parts.items() if loss)
+    return (
+        f"{score}; " * bool(score)
+        + f"loss {losses.get(name, 0):,.0f}"
+        + f" ({named})" * bool(named)
+    )

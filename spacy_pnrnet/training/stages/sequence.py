@@ -1,0 +1,80 @@
+"""What follows the recipe, over one pipeline in memory: label, fit, self-train, finish."""
+
+from collections.abc import Sequence
+
+from spacy.language import Language
+
+from ...data.annotations.span_groups import get_coverage
+from ...errors import InputError
+from ...model.thinc_model import get_shim
+from ...pipeline.loading import find_pnrnet, find_span_pipe
+from ..recipe import Recipe
+from ..weak.augmentation import Augmentation
+from ..weak.labellers import Labeller, SelfLabeller, TermLabeller
+from .checkpoints import Checkpoints
+from .dev_scores import DevSet
+from .examples import initialize, make_examples
+from .fine_tuning import copy_weights, mix_with_base
+from .finishing import finish, undo_finish
+from .fitting import fit
+from .labelling import TrainingData, keep_lexicon, label
+from .self_training import self_train
+
+
+class NothingLearned(InputError):
+    """No checkpoint scored above the untrained pipeline, or the base."""
+
+
+def run_stages(
+    nlp: Language,
+    data: TrainingData,
+    labellers: Sequence[Labeller],
+    recipe: Recipe,
+    checkpoints: Checkpoints,
+) -> None:
+    """Leave `nlp` ready to save, with an account of the run in its meta."""
+    _, pipe, key = find_span_pipe(nlp)
+    terms = next((each for each in labellers if isinstance(each, TermLabeller)), None)
+    if data.is_base:
+        undo_finish(nlp, recipe)
+    if find_pnrnet(nlp):
+        get_shim(pipe.model).configure(consistency_weight=recipe.consistency_weight)
+    may_tie = data.is_base and data.has_new_labels(nlp)
+    facts = nlp.meta["training"] = {"epochs": recipe.epochs}
+
+    train, facts["taught_labels"] = label(nlp, data, labellers, recipe)
+    dev = DevSet(data.dev, train, recipe.threshold)
+    keep_lexicon(nlp, data, terms, recipe)
+    if data.is_base:
+        base, examples = copy_weights(nlp), make_examples(nlp, train)
+        pipe.add_labels_from(lambda: examples)
+    else:
+        examples = initialize(nlp, train, data.sourced)
+    start = dev.evaluate(nlp)
+    scores = {"the base": start} if data.is_base else {}
+
+    augmentation = Augmentation(recipe.masking, recipe.swapping, terms.phrases() if terms else {})
+    score = scores["fitting"] = fit(nlp, examples, dev, recipe, augmentation, checkpoints)
+    if data.is_base and recipe.base_shares:
+        score = scores["mixing with the base"] = mix_with_base(nlp, base, recipe.base_shares, dev)
+    if not score.has_risen_from(start, may_tie=may_tie):
+        checkpoints.remove()
+        raise NothingLearned(
+            f"Training learned nothing: it began with {start} and never rose above that, so no "
+            "pipeline was saved or replaced. Try more epochs or more data, and look at what "
+            "`spacy pnrnet check` says."
+        )
+
+    if recipe.rounds and find_pnrnet(nlp):
+        if not any(labeller.finds_all for labeller in labellers):
+            labellers = [*labellers, SelfLabeller(nlp, pipe.labels, train, key)]
+        covered = ((example, get_coverage(example.reference, key)) for example in examples)
+        gold = [example for example, c in covered if c.is_by_people and not c.is_partly_marked]
+        score = scores["self-training"] = self_train(
+            nlp, gold, data, labellers, dev, score, recipe, augmentation, checkpoints
+        )
+
+    scores |= finish(nlp, dev, score, recipe)
+    facts["dev_f"] = {stage: each.figures["f"] for stage, each in scores.items() if each.figures}
+    if find_pnrnet(nlp):
+        pipe.trained_on.update(data.inherited)

@@ -1,0 +1,1 @@
+"""Weak supervision: pseudo-labels from term lists and models, and data augmentation."""

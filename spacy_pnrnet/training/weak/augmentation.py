@@ -1,0 +1,111 @@
+"""Noise, so that a network learns from contexts and does not just memorise a few mentions."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from random import Random
+from typing import Any, Self
+
+from spacy.language import Language
+from spacy.tokens import Doc, Span
+from spacy.training import Example
+
+from ...data.annotations.span_groups import get_coverage, mentions, set_mentions
+from ...model.encoders.layers import find_encoder
+from ...model.inputs.whole_doc import carry_to_variant
+from ...pipeline.loading import trained_pipes
+from ...util.digests import WHOLE_DIGEST, doc_digest
+
+# A machine's mention is moved only if it is this sure.
+_SURE = 0.9
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    masked_share: float  # of the wordpieces
+    swapped_share: float  # of the mentions
+    terms: Mapping[str, Sequence[str]]  # by label, to swap in
+
+    @contextmanager
+    def masking(self, nlp: Language) -> Iterator[None]:
+        """Hide some wordpieces from each embedded transformer, in training only."""
+        encoders = list(filter(None, (find_encoder(pipe.model) for pipe in trained_pipes(nlp))))
+        own = [encoder.masked_share for encoder in encoders]
+        for encoder in encoders:
+            encoder.masked_share = self.masked_share
+        try:
+            yield
+        finally:
+            for encoder, share in zip(encoders, own, strict=True):
+                encoder.masked_share = share
+
+    def with_mentions(self, docs: Iterable[Doc], key: str) -> Self:
+        """For a label that has no terms, the Docs' surest mentions stand in."""
+        found = defaultdict(set)
+        for doc in docs:
+            for span in _swappable(doc, key):
+                found[span.label_].add(" ".join(span.text.split()))
+        own = {label: sorted(strings) for label, strings in found.items()}
+        return replace(self, terms=own | dict(self.terms))
+
+    def swap(self, nlp: Language, example: Example, key: str, rng: Random) -> Example:
+        """Put terms of the same label in the place of some mentions."""
+        chosen = {
+            span.start: (span, _like(span, rng.choice(self.terms[span.label_])))
+            for span in (_swappable(example.reference, key) if self.terms else ())
+            if span.label_ in self.terms and rng.random() < self.swapped_share
+        }
+        return _swap(nlp, example, key, chosen) if chosen else example
+
+
+def _swap(
+    nlp: Language, example: Example, key: str, chosen: Mapping[int, tuple[Span, str]]
+) -> Example:
+    doc = example.reference
+    words: list[str] = []
+    spaces: list[bool] = []
+    places, place = {}, 0  # of the old tokens' edges among the new
+    while place < len(doc):
+        places[place] = len(words)
+        old, term = chosen.get(place, (doc[place : place + 1], None))
+        tokens: Any = old if term is None else nlp.make_doc(term)
+        words += [token.text for token in tokens]
+        spaces += [bool(token.whitespace_) for token in tokens]
+        spaces[-1], place = bool(old[-1].whitespace_), old.end
+    places[len(doc)] = len(words)
+    reference = Doc(nlp.vocab, words=words, spaces=spaces)
+    predicted = reference.copy()
+    moved = (reference[places[span.start] : places[span.end]] for span in doc.spans[key])
+    pairs = zip(mentions(doc, key), moved, strict=True)
+    found = (replace(m, fragments=((span.start_char, span.end_char),)) for m, span in pairs)
+    set_mentions(reference, found, key, coverage=get_coverage(doc, key))
+    reference.user_data[WHOLE_DIGEST] = doc_digest(doc)
+    carry_to_variant(example.predicted, predicted)
+    return Example(predicted, reference)
+
+
+def _swappable(doc: Doc, key: str) -> Iterator[Span]:
+    """Not a mention with an attribute, which may lie in its own words, as in "afebrile"."""
+    spans, found = list(doc.spans.get(key, ())), mentions(doc, key)
+    if get_coverage(doc, key).rejected or any(mention.gaps for mention in found):
+        return
+    for span, mention in zip(spans, found, strict=True):
+        is_plain = span.text.strip() and not mention.attribute_values
+        if is_plain and (mention.score or 1) >= _SURE and _is_innermost(span, spans):
+            yield span
+
+
+def _is_innermost(span: Span, spans: Sequence[Span]) -> bool:
+    """Whether each other span that touches it holds it and more."""
+    touching = (other for other in spans if other.start < span.end and span.start < other.end)
+    holds = [o.start <= span.start and span.end <= o.end and len(o) > len(span) for o in touching]
+    return holds.count(False) == 1
+
+
+def _like(span: Span, term: str) -> str:
+    """Lists capitalise their entries, which running text may not."""
+    words = term.split()
+    if span.text[:1].islower():
+        words = [word.lower() if word.istitle() and len(word) > 3 else word for word in words]
+    return " ".join(words)

@@ -1,0 +1,190 @@
+"""What marks mentions besides people: a term list, a teacher, a base, and the pipeline itself."""
+
+from abc import ABC, abstractmethod
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from itertools import chain
+
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ...data.annotations.attributes import AttributeUse
+from ...data.annotations.coverage import Coverage
+from ...data.annotations.mentions import Mention
+from ...data.annotations.nesting import find_parents
+from ...data.annotations.span_groups import (
+    dropped_mentions,
+    ents_as_mentions,
+    get_coverage,
+    mentions,
+    set_mentions,
+)
+from ...data.corpus.repair.labels import rename_label
+from ...data.tokenizer import untagged_copy
+from ...evaluation.threshold import lowered_threshold, threshold_holder
+from ...lexicon.matching import TermMatcher
+from ...lexicon.term_lists.usage import TermUsage
+from ...pipeline.loading import find_pnrnet
+from ...util.digests import text_digest
+from ...util.progress import track
+from . import pseudo_labels
+from .pseudo_labels import LOWEST_SCORE, add_matches, add_pseudo_labels, coverage_of
+
+# Gold with this many mentions, and next to none inside another, says that matches must not nest.
+_FEWEST_FOR_FLAT, _NESTED_SHARE = 50, 0.01
+
+
+class Labeller(ABC):
+    labels: set[str]
+    own_labels: Collection[str] = ()  # before --labels renamed them
+    finds_all = True  # or else a span that it leaves unmarked may still be a mention
+
+    @abstractmethod
+    def find(self, docs: Sequence[Doc], key: str) -> list[list[Mention]]: ...
+
+    def labels_for(self, coverage: Coverage) -> Collection[str]:
+        return self.labels
+
+    def label(self, docs: Sequence[Doc], key: str) -> None:
+        """Mark in each Doc what its gold leaves open."""
+        for doc, found in zip(docs, self.find(docs, key), strict=True):
+            labels = self.labels_for(coverage_of(doc, key))
+            add_pseudo_labels(doc, key, found, labels, listed=not self.finds_all)
+
+
+class TermLabeller(Labeller):
+    finds_all = False
+
+    def __init__(self, matcher: TermMatcher, gold: Sequence[Doc], key: str):
+        """It drops the terms that the gold contradicts, and nests only as the gold does."""
+        self.matcher, self.labels, self.usage = matcher, set(matcher.labels), TermUsage()
+        self._counted: set[bytes] = set()
+        count, nested = 0, Counter[tuple[str, str]]()
+        used = self.labels & {mention.label for doc in gold for mention in mentions(doc, key)}
+        for doc, matches in zip(gold, self.find(gold, key), strict=True):
+            judged, own = set(filter(get_coverage(doc, key).is_complete, used)), mentions(doc, key)
+            self.usage.compare(doc.text, (m for m in matches if m.label in judged), own)
+            count += len(own) * (judged == self.labels)
+            pairs = zip(own, find_parents(own), strict=True)
+            nested.update((m.label, own[parent].label) for m, parent in pairs if parent is not None)
+        matcher.excluded.update(self.usage.contradicted)
+        least = _NESTED_SHARE * count
+        matcher.nests = count < _FEWEST_FOR_FLAT or nested.total() > least
+        matcher.nested_labels = {label for label in self.labels if nested[label, label] > least}
+
+    def find(self, docs: Sequence[Doc], key: str) -> list[list[Mention]]:
+        found = list(map(self.matcher, docs))
+        for doc, matches in zip(docs, found, strict=True):
+            if (digest := text_digest(doc.text)) not in self._counted:
+                self._counted.add(digest)
+                self.usage.add(doc.text, matches)
+        return found
+
+    def phrases(self) -> dict[str, list[str]]:
+        by_label, matcher = defaultdict(list), self.matcher
+        for label, term, *_ in matcher.terms:
+            if isinstance(term, str) and (label, matcher.key(term)) not in matcher.excluded:
+                by_label[label].append(term)
+        return dict(by_label)
+
+
+class TeacherLabeller(Labeller):
+    """Its silence on a label counts once it has used it. It may be slow, so it is asked once."""
+
+    def __init__(self, nlp: Language, renaming: Sequence[str]):
+        self.nlp, self.renaming, self.labels = nlp, renaming, set()
+        self.own_labels: set[str] = set()
+        self._answers: dict[str, list[Mention]] = {}
+
+    def find(self, docs: Sequence[Doc], key: str) -> list[list[Mention]]:
+        texts = [doc.text for doc in docs if doc.text not in self._answers]
+        for text, found in zip(texts, tag(self.nlp, texts), strict=True):
+            renamed = ((m, rename_label(m.label, self.renaming)) for m in found)
+            self._answers[text] = [replace(m, label=label) for m, label in renamed if label]
+            self.own_labels.update(mention.label for mention in found)
+            self.labels.update(mention.label for mention in self._answers[text])
+        return [add_matches(self._answers[doc.text], mentions(doc, key)) for doc in docs]
+
+
+class BaseLabeller(Labeller):
+    """It stands in for the labels and attributes that nobody annotated, so that they are kept."""
+
+    def __init__(self, nlp: Language, labels: Iterable[str], *, soft: bool):
+        self.nlp, self.labels, self.soft = nlp, set(labels), soft
+
+    def labels_for(self, coverage: Coverage) -> Collection[str]:
+        return [label for label in self.labels if not coverage.is_marked(label)]
+
+    def find(self, docs: Sequence[Doc], key: str) -> list[list[Mention]]:
+        return list(tag(self.nlp, [untagged_copy(self.nlp, doc) for doc in docs], soft=self.soft))
+
+
+class SelfLabeller(Labeller):
+    """The pipeline in training, held to as many mentions as its training Docs lead it to expect."""
+
+    def __init__(self, nlp: Language, labels: Iterable[str], train: Sequence[Doc], key: str):
+        self.nlp, self.labels = nlp, set(labels)
+        found, tokens = defaultdict[str, float](float), Counter[str]()
+        for doc in train:
+            coverage = get_coverage(doc, key)
+            tokens.update(dict.fromkeys(filter(coverage.is_marked, self.labels), len(doc)))
+            for mention in mentions(doc, key):
+                share = 1 - coverage.missing_share(mention.label)
+                found[mention.label] += (mention.score or 1) / share
+        self.rates = {label: found[label] / count for label, count in tokens.items()}
+
+    def find(self, docs: Sequence[Doc], key: str) -> list[list[Mention]]:
+        found = [
+            add_matches(pseudo_labels.pool(doc.text, own), mentions(doc, key))
+            for doc, own in zip(docs, self._tag(docs), strict=True)
+        ]
+        evens = {
+            label: pseudo_labels.find_even_score(
+                (m for m in chain(*found) if m.label == label), rate * sum(map(len, docs))
+            )
+            for label, rate in self.rates.items()
+        }
+        return [pseudo_labels.sharpen(each, evens) for each in found]
+
+    def even_threshold(self, docs: Sequence[Doc]) -> float:
+        """At which it finds as many mentions as there should be."""
+        expected = sum(self.rates.values()) * sum(map(len, docs))
+        return round(20 * pseudo_labels.find_even_score(chain(*self._tag(docs)), expected)) / 20
+
+    def _tag(self, docs: Sequence[Doc]) -> Iterator[list[Mention]]:
+        return tag(self.nlp, [untagged_copy(self.nlp, doc) for doc in docs])
+
+
+def tag(nlp: Language, texts: Sequence[str | Doc], *, soft: bool = True) -> Iterator[list[Mention]]:
+    """What any pipeline finds: if `soft`, with what is under its threshold too."""
+    pnrnet = find_pnrnet(nlp)
+    with ExitStack() as stack:
+        for name, pipe in nlp.pipeline:
+            is_scored = pipe is pnrnet or nlp.get_pipe_meta(name).factory == "spancat"
+            if soft and is_scored and threshold_holder(pipe)["threshold"] > LOWEST_SCORE:
+                stack.enter_context(lowered_threshold(pipe, LOWEST_SCORE))
+        for doc in nlp.pipe(track(texts, "Labelling"), batch_size=16):
+            if pnrnet:
+                # Spelled out, so that an attribute's absence is taught too.
+                found = mentions(doc, pnrnet.spans_key)
+                absent = [dict.fromkeys(pnrnet.attributes_of(m.label), False) for m in found]
+                pairs = zip(found, absent, strict=True)
+                yield [replace(m, attributes={**none, **m.attributes}) for m, none in pairs]
+            else:
+                found = [*chain(*(mentions(doc, key) for key in doc.spans)), *ents_as_mentions(doc)]
+                yield list({m.key: m for m in reversed(found) if m.label}.values())
+
+
+def leave_open(docs: Iterable[Doc], train: Sequence[Doc], key: str) -> None:
+    """Take the labels and attributes that `train` never uses as not annotated, for a labeller."""
+    used = [mention for doc in train for mention in mentions(doc, key)]
+    labels, names = {mention.label for mention in used}, AttributeUse(used).counts.keys()
+    for doc in docs:
+        own, coverage = mentions(doc, key), get_coverage(doc, key)
+        if coverage.labels is None:
+            coverage = replace(coverage, labels=frozenset(labels | {m.label for m in own}))
+        if coverage.attributes is None:
+            coverage = replace(coverage, attributes=frozenset({*names, *AttributeUse(own).counts}))
+        set_mentions(doc, own, key, dropped=dropped_mentions(doc, key), coverage=coverage)

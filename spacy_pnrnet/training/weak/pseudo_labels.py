@@ -1,0 +1,118 @@
+"""From a machine's scored mentions to a Doc that can be trained on."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from spacy.tokens import Doc
+
+from ...data.annotations.coverage import Coverage
+from ...data.annotations.mentions import Mention, reading_order
+from ...data.annotations.span_groups import dropped_mentions, get_coverage, mentions, set_mentions
+from ...lexicon.abbreviations import follow_definitions
+
+LOWEST_SCORE = 0.05
+UNANNOTATED = Coverage(labels=frozenset())
+# Whatever the expected count, the score that counts as an even chance stays between these.
+_EVEN_SCORES = (0.1, 0.7)
+
+
+def _score(mention: Mention) -> float:
+    return 1.0 if mention.score is None else mention.score
+
+
+def _holds(outer: Mention, inner: Mention) -> bool:
+    is_around = outer.start <= inner.start and inner.end <= outer.end
+    return is_around and outer.fragments != inner.fragments
+
+
+def coverage_of(doc: Doc, key: str) -> Coverage:
+    return get_coverage(doc, key) if key in doc.spans else UNANNOTATED
+
+
+def add_pseudo_labels(
+    doc: Doc, key: str, found: Sequence[Mention], labels: Collection[str], *, listed: bool = False
+) -> None:
+    """Fill what the Doc's gold leaves open of `labels`. People's marks and rejections stand.
+
+    With `listed`, `found` is only some of those labels' mentions. Without, it is all of them, and
+    takes the place of what a list has marked.
+    """
+    coverage = coverage_of(doc, key)
+    filled = {label for label in labels if not coverage.is_complete(label)}
+    # On the gold's own mentions, a machine fills the attributes that nobody annotated.
+    attributes = {mention.key: mention.attributes for mention in found}
+    given = []
+    for mention in mentions(doc, key):
+        pairs = attributes.get(mention.key, {}).items()
+        more = {name: value for name, value in pairs if not coverage.has_attribute(name)}
+        if mention.score is None or mention.label not in filled:
+            given.append(replace(mention, attributes={**more, **mention.attributes}))
+    wrong = {mention.key for mention in coverage.rejected}
+    added = [
+        replace(new, score=_score(new))
+        for new in found
+        if new.label in filled
+        and new.key not in wrong
+        and doc.char_span(new.start, new.end) is not None
+        and all(_holds(m, new) or _holds(new, m) for m in given if m.overlaps(new))
+    ]
+    if listed:
+        coverage = replace(coverage, listed=coverage.listed | filled)
+    else:
+        taught = coverage.taught | filled
+        coverage = replace(coverage, taught=taught, listed=coverage.listed - filled)
+    everything = sorted([*given, *added], key=reading_order)
+    set_mentions(doc, everything, key, dropped=dropped_mentions(doc, key), coverage=coverage)
+
+
+def pool(text: str, found: Sequence[Mention]) -> list[Mention]:
+    """A string seldom changes its meaning within a text, so its found share their evidence."""
+    strings = [mention.text_in(text).lower() for mention in found]
+    places, totals = defaultdict(set), defaultdict[tuple[str, str], float](float)
+    for mention, string in zip(found, strings, strict=True):
+        places[string].add(mention.fragments)
+        totals[string, mention.label] += _score(mention)
+    pooled = [
+        replace(
+            mention,
+            score=(_score(mention) + totals[string, mention.label] / len(places[string])) / 2,
+        )
+        for mention, string in zip(found, strings, strict=True)
+    ]
+    return follow_definitions(text, pooled)
+
+
+def add_matches(found: Sequence[Mention], matches: Sequence[Mention]) -> list[Mention]:
+    """A match is believed, unless it is only a part of what the pipeline is surer of."""
+    sure = {mention.key: mention for mention in found if _score(mention) > 0.5}
+    believed = [m for m in matches if m.key in sure or not any(_holds(s, m) for s in sure.values())]
+    forced = [match for match in believed if match.key not in sure]
+
+    def is_rival(mention: Mention, match: Mention) -> bool:
+        is_alike = mention.label == match.label or mention.fragments == match.fragments
+        return mention.overlaps(match) and is_alike
+
+    kept = [mention for mention in found if not any(is_rival(mention, m) for m in forced)]
+    return list({mention.key: mention for mention in (*kept, *believed)}.values())
+
+
+def find_even_score(found: Iterable[Mention], expected: float) -> float:
+    """The score that as many found reach as there should be mentions.
+
+    A pipeline finds too few in text that is new to it, and would teach itself to find fewer still.
+    """
+    scores = sorted(map(_score, found), reverse=True)
+    low, high = _EVEN_SCORES
+    return min(max(scores[round(expected)] if round(expected) < len(scores) else 0, low), high)
+
+
+def sharpen(found: Iterable[Mention], evens: Mapping[str, float]) -> list[Mention]:
+    """Move the odds so that each label's score in `evens` is an even chance, and square them."""
+    sharpened = []
+    for mention in found:
+        even = evens.get(mention.label, 0.5)
+        right, wrong = (_score(mention) / even) ** 2, ((1 - _score(mention)) / (1 - even)) ** 2
+        if (score := right / (right + wrong)) >= LOWEST_SCORE:
+            sharpened.append(replace(mention, score=score))
+    return sharpened

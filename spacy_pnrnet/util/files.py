@@ -1,0 +1,117 @@
+"""Outputs that appear whole or not at all, have one writer, and never replace an input."""
+
+import glob
+import secrets
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from ..errors import InputError
+
+PARTIAL_PREFIX = ".partial-"
+
+
+def require_apart(outputs: Iterable[Path | None], inputs: Iterable[Path | str | None]) -> None:
+    """Refuse an output that is an input, holds one, or is another output. None is passed over."""
+    taken = [Path(path) for path in inputs if path is not None and Path(path).exists()]
+    earlier: set[Path] = set()
+    for output in filter(None, outputs):
+        place = output.resolve()
+        if place in earlier:
+            raise InputError(f"{output}: it is named for two outputs. Name another.")
+        earlier.add(place)
+        for path in taken if output.exists() else ():
+            found = path.resolve()
+            if output.samefile(path) or found.is_relative_to(place) or place.is_relative_to(found):
+                raise InputError(
+                    f"{output}: the output would replace the input {path}, or a part of it. "
+                    "Name another."
+                )
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Be the only writer of this file or folder, and clear what a killed writer left of it."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(path.with_name(f".{path.name}.lock"), is_singleton=True)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"{path}: another run is writing it. Wait, or name another.") from None
+    try:
+        if lock.lock_counter == 1:
+            for leftover in path.parent.glob(f"{PARTIAL_PREFIX}{glob.escape(path.name)}.????????"):
+                _rescue(leftover, path)
+                shutil.rmtree(leftover)
+        yield
+    finally:
+        if lock.lock_counter == 1:
+            with suppress(OSError):  # Windows cannot while it is held, and does so on release.
+                Path(lock.lock_file).unlink()
+        lock.release()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Where to write a file or folder that takes `path`'s place and mode if the block ends well.
+
+    A folder keeps its hidden entries, such as `.git`.
+    """
+    path = path.resolve()  # A link stays a link.
+    with locked(path), staging(path) as folder:
+        partial = folder / path.name
+        yield partial
+        if path.exists():
+            shutil.copymode(path, partial)
+        if path.is_dir() and partial.is_dir():
+            path.rename(_replaced(folder, path))
+        partial.replace(path)
+
+
+@contextmanager
+def staging(path: Path) -> Iterator[Path]:
+    """A temporary folder beside `path`. What is moved out of it has the usual permissions."""
+    folder = path.with_name(f"{PARTIAL_PREFIX}{path.name}.{secrets.token_hex(4)}")
+    # On Windows, all that is made in a private folder stays private wherever it is moved.
+    folder.mkdir(0o777 if sys.platform == "win32" else 0o700)
+    try:
+        yield folder
+    finally:
+        _rescue(folder, path)
+        shutil.rmtree(folder)
+
+
+def _replaced(folder: Path, path: Path) -> Path:
+    return folder / f"{path.name}.replaced"
+
+
+def _rescue(folder: Path, path: Path) -> None:
+    """Finish or undo the exchange of two folders, wherever it stopped. This too may be cut off."""
+    old = _replaced(folder, path)
+    if old.exists() and path.exists():
+        _move_hidden(old, path, folder.suffix)
+    elif old.exists():
+        old.rename(path)
+
+
+def _move_hidden(old: Path, new: Path, suffix: str) -> None:
+    """A file gives way to a newer one of its name. A folder whose name is taken gets `suffix`."""
+    for entry in list(old.iterdir()):
+        target = new / entry.name
+        if not entry.name.startswith("."):
+            if all(each.is_dir() and not each.is_symlink() for each in (entry, target)):
+                _move_hidden(entry, target, suffix)
+        elif not target.exists():
+            entry.rename(target)
+        elif entry.is_dir() or target.is_dir():
+            entry.rename(new / f"{entry.name}{suffix}")
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as partial:
+        partial.write_text(text, encoding="utf-8")

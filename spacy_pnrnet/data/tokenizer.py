@@ -1,4 +1,4 @@
-"""spaCy's tokenizer as our pipelines use it: in linear time, and with fine cuts if asked."""
+"""spaCy's tokenizer made to run in linear time, and the extra rules of the "fine" tokenizer."""
 
 import re
 import unicodedata
@@ -18,9 +18,9 @@ from ..errors import InputError
 _STOP_AFTER_CAPITAL = r"(?<=[A-Z])(?<!\.[A-Z])\."
 # "factor(s)" and "(IL-2)-dependent".
 _INNER_BRACKET = r"[()\[\]]|(?<=[)\]])[-/]"
-# spaCy's exceptions for list markers and for June would rejoin "subunit c." and the gene "c-Jun."
+# spaCy's special cases for list markers and June would keep the "." in "subunit c." and "c-Jun."
 _MISLEADING_EXCEPTION = re.compile(r"\w\.|Jun\.")
-# The fine rules cut only a token that has one of these.
+# The fine rules only split tokens that contain one of these characters.
 FINE_MARKS = frozenset(".()[]")
 
 _LONG_CHUNK = re.compile(r"(?<!\S)\S{200,}")
@@ -28,18 +28,18 @@ _LONG_RUN = re.compile(r"(?<![^\w\s])(?:[^\w\s]|_){1000,}")
 _RUN_PART = 1000
 _COLON = re.compile(":")
 _MOST_COLONS = 256
-# spaCy is left to take this many affixes off an end of a long chunk.
+# Up to this many prefixes or suffixes on a long chunk are left for spaCy to split off.
 _MOST_AFFIXES = 16
 _LONGEST_AFFIX = 32
 _MOST_CACHED_CHUNKS = 100_000
 
 
 class LinearTokenizer(Tokenizer):
-    """spaCy's tokenizer, with the same rules and saved form, but for two kinds of text.
+    """spaCy's tokenizer, with the same rules and serialization, and two fixes.
 
-    spaCy reads all that is left of a chunk for each affix that it takes off, so we take off long
-    runs of them first. And its rules take a combining accent for no letter, so they are given
-    composed text.
+    spaCy rescans a chunk (text between spaces) for each affix that it removes, which is quadratic,
+    so we split off long runs of affixes first. And its rules do not treat combining accents as
+    letters, so they run on NFC-normalized text.
     """
 
     def __init__(self, *arguments: Any, **keywords: Any):
@@ -57,7 +57,7 @@ class LinearTokenizer(Tokenizer):
         return _with_text(super().__call__(" ".join(parts)), composed, text)
 
     def _fill_cache(self, text: str) -> None:
-        """spaCy caches no chunk that follows a special case, such as a line break, in its text."""
+        """Cache chunks one by one: spaCy stops caching after a special case, such as a newline."""
         if len(self._cached) < _MOST_CACHED_CHUNKS and not self.vocab.in_memory_zone:
             new = set(text.split()) - self._cached
             self._cached |= new
@@ -65,12 +65,12 @@ class LinearTokenizer(Tokenizer):
                 super().__call__(chunk)
 
     def _cut_runs(self, chunk: re.Match[str]) -> list[int]:
-        """The places inside a chunk, in order, at which spaCy is to see a space."""
+        """The sorted offsets in a long chunk at which to insert a space before spaCy sees it."""
         text, (start, end) = chunk.string, chunk.span()
-        # Even inside a word, spaCy's patterns backtrack over a run of stops or colons.
+        # Even inside a word, spaCy's patterns backtrack over a run of periods or colons.
         runs = _LONG_RUN.finditer(text, start, end)
         edges = {start, end, *(i for run in runs for i in range(*run.span(), _RUN_PART))}
-        # Its pattern for URLs reads to the end of the chunk from every colon.
+        # spaCy's URL pattern scans from every colon to the end of the chunk.
         colons = [colon.start() for colon in _COLON.finditer(text, start, end)]
         edges.update(colons[_MOST_COLONS::_MOST_COLONS])
         cuts = {cut for part in pairwise(sorted(edges)) for cut in self._cut_affixes(text, *part)}
@@ -93,8 +93,8 @@ def compose(text: str) -> str:
 
 
 def _with_text(cut: Doc, composed: str, text: str) -> Doc:
-    """A Doc of `text`, with the tokens of `cut`: its composed form, with spaces added."""
-    # The two forms agree on offsets that count decomposed characters.
+    """Map the tokens of `cut`, a Doc of `composed` with spaces added, back onto `text`."""
+    # Align the two strings by their offsets in NFD, where they are the same.
     places = {offset: place for place, offset in enumerate(_decomposed_offsets(text))}
     offsets = _decomposed_offsets(composed)
     words, spaces, norms = [], [], []
@@ -119,7 +119,7 @@ def _decomposed_offsets(text: str) -> list[int]:
 
 
 def make_linear(nlp: Language) -> Language:
-    """Put `LinearTokenizer` in the place of spaCy's own. Any other tokenizer stays."""
+    """Replace spaCy's default tokenizer with `LinearTokenizer`. Leave any other as it is."""
     old: Any = nlp.tokenizer
     if type(old) is Tokenizer:
         nlp.tokenizer = LinearTokenizer(
@@ -136,7 +136,7 @@ def make_linear(nlp: Language) -> Language:
 
 
 def blank(lang: str, fine: bool = False) -> Language:
-    """A pipeline with no components, which cuts text as a trained one does."""
+    """A pipeline with no components that tokenizes as our trained pipelines do."""
     try:
         nlp = make_linear(spacy.blank(lang))
     except ImportError as error:
@@ -153,7 +153,7 @@ def has_fine_rules(tokenizer: Any) -> bool:
 
 
 def refine_tokenizer(nlp: Language) -> Language:
-    """Add cuts where technical terms begin and end. The rules are saved with the pipeline."""
+    """Add the fine rules, which split at the edges of technical terms. Saved with `nlp`."""
     if not isinstance(nlp.tokenizer, Tokenizer):
         raise InputError(
             f"The fine tokenizer adds to spaCy's rules, but the language {nlp.lang!r} is cut by "
@@ -163,7 +163,7 @@ def refine_tokenizer(nlp: Language) -> Language:
         return nlp
     tokenizer: Any = nlp.tokenizer
     rules = tokenizer.rules
-    # spaCy reads all its exceptions again at each change.
+    # Clear the special cases for now, because spaCy reloads them all at each change below.
     tokenizer.rules = {}
     suffixes = [_pattern(tokenizer.suffix_search).removesuffix("$"), _STOP_AFTER_CAPITAL]
     infixes = [_pattern(tokenizer.infix_finditer), _INNER_BRACKET]
@@ -181,7 +181,7 @@ def _pattern(method: Any) -> str:
 
 
 def untagged_copy(nlp: Language, doc: Doc) -> Doc:
-    """Its text as `nlp` is given it: a Doc that was made from words keeps them, as in spaCy."""
+    """An unannotated copy to tag. As in spaCy, a Doc built from words keeps its tokens."""
     if not doc.has_unknown_spaces:
         return nlp.make_doc(doc.text)
     return Doc(nlp.vocab, [token.text for token in doc], [bool(t.whitespace_) for t in doc])

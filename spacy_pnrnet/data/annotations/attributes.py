@@ -1,4 +1,4 @@
-"""Which of the gold's attributes are classes, and so can be learned."""
+"""Decide which gold attributes are categorical ("classes"), and so can be learned."""
 
 import re
 from collections import Counter, defaultdict
@@ -13,20 +13,20 @@ AnyMention = TypeVar("AnyMention", bound=Mention)
 
 MOST_VALUES = 50
 _FEW_VALUES, _MOST_CHARACTERS, _MOST_WORDS = 3, 60, 5
-_NAMES_NO_CLASS = re.compile(
+_ID_OR_NOTE_NAME = re.compile(
     r"(^|[\W_])(id|cui|identifier|normali[sz]ation|note|comment|ur[il]|mrn|name|date|dob"
     r"|(patient|author|annotator|user)(id|name|note)?|(record|subject|doc)id)s?$"
 )
 _NUMBER_OR_ADDRESS = re.compile(r"\d(\W?\d){2}|@|://")
-# Of the documents that chance would give several values: how many must be expected before their
-# absence shows anything, and the share of them that slips may account for.
-_FEWEST_MIXED, _SLIPS = 3, 0.1
+# An attribute describes whole documents if chance predicts mixed values in at least _FEWEST_MIXED
+# documents, but at most _MISTAKE_SHARE of that number have them (annotation mistakes).
+_FEWEST_MIXED, _MISTAKE_SHARE = 3, 0.1
 
 
 def read_value(given: object) -> Value:
-    """False for none. Some formats spell a flag as text."""
+    """Normalize a value: False if it is missing, and a bool for the strings "true" and "false"."""
     parts = given if isinstance(given, list) else [] if given is None else [given]
-    # Several values at once are one class.
+    # Multiple values are joined into a single class.
     text = "+".join(sorted(str(part).strip() for part in parts))
     return {"true": True, "false": False, "": False}.get(text.lower(), text)
 
@@ -48,16 +48,16 @@ class AttributeUse:
     def __init__(self, found: Iterable[Mention] = ()):
         self.counts: defaultdict[str, Counter[Value]] = defaultdict(Counter)
         self.labels: defaultdict[str, set[str]] = defaultdict(set)
-        self.chosen: set[str] = set()  # settled earlier, as to be learned
+        self.chosen: set[str] = set()  # attributes that `Coverage.learned` says to learn
         self._refused: set[str] = set()
-        # For each document that has the attribute: its labels' counts, and its values'.
+        # By attribute: the label counts and value counts of each document that uses it.
         self._documents: defaultdict[str, list[tuple[Counter[str], Counter[Value]]]]
         self._documents = defaultdict(list)
         self.add(found)
 
     @classmethod
     def of(cls, documents: Iterable[tuple[Iterable[Mention], Collection[str] | None]]) -> Self:
-        """From the arguments of `add` for each document."""
+        """Build from one pair of arguments to `add` per document."""
         use = cls()
         for found, learned in documents:
             use.add(found, learned)
@@ -80,16 +80,20 @@ class AttributeUse:
                 (self.chosen if name in learned else self._refused).add(name)
 
     def classes(self, known: Collection[str] = ()) -> set[str]:
-        """Those that a pipeline has learned are classes, however seldom they are used here."""
+        """The attributes to learn. Any in `known` (already learned) is kept, however rare here."""
         return {name for name in self.counts if name in known or not self.why_unlearned(name)}
 
     def why_unlearned(self, name: str) -> str | None:
-        """None for a class. A pipeline saves the values that it learns, so doubt counts against."""
+        """Why the attribute is not learned, or None if it is.
+
+        Doubtful ones are refused: their values may be private, and would be saved in the pipeline.
+        """
         if len(self.counts[name]) > MOST_VALUES:
             return f"an attribute with over {MOST_VALUES} values"
         if name in self.chosen:
             return None
-        doubt = self._find_doubt(name) or ("was passed over before" * (name in self._refused))
+        refused = "was passed over before" if name in self._refused else None
+        doubt = self._find_doubt(name) or refused
         return f"an attribute that {doubt}, unless --attributes names it" if doubt else None
 
     def _find_doubt(self, name: str) -> str | None:
@@ -99,7 +103,7 @@ class AttributeUse:
         once = [value for value in texts if counts[value] == 1]
         is_small = len(once) <= _FEW_VALUES and all(value.isalpha() for value in once)
         doubts = {
-            "is named like an identifier or a note": _NAMES_NO_CLASS.search(
+            "is named like an identifier or a note": _ID_OR_NOTE_NAME.search(
                 re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()
             ),
             "holds free text": any(
@@ -113,16 +117,16 @@ class AttributeUse:
         return next((doubt for doubt, holds in doubts.items() if holds), None)
 
     def _is_constant_in_documents(self, name: str) -> bool:
-        """Whether its values differ between documents, and far less than by chance within them."""
+        """Whether values vary between documents, but much less than chance predicts within one."""
         shares = [count / self.counts[name].total() for count in self.counts[name].values()]
         expected, mixed = 0.0, 0
         for labels, values in self._documents[name]:
             carriers = sum(labels[label] for label in self.labels[name])
             expected += 1 - sum(share**carriers for share in shares)
             mixed += max(values.values()) < carriers
-        return expected >= _FEWEST_MIXED and mixed <= _SLIPS * expected
+        return expected >= _FEWEST_MIXED and mixed <= _MISTAKE_SHARE * expected
 
 
 def _is_like_a_name(value: str) -> bool:
-    """As "Ana Ruiz", "RUIZ, A." or "Dr. van Dam"."""
+    """Whether it looks like a person's name: "Ana Ruiz", "RUIZ, A." or "Dr. van Dam"."""
     return sum(word[0].isupper() for word in value.replace(",", " ").split()) > 1

@@ -1,7 +1,7 @@
 """A copy of a span group's attrs, for when spaCy or a component makes a new group without them.
 
-It has the form of an extension's value on the first token. `Doc.from_docs` keeps those and moves
-them with their text, and `Doc.to_json` writes them if it is asked to.
+It is stored like an extension attribute on the first token, because `Doc.from_docs` keeps those
+and shifts their offsets, and `Doc.to_json` can export them.
 """
 
 import math
@@ -28,7 +28,7 @@ def save_backup(doc: Doc, spans_key: str, attrs: Attrs) -> None:
 
 def load_backup(doc: Doc, spans_key: str) -> Attrs:
     parts = sorted((key[2], doc.user_data[key]) for key in _find_keys(doc, spans_key))
-    if not parts:  # A Doc that 0.1.1 saved has it under another key.
+    if not parts:  # Docs saved by version 0.1.1 keep the backup under another key.
         return doc.user_data.get(("pnrnet.mentions", spans_key), {})  # type: ignore[call-overload]
     return parts[0][1] if [offset for offset, _ in parts] == [0] else _join(parts)
 
@@ -43,7 +43,7 @@ def _find_keys(doc: Doc, spans_key: str) -> list[Any]:
 
 
 def _join(parts: Sequence[tuple[int, Attrs]]) -> Attrs:
-    """Each part is of one of the Docs that were joined, with its first character's place."""
+    """Merge backups after `Doc.from_docs`. Each part is one Doc's start offset and its attrs."""
     names = ("scores", "attributes", "fragments", "spans", "links", "dropped", "dropped_ids")
     joined: dict[str, Any] = {name: [] for name in names}
     for offset, own in parts:
@@ -63,7 +63,7 @@ def _join(parts: Sequence[tuple[int, Attrs]]) -> Attrs:
 
 
 def _join_coverage(parts: Sequence[tuple[int, Attrs]]) -> Attrs:
-    """What holds for every part."""
+    """Merge coverages conservatively: a label counts as annotated only if it is in every part."""
 
     def common(name: str) -> list[str] | None:
         given = [set(own[name]) for _, own in parts if own.get(name) is not None]

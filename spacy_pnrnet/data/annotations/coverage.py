@@ -1,4 +1,4 @@
-"""What a Doc's gold covers, and so what an unmarked span in it may be."""
+"""Which labels a Doc was annotated for, and so whether an unmarked span is a true negative."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -7,7 +7,7 @@ from typing import Self
 from .attributes import keep_attributes
 from .mentions import Mention
 
-# The share of mentions that partial gold, and a term list, are taken to leave unmarked.
+# The assumed share of mentions left unmarked by partial annotation, and by a term list.
 _MISSED_BY_PEOPLE, _MISSED_BY_LIST = 0.5, 0.25
 
 
@@ -15,27 +15,27 @@ _MISSED_BY_PEOPLE, _MISSED_BY_LIST = 0.5, 0.25
 class Coverage:
     """By default, people marked every mention of every label."""
 
-    labels: frozenset[str] | None = None  # those that people annotated, or None for all
+    labels: frozenset[str] | None = None  # the labels that people annotated, or None for all
     partial: bool = False  # whether they marked only some of those labels' mentions
-    taught: frozenset[str] = frozenset()  # those whose other mentions a pipeline has marked
-    listed: frozenset[str] = frozenset()  # those of which a term list has marked some
+    taught: frozenset[str] = frozenset()  # labels completed by a pipeline's pseudo-labels
+    listed: frozenset[str] = frozenset()  # labels partly marked by a term list
     rejected: tuple[Mention, ...] = ()  # known to be wrong
-    attributes: frozenset[str] | None = None  # those that people annotated, or None for all
-    # The attributes that a pipeline may learn, or None to judge by their values.
+    attributes: frozenset[str] | None = None  # attributes that people annotated, or None for all
+    # The attributes that a pipeline may learn, or None to decide from their values.
     learned: frozenset[str] | None = field(default=None, compare=False)
 
     def is_annotated(self, label: str) -> bool:
         return self.labels is None or label in self.labels
 
     def has_attribute(self, name: str) -> bool:
-        """Whether a person's mention without it is known to lack it."""
+        """Whether the attribute was annotated, so that its absence from a mention is meaningful."""
         return self.attributes is None or name in self.attributes
 
     def is_marked(self, label: str) -> bool:
         return self.is_annotated(label) or label in self.by_machine
 
     def is_complete(self, label: str) -> bool:
-        """Whether an unmarked span is known not to have it."""
+        """Whether every mention of the label is marked, so that unmarked spans are negatives."""
         return label in self.taught or (self.is_annotated(label) and not self.partial)
 
     def missing_share(self, label: str) -> float:
@@ -59,16 +59,16 @@ class Coverage:
 
     @property
     def can_score(self) -> bool:
-        """Unmarked mentions would make right predictions count as wrong."""
+        """Scoring needs complete human annotation, or correct predictions would count as wrong."""
         return self.is_by_people and not self.partial
 
     def annotated(self, found: Iterable[Mention]) -> list[Mention]:
-        """Those that a score counts, with the attributes that it counts."""
+        """Keep only the labels and attributes that people annotated, for scoring."""
         counted = (mention for mention in found if self.is_annotated(mention.label))
         return keep_attributes(counted, self.has_attribute)
 
     def within(self, start: int, end: int) -> Self:
-        """For these characters, as a text of their own."""
+        """The coverage of this character range, with offsets relative to `start`."""
         inside = (m for m in self.rejected if start <= m.start and m.end <= end)
         return replace(self, rejected=tuple(mention.shifted(-start) for mention in inside))
 

@@ -7,7 +7,7 @@ from ...errors import InputError
 
 
 def require_distinct_labels(counts: Mapping[str, int], chosen: Sequence[str] | None = None) -> None:
-    """Ask about labels such as "Drug" and "DRUG", unless `--labels` names each of them.
+    """Raise on labels such as "Drug" and "DRUG", unless `--labels` names each of them.
 
     counts: How often each label occurs, after any renaming.
     chosen: The entries of `--labels`, each NAME or OLD=NEW.

@@ -1,4 +1,4 @@
-"""The one type for a mention."""
+"""The `Mention` type, used for both gold and predictions, and helpers for character ranges."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping
@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any, Self
 
 Range = tuple[int, int]
-# What makes two mentions the same in a score.
+# Scoring treats two mentions as the same if their fragments and label are equal.
 Key = tuple[tuple[Range, ...], str]
 
 
@@ -20,8 +20,8 @@ class Mention:
     attributes: Such as {"Assertion": "Negated"}. An attribute with no value is True.
     score: From 0 to 1, or None in gold.
     text: What it covers, with a space for each gap, where that is known.
-    kb_id: Which thing it names, such as "CL:0000653", or None.
-    kb_name, kb_score: That thing's preferred name, and how sure the linker is, from 0 to 1.
+    kb_id: Its knowledge base id, such as "CL:0000653", or None.
+    kb_name, kb_score: That entry's preferred name, and the linker's confidence, from 0 to 1.
     """
 
     fragments: tuple[Range, ...]
@@ -65,7 +65,7 @@ class Mention:
         return " ".join(text[start:end] for start, end in self.fragments)
 
     def overlaps(self, other: "Mention") -> bool:
-        """Whether their extents do."""
+        """Whether the two overlap, ignoring any gaps."""
         return self.start < other.end and other.start < self.end
 
     def shifted(self, by: int) -> Self:
@@ -89,7 +89,7 @@ def trim(text: str, start: int, end: int) -> Range:
 
 
 def split_tokens(tokens: Iterable[Range], fitting: Iterable[Mention]) -> list[Range]:
-    """The tokens, cut wherever one of these mentions has an edge inside one."""
+    """Split the tokens wherever a mention starts or ends inside one."""
     cuts = sorted({edge for mention in fitting for part in mention.fragments for edge in part})
     return [
         part

@@ -43,12 +43,12 @@ def find_containers(spans: Iterable[Extent]) -> list[list[int]]:
 
 
 def find_parents(spans: Iterable[Extent]) -> list[int | None]:
-    """Which span lies directly inside which.
+    """Find the parent of each span: the span that directly contains it.
 
-    spans: A span group, mentions, or a list of Spans, which knows nothing of gaps.
-    RETURNS: For each, the index of the smallest longer one that has all of its text, or None. So
-        what lies in a gap is not a child. Spans of the same text are siblings. Of two containers
-        of one size, the earlier is the parent.
+    spans: A span group, mentions, or a list of Spans (whose gaps, if any, are ignored).
+    RETURNS: For each span, the index of the smallest longer span that covers all of it, or None.
+        A span in another's gap is not its child. Spans with the same offsets are siblings. Of two
+        containers of equal size, the earlier is the parent.
     """
     if isinstance(spans, SpanGroup) and spans.doc.spans.get(spans.name) is spans:
         found = mentions(spans.doc, spans.name)
@@ -66,7 +66,7 @@ def find_depths(spans: Sequence[Extent]) -> list[int]:
 
 
 def find_roles(spans: Sequence[Extent]) -> list[str]:
-    """Inner if a longer span contains it, else outermost if it contains one, else flat."""
+    """For each span: "inner" if another contains it, "outermost" if it only contains, or "flat"."""
     containers = find_containers(spans)
     holders = {index for around in containers for index in around}
     return [

@@ -31,7 +31,7 @@ _KIND_OF_ENDING = {
     ".conf": None,
 }
 _JSON_ENDINGS = (".json", ".jsonl", ".jsonlines", ".ndjson")
-# A file so named that is not understood is an error, where any other is skipped.
+# An unreadable file with one of these endings is an error. Other unknown files are skipped.
 _COLUMN_ENDINGS = (".tsv", ".conll", ".iob", ".iob2", ".bio", ".bilou")
 _BIOC_MARKS = (r'"passages"\s*:\s*\[', r'"documents"\s*:\s*\[|"infons"\s*:')
 _XML_MARKS = {
@@ -46,7 +46,7 @@ _XML_MARKS = {
 
 
 def detect_gold_kind(source: Source, options: Options) -> str | None:
-    """None for a file that holds nothing to read, such as a licence or an .ann's text."""
+    """The file's format, or None to skip it, such as a licence or the .txt read with an .ann."""
     if _is_project_setting(source) or _has_knowtator(source):
         return None
     if _has_ann(source):
@@ -55,13 +55,13 @@ def detect_gold_kind(source: Source, options: Options) -> str | None:
 
 
 def detect_text_kind(source: Source, options: Options) -> str | None:
-    """For tagging, where a text is read in place of the annotations that stand beside it."""
+    """The file's format for tagging, which reads a .txt and ignores its standoff annotations."""
     is_standoff = source.name.endswith((".ann", KNOWTATOR_ENDING))
     if _is_project_setting(source) or (is_standoff and not _is_alone(source)):
         return None
     if _has_ann(source) or _has_knowtator(source):
         return "text"
-    # Prose can look like a few tagged tokens, and must not lose a word for it.
+    # Prose can resemble CoNLL columns, and would lose words if it were read as such.
     return _detect_any(source, options, is_prose=Path(source.name).suffix in TEXT_SUFFIXES)
 
 
@@ -73,7 +73,7 @@ def _detect_any(source: Source, options: Options, is_prose: bool) -> str | None:
 
 
 def _is_project_setting(source: Source) -> bool:
-    """An INCEpTION project also holds settings, and the texts as uploaded."""
+    """Whether this is an INCEpTION project's settings or uploaded text, not its annotations."""
     return any(
         source.path.relative_to(project).parts[0] not in ("annotation", "curation")
         for project in source.collection.projects & set(source.path.parents)
@@ -128,5 +128,5 @@ def _detect_content(source: Source, options: Options, is_prose: bool) -> str | N
 
 
 def _names_tokens(cells: list[list[str]]) -> bool:
-    """Whether a header names a column of tokens, which holds one a row and not a list."""
+    """Whether the header names a token column, with one token per row rather than a list."""
     return bool(find_key(cells[0], TOKEN_NAMES)) and any("O" in row for row in cells)

@@ -1,4 +1,4 @@
-"""From files, folders and archives to records with their gold."""
+"""Read annotated records from files, folders and archives."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -39,13 +39,13 @@ from .tools.webanno import read_webanno
 UNREAD = "a file in no format that was read"
 ITEMS_TO_FIND_TEXT = 10
 
-# JSON, tables and Parquet hold items, which may have any of the shapes.
+# JSON, tables and Parquet are first read as items (objects or rows), in any of the shapes below.
 ITEM_READERS: dict[str, Callable[[Source, Options], Iterator[Item]]] = {
     "json": lambda source, _: read_json_items(source),
     "table": read_table_items,
     "parquet": lambda source, _: read_parquet_items(source),
 }
-# In the order that they are tried.
+# A shape is the layout of an item's keys. The tests run in this order.
 _SHAPES: dict[str, Callable[[Item], object]] = {
     "prodigy": is_prodigy,
     "label-studio": is_label_studio,
@@ -88,7 +88,7 @@ FORMATS = list(_KIND_OF_FORMAT)
 
 
 def read(paths: Sequence[Path], options: Options) -> Iterator[Record]:
-    """Every record in these files, folders and archives. An unread file yields a skipped one."""
+    """Yield every record in these paths. A file in no known format yields a skipped record."""
     sources = list_sources(paths, options.encoding)
     kinds = choose_kinds(sources, options, detect_gold_kind)
     if not kinds:
@@ -101,7 +101,7 @@ def read(paths: Sequence[Path], options: Options) -> Iterator[Record]:
 def choose_kinds(
     sources: list[Source], options: Options, detect: Callable[[Source, Options], str | None]
 ) -> dict[Source, str]:
-    """A format that the user names is forced on a lone file, and picks among several."""
+    """Detect each file's format. --format overrides it for one file, and filters a folder."""
     if options.format not in (None, *FORMATS):
         raise InputError(f"Unknown format {options.format!r}. Choose one of {', '.join(FORMATS)}.")
     wanted = _KIND_OF_FORMAT.get(options.format or "")
@@ -110,7 +110,7 @@ def choose_kinds(
         try:
             kind = detect(source, options)
         except RecordError:
-            kind = "text"  # whose reader meets the same fault, and reports it
+            kind = "text"  # the text reader will hit the same error and report it
         fits = wanted in (None, kind) or (wanted == "json" and kind in ITEM_READERS)
         if kind and fits:
             kinds[source] = kind
@@ -162,7 +162,7 @@ def _read_source(source: Source, kind: str, options: Options) -> Iterator[Record
 
 
 def _read_gold(source: Source, items: list[Item], options: Options) -> Iterable[Record]:
-    """One shape holds for a whole file, since a record with no spans may show none."""
+    """Choose one shape for the whole file, since an item with no spans may not reveal it."""
     if not items:
         return [Record(path=source.path, skipped="an empty file")]
     shape = options.format if options.format in _SHAPES else _find_shape(items)
@@ -181,7 +181,7 @@ def _read_gold(source: Source, items: list[Item], options: Options) -> Iterable[
 
 
 def with_text_key(items: list[Item], options: Options) -> Options:
-    """One for the whole file, so that a record with no text is not read from another field."""
+    """Choose one text key per file, so an item with no text is not read from another field."""
     keys = {item.text_key(options) for item in items[:ITEMS_TO_FIND_TEXT]}
     return replace(options, text_field=options.text_field or find_key(keys, TEXT_KEYS))
 

@@ -1,4 +1,4 @@
-"""The texts in an input, to be tagged. Annotations are passed on unread, and none is needed."""
+"""Read texts for tagging. Annotations are optional, and are passed through unchanged."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -27,12 +27,12 @@ from .tools.label_studio import read_task_text
 
 _ITEM_READERS = ITEM_READERS | {"table": read_table_texts}
 _READERS = READERS | {"docbin": read_docbin_texts}
-# Where one of these gives a text, its faults are only in which layer is the gold.
+# In these formats, a record that has a text can only have annotation errors, which tagging ignores.
 _LAYERED = ("inception", "webanno")
 
 
 def read_texts(path: Path, options: Options) -> Iterator[Record]:
-    """Every text in a file, folder or archive. An unread file yields a skipped record."""
+    """Yield every text under the path. A file in no known format yields a skipped record."""
     sources = list_sources([path], options.encoding)
     if not choose_text_kinds(sources, options):
         raise InputError(describe_unknown(path, sources))
@@ -68,7 +68,7 @@ def _read_source(source: Source, kind: str, options: Options) -> Iterator[Record
 
 
 def _read_text_of(item: Item, options: Options) -> Iterable[Record]:
-    """Whatever its shape. Its other keys are passed on as they are."""
+    """Read the text of an item of any shape. Its other keys are passed through unchanged."""
     if item.text_key(options) is None and isinstance(item.data.get("data"), dict):
         task = read_task_text(item, options)
         yield replace(task, fields={**item.record("data").fields, **task.fields})

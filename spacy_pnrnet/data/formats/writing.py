@@ -1,4 +1,4 @@
-"""From records to a file or folder, which appears whole or not at all."""
+"""Write records to a file or folder atomically."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -51,7 +51,7 @@ WRITERS = {
 
 
 def format_of(path: Path, wanted: Format | None) -> Format:
-    """The one that is wanted, if the name suits it, or else the one that the suffix names."""
+    """The output format: `wanted`, checked against the suffix, or else the suffix's format."""
     suffix = path.suffix.lower()
     if wanted and not WRITERS[wanted].suffix:
         return wanted
@@ -71,7 +71,7 @@ def written_paths(path: Path, form: Format) -> list[Path]:
 
 
 def require_free(path: Path, form: Format, force: bool) -> None:
-    """People correct these files in place, so only `force` replaces one."""
+    """Refuse to overwrite output without `force`, since people correct these files in place."""
     for taken in written_paths(path, form):
         if taken.is_dir():
             others = [e.name for e in taken.iterdir() if e.suffix not in WRITERS[form].holds]
@@ -86,7 +86,7 @@ def require_free(path: Path, form: Format, force: bool) -> None:
 
 @contextmanager
 def writing(path: Path, like: Path | None = None) -> Iterator[Output]:
-    """For a writer. What it makes takes `path`'s place if the block ends well."""
+    """Yield a temporary `Output`, which replaces `path` if the block does not raise."""
     with replacing(path) as partial:
         output = Output(partial, like=like)
         yield output

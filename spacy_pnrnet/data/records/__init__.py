@@ -1,1 +1,1 @@
-"""A record is one text as a file holds it. Every reader and writer builds on these modules."""
+"""Records (a text and its annotations, as read from a file) and helpers for reading and writing."""

@@ -1,4 +1,4 @@
-"""One object of a JSON file or one row of a table, and access to it whose errors name it."""
+"""One JSON object or table row, with accessors whose errors say where it is in the file."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -38,7 +38,7 @@ class Item:
         return find_key(strings, names[:1] if names[0] in self.data else names)
 
     def list_in(self, data: Any, key: str) -> list[Any]:
-        """The list under `key` in this object or one inside it. Empty if absent or null."""
+        """The list under `key` in `data`, which is part of this item. Empty if absent or null."""
         if not isinstance(data, dict):
             raise self.error(f'expected an object with "{key}", and found {data!r:.60}.')
         if not isinstance(data.get(key), list | None):
@@ -46,14 +46,14 @@ class Item:
         return data.get(key) or []
 
     def spans(self, span: Any) -> list[Annotation]:
-        """One for each label, where an object lists several."""
+        """Read a span, giving one annotation per label if it lists several."""
         key = find_key(span, LABEL_KEYS) if isinstance(span, dict) else None
         if key and isinstance(span[key], list) and span[key]:
             return [self.span(span | {key: label}) for label in span[key]]
         return [self.span(span)]
 
     def span(self, span: Any) -> Annotation:
-        """From [start, end, label], or an object with those under any of their usual keys."""
+        """Read [start, end, label], or an object that has these under any of their usual keys."""
         details = dict(span) if isinstance(span, dict) else {}
         match _take_edges_and_label(details) if details else span:
             case [
@@ -72,7 +72,7 @@ class Item:
 
     def _with_details(self, span: Annotation, details: dict[str, Any]) -> Annotation:
         covered = self._take_covered(span, details)
-        # Other programs write scores too, but not beside a parent, or in a task not yet answered.
+        # Read only scores that we wrote: those next to "parent", or in an unanswered Prodigy task.
         is_ours = "parent" in details or ("token_start" in details and "answer" not in self.data)
         is_number = type(details.get("score")) in (float, int)
         score = float(details.pop("score")) if is_ours and is_number else None
@@ -99,7 +99,7 @@ class Item:
         return tuple(map(tuple, pairs))
 
     def _attributes(self, span: dict[str, Any]) -> dict[str, str | bool]:
-        """From an object, or a list of flags, or of the pairs that Parquet makes of a map."""
+        """Read an object, a list of flags, or a list of pairs (how Parquet returns a map)."""
         given = span.get("attributes") or {}
         pairs: list[tuple[str, str | bool]] = []
         for entry in given.items() if isinstance(given, dict) else self.list_in(span, "attributes"):
@@ -113,7 +113,7 @@ class Item:
         return {name: value for name, value in pairs if value}
 
     def record(self, *used: str | None, **values: Any) -> Record:
-        """Its fields are the object's, less the keys that were `used`."""
+        """A record whose `fields` are this item's data, without the `used` keys."""
         fields = {key: value for key, value in self.data.items() if key not in used}
         return Record(**{"path": self.path, "name": self.name, "fields": fields, **values})
 

@@ -1,4 +1,4 @@
-"""The objects in JSON Lines, which are streamed, and in JSON, which is read whole."""
+"""Read objects from JSON Lines (streamed) and from JSON (loaded whole)."""
 
 import json
 import re
@@ -11,7 +11,7 @@ from .item import Item
 from .sources import Source, without_mark
 
 _VALUE_START = re.compile(r"\S")
-# Under these, one object may hold all of a file's records.
+# A file may be a single object with all of its records under one of these keys.
 _WRAPPERS = ("annotations", "data", "examples", "documents", "records", "rows")
 
 
@@ -20,7 +20,7 @@ def read_json_items(source: Source) -> Iterator[Item]:
 
 
 def has_json_lines(source: Source) -> bool:
-    """Whether its first line is a whole value, or a broken one that is followed by others."""
+    """Guess from the first lines whether the file is JSON Lines, even if line 1 is broken."""
     lines = re.split(r"[\r\n]", source.head())
     first, *others = [line for line in lines if line.strip()][:3] or [""]
     if first.startswith("["):
@@ -81,7 +81,7 @@ def _unwrap(source: Source, name: str, value: Any) -> Iterator[Item]:
 
 
 def _project_documents(export: dict[str, Any]) -> list[Any]:
-    """MedCATtrainer's."""
+    """The documents of all the projects in a MedCATtrainer export."""
     projects = export["projects"] if isinstance(export.get("projects"), list) else []
     lists = (project.get("documents") for project in projects if isinstance(project, dict))
     return [document for each in lists if isinstance(each, list) for document in each]
@@ -113,13 +113,13 @@ def _as_item(source: Source, name: str, value: Any) -> Item:
 
 
 def to_json(value: Any) -> str:
-    """Arrays become lists, and Parquet's dates and decimals text."""
+    """Serialize, turning arrays into lists, and Parquet's dates and decimals into strings."""
     return json.dumps(
         value, ensure_ascii=False, default=lambda v: v.tolist() if hasattr(v, "tolist") else str(v)
     )
 
 
 def write_json_lines(path: Path, rows: Iterable[Any]) -> None:
-    # A lone surrogate in a field goes out as the escape that it came in as.
+    # UTF-8 cannot encode a lone surrogate, so write it back as the JSON escape it was read from.
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
         file.writelines(to_json(row) + "\n" for row in rows)

@@ -13,13 +13,13 @@ LABEL_KEYS = (
     *("types", "labels", "entity"),
 )
 COVERED_KEYS = ("text", "word", "mention", "surface", "span_text", "entity_text", "source_value")
-# Some programs put a span's words under these, and others its normal form or its concept.
+# Ambiguous: these may hold the span's text, or else its normalized form or concept.
 MAYBE_COVERED_KEYS = ("value", "entity", "name", "string", "term", "phrase", "span")
 ID_KEYS = (
     *("kb_id", "identifier", "concept_id", "cui", "umls_cui", "mesh", "mesh_id", "ontology_id"),
     *("normalized_id", "wikidata_id", "qid"),
 )
-# What is said of a mention, as opposed to who marked it, and when.
+# Attributes of the mention itself, as opposed to metadata such as who annotated it and when.
 CONTEXT_KEYS = (
     *("negation", "negated", "is_negated", "assertion", "certainty", "uncertainty", "polarity"),
     *("speculation", "modality", "temporality", "experiencer", "severity", "laterality"),
@@ -27,7 +27,7 @@ CONTEXT_KEYS = (
 
 
 def find_key(data: Iterable[Any], names: Iterable[str]) -> str | None:
-    """The key that is the first of `names`, however it is capitalised and joined."""
+    """The key that matches the earliest of `names`, ignoring case, spaces and underscores."""
     keys = {plain_key(key): key for key in data if isinstance(key, str)}
     return next((keys[name] for name in map(plain_key, names) if name in keys), None)
 

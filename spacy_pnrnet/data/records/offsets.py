@@ -1,4 +1,4 @@
-"""A file's offsets, in whatever unit they count, as indices into the text."""
+"""Convert a file's offsets, which may count UTF-16 units or graphemes, to string indices."""
 
 import re
 from bisect import bisect_left
@@ -13,13 +13,13 @@ from .record import Annotation, Record
 
 Reading = list[Annotation]
 
-# What a span's stored text may show its offsets to count, whatever the tool documents.
+# Units to try against the spans' stored texts, even if the tool documents a different one.
 _PROVABLE_UNITS = (Unit.CODEPOINTS, Unit.UTF16, Unit.CODEPOINTS_LF, Unit.UTF16_LF)
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 
 
 def resolve_offsets(record: Record, chosen: Unit | None) -> Record:
-    """Take the user's unit; else the one that matches the stored texts; else the tool's."""
+    """Use the user's unit, else the one that fits the spans' stored texts, else the tool's."""
     if not record.units or not record.annotations:
         return record
     given = record.annotations
@@ -85,19 +85,19 @@ def _is_in_word(text: str, edge: int) -> bool:
 
 
 def to_utf16(text: str) -> Callable[[int], int]:
-    """Gives the offset that JavaScript and Java would give an index into `text`."""
+    """A function from an index into `text` to the UTF-16 offset that JavaScript and Java use."""
     pairs = [match.start() for match in _ASTRAL.finditer(text)]
     return lambda index: index + bisect_left(pairs, index)
 
 
 def from_utf16(text: str, offsets: Iterable[int]) -> Iterator[int]:
-    """The indices into `text` of those offsets that lie between its characters."""
+    """Convert UTF-16 offsets to indices, skipping any outside `text` or inside a character."""
     places = _places(text, Unit.UTF16)
     return (index for n in offsets if n < len(places) and (index := places[n]) is not None)
 
 
 def _read(text: str, annotations: Sequence[Annotation], unit: Unit, shift: int) -> Reading | None:
-    """None if an offset falls outside the text or inside a character."""
+    """Convert the offsets from `unit`. None if one is outside the text or inside a character."""
     places = _places(text, unit)
 
     def place(offset: int) -> int:
@@ -141,17 +141,17 @@ def _agrees(text: str, annotation: Annotation) -> bool:
 
 
 def _nearly_agrees(text: str, annotation: Annotation, confirmed: int) -> bool:
-    """Whether the stored text is at fault, and not the offsets, which are right to `confirmed`."""
+    """Whether only the stored text is wrong. Offsets up to `confirmed` are known to be right."""
     stored, covered = annotation.text or "", annotation.text_in(text)
     shorter, longer = sorted((_visible(stored), _visible(covered)), key=len)
     shares_word = not set(stored.split()).isdisjoint(covered.split())
     if annotation.end <= confirmed and (shares_word or shorter in longer):
         return True
     cuts_word = _is_in_word(text, annotation.start) or _is_in_word(text, annotation.end)
-    # An edit to the text would have moved the end, so the last word confirms it too.
+    # An edit to the text would have shifted the end, so a matching last word is also enough.
     return not cuts_word and (shorter in longer or stored.split()[-1:] == covered.split()[-1:])
 
 
 def _visible(text: str) -> str:
-    """Tools collapse and rewrite the whitespace in the texts that they store."""
+    """Remove whitespace, because tools collapse or rewrite it in the span texts they store."""
     return "".join(text.split())

@@ -1,4 +1,4 @@
-"""What a writer is given beside its records, and its account of what the format cannot hold."""
+"""A writer's destination and settings, and a count of what the output format cannot store."""
 
 import re
 from collections import Counter
@@ -18,16 +18,16 @@ _MAX_NAME_CHARACTERS = 50
 @dataclass
 class Output:
     path: Path  # the file or folder to make
-    labels: set[str] = field(default_factory=set)  # for the tool's settings
-    attributes: dict[str, set[Value]] = field(default_factory=dict)  # likewise, with their values
-    like: Path | None = None  # the input, whose columns Parquet takes
+    labels: set[str] = field(default_factory=set)  # for the annotation tool's config file
+    attributes: dict[str, set[Value]] = field(default_factory=dict)  # also for the config file
+    like: Path | None = None  # the input file, whose columns Parquet output copies
     lost: Counter[str] = field(default_factory=Counter)
     companions: dict[Path, str] = field(default_factory=dict)  # files to write beside it
 
     def spans(
         self, record: Record, *, scores: bool = False, attributes: bool = False, gaps: bool = False
     ) -> list[Annotation]:
-        """Its mentions, as far as the format holds them. The keywords say what it does hold."""
+        """The mentions to write, counting what is lost. Keywords say what the format can store."""
         spans = []
         self.lost["records of what the gold covers"] += record.coverage != COMPLETE
         for span in record.annotations or ():
@@ -46,7 +46,7 @@ class Output:
             self.attributes.setdefault(name, set()).update(values)
 
     def name_files(self, records: Iterable[Record]) -> Iterator[tuple[str, Record]]:
-        """Make the folder, and give each record a safe name there, after its file or id."""
+        """Create the folder, and give each record a safe file name based on its id or file."""
         self.path.mkdir()
         taken = {"typesystem"}
         for number, record in enumerate(records, start=1):
@@ -61,7 +61,7 @@ class Output:
 
 
 def set_aside(values: MutableMapping[str, Any], key: str) -> None:
-    """Free `key`. What it held, which may be gold, moves to "input_" + key."""
+    """Rename `key` to "input_" + key, so that its value, which may be gold, is not overwritten."""
     if key in values:
         set_aside(values, f"input_{key}")
         values[f"input_{key}"] = values.pop(key)

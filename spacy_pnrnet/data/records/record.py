@@ -1,4 +1,4 @@
-"""What every reader yields, and every writer takes."""
+"""The `Record` type, which every format's reader yields and every writer takes."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,18 +11,18 @@ from ..annotations.mentions import Mention
 from .options import Unit
 
 WHOLE_FILE = "the whole file"
-REJECTED = "rejected"  # as an annotation's `dropped`, it is known to be wrong
+REJECTED = "rejected"  # the value of `Annotation.dropped` for a span known to be wrong
 
 
 @dataclass(frozen=True, kw_only=True)
 class Annotation(Mention):
-    """A mention as a file gives it. Its `text` is what the file says that it covers."""
+    """A mention as read from a file. `text` is the span's text as the file stores it."""
 
-    name: str | None = None  # how to find it in the file, if not as its record
-    repaired: str | None = None  # what the reader had to put right
+    name: str | None = None  # its location in the file, if not the same as the record's
+    repaired: str | None = None  # what the reader had to fix
     dropped: str | None = None  # why it is not gold
-    has_no_span: bool = False  # gold that an earlier conversion kept only for scoring
-    # Its other keys, which are read as its id or attributes, or else counted.
+    has_no_span: bool = False  # gold with no Span, which an earlier conversion kept for scoring
+    # The span's other keys in the file. Each becomes its id or an attribute, or counts as unread.
     details: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
     @classmethod
@@ -36,7 +36,7 @@ class Annotation(Mention):
 
 
 def read_kb_id(given: object) -> str | None:
-    """Several ids are those of one composite mention. Corpora write "-1" or "-" for none."""
+    """Join the ids of a composite mention with "|". Corpora write "-1" or "-" for no id."""
     parts = given if isinstance(given, list) else [] if given is None else [given]
     # pandas makes floats of a column of numbers that has an empty cell.
     texts = (str(int(p) if isinstance(p, float) and p % 1 == 0 else p).strip() for p in parts)
@@ -45,7 +45,7 @@ def read_kb_id(given: object) -> str | None:
 
 
 class Change(NamedTuple):
-    """A repair or a drop. One of a whole record has no offsets or label."""
+    """A repair or a drop. If it concerns a whole record, it has no offsets or label."""
 
     file: str
     record: str
@@ -73,36 +73,36 @@ class Record:
     """One text, and one person's or pipeline's mentions in it."""
 
     path: Path
-    name: str = WHOLE_FILE  # how to find it in the file, such as "line 12"
+    name: str = WHOLE_FILE  # its location in the file, such as "line 12"
     origin: str | None = None  # where it was first read, if it has been converted since
     text: str = ""
     annotations: Sequence[Annotation] | None = None  # None if nobody annotated it
     coverage: Coverage = COMPLETE
-    source: str | None = None  # the file or folder whose texts were annotated alike
+    source: str | None = None  # its file or folder, whose texts are annotated for the same labels
     is_predicted: bool = False
     model_version: str | None = None  # the name and version of the pipeline that predicted it
     is_reviewed: bool = False  # a tool says that a person accepted its spans, whatever their scores
     skipped: str | None = None  # why it is not gold
     faults: Sequence[RecordError] = ()  # why it cannot be read
-    fields: Mapping[str, Any] = field(default_factory=dict)  # its id and the like
-    text_key: str = "text"  # where its text was, among the fields
-    doc: bytes | None = None  # from a DocBin that is to be tagged, or for one
+    fields: Mapping[str, Any] = field(default_factory=dict)  # metadata, such as its id
+    text_key: str = "text"  # the key or column that held the text
+    doc: bytes | None = None  # a serialized Doc, read from a DocBin for tagging or to write to one
 
-    # What the annotations' offsets may count. With none, they index `text` as it is.
+    # The units that the offsets may be in. If empty, they are already indices into `text`.
     units: Sequence[Unit] = ()
-    had_byte_order_mark: bool = False  # which offsets may count too
-    loose_texts: bool = False  # whether a right span's stored text can differ
+    had_byte_order_mark: bool = False  # the offsets may include the mark
+    loose_texts: bool = False  # whether a span's stored text may differ a little from `text`
 
-    annotator: str | None = None  # given by formats in which a text can recur
-    annotator_is_file: bool = False  # and so may be only a part of the corpus
-    annotator_may_be_layer: bool = False  # a folder that may hold only some of the labels
-    empty_is_untouched: bool = False  # whether the tool lists texts that they never opened
+    annotator: str | None = None  # set by formats in which several people can annotate one text
+    annotator_is_file: bool = False  # `annotator` is a file name, and may only name a batch
+    annotator_may_be_layer: bool = False  # `annotator` is a folder that may have only some labels
+    empty_is_untouched: bool = False  # the tool also exports texts that nobody opened
 
-    tokens: Sequence[tuple[int, int]] | None = None  # the corpus's own, a space apart
-    token_edges: frozenset[int] = frozenset()  # a tool's, in a text that is kept as written
+    tokens: Sequence[tuple[int, int]] | None = None  # the corpus's own tokens, joined by spaces
+    token_edges: frozenset[int] = frozenset()  # a tool's token boundaries in the original text
     sentence_starts: Sequence[int] | None = None
     find_sentences: bool = False
-    benchmark: bool = False  # whose gold must stay exact for scores to be comparable
+    benchmark: bool = False  # a benchmark's gold must stay exact, to keep scores comparable
 
     changes: Sequence[Change] = ()  # made since it was read
     notes: Sequence[str] = ()  # on how its file was understood, for the summary
@@ -121,7 +121,7 @@ class Record:
         return replace(self, changes=[*self.changes, *changes], **fields)
 
     def leaving_out(self, things: Iterable[str]) -> Self:
-        """With a count of what its file has that is not read, such as "a relation"."""
+        """A copy that notes each thing in the file that was not read, such as "a relation"."""
         return self.changed([self.change(f"left out: {thing}") for thing in things])
 
     def error(self, cause: str, about: Annotation | None = None) -> RecordError:

@@ -30,21 +30,21 @@ BYTE_ORDER_MARK = "\ufeff"
 _MAX_ARCHIVE_DEPTH = 2
 _HEAD_CHARACTERS = 2**17
 _BLOCK_BYTES = 2**20
-# What a member counts for at least, so that millions of empty ones pass the limit too.
+# Each archive member counts as at least this, so that millions of empty ones exceed the limit.
 _LEAST_MEMBER_BYTES = 2**7
 _ARCHIVE_ERRORS = (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, RuntimeError)
 
-# Its name, and what gives its bytes.
+# A file in an archive: its name, and a function that returns its bytes.
 Member = tuple[str, Callable[[], bytes]]
 
 
 class Slice(NamedTuple):
-    """Consecutive records of one file: by default, all."""
+    """A range of consecutive records in one file. By default, the whole file."""
 
     file: Path
     first: int = 0  # lines or rows before it
     size: int | None = None
-    position: int = 0  # of its first line
+    position: int = 0  # where to seek to for its first line
 
     @property
     def stop(self) -> int | None:
@@ -53,15 +53,15 @@ class Slice(NamedTuple):
 
 @dataclass(eq=False)
 class Source:
-    path: Path  # a member's is the archive's, and then its name there
+    path: Path  # for a file in an archive, the archive's path followed by the name inside it
     open_raw: Callable[[], IO[bytes]]
     collection: "Collection"
     is_companion: bool = False  # whether another file's reader has asked for it
-    size: int | None = None  # once it is known to be within the limits
+    size: int | None = None  # in bytes, set by `require_small`
 
     @property
     def name(self) -> str:
-        """In lower case, and as it would be if it were not gzipped."""
+        """The file name in lower case, without any ".gz"."""
         return self.path.name.lower().removesuffix(".gz")
 
     @property
@@ -70,7 +70,7 @@ class Source:
 
     @property
     def relative_name(self) -> str:
-        """From the folder or archive that the user named."""
+        """The path relative to the folder or archive that the user named."""
         roots = (root for root in self.collection.roots if root in self.path.parents)
         return self.path.relative_to(next(roots, self.path.parent)).as_posix()
 
@@ -87,7 +87,7 @@ class Source:
 
     @contextmanager
     def stream(self) -> Iterator[TextIO]:
-        """Bytes that cannot be decoded become lone surrogates, and so spoil only their own line."""
+        """Undecodable bytes become lone surrogates, so that only their own line fails."""
         with self.open() as binary:
             try:
                 stream = _Lines(binary, self.collection.encoding, "surrogateescape", "")
@@ -102,7 +102,7 @@ class Source:
             return binary.read()
 
     def require_small(self, limit: int | None = None) -> None:
-        """Goes through it a block at a time, and no further than a limit."""
+        """Raise if the file is too big. Reads it in blocks, and stops as soon as it is."""
         if self.size is None:
             size = lines = 0
             with self.open() as binary:
@@ -136,11 +136,11 @@ class Source:
         return f"not {encoding}. Save the file as UTF-8, or pass --encoding."
 
     def lines(self) -> list[tuple[int, str]]:
-        """Numbered, and without the whitespace at their ends."""
+        """The lines with their numbers, without trailing whitespace."""
         return list(enumerate((line.rstrip() for line in re.split(r"\r*\n|\r", self.text())), 1))
 
     def xml(self, data: bytes | None = None) -> Element:
-        """Entities are refused, and DTDs are not read."""
+        """Parse untrusted XML: entity declarations are refused, and DTDs are not loaded."""
         try:
             return ElementTree.fromstring((data or self.load()).lstrip())
         except (ElementTree.ParseError, DefusedXmlException, LookupError, ValueError) as error:
@@ -158,7 +158,7 @@ class Source:
         return None
 
     def anywhere(self, name: str) -> "Source | None":
-        """The file of this name beside it, or else anywhere in the input."""
+        """Find a file by name in this file's folder, or else anywhere in the input."""
         found = self.beside(name) or self.collection.by_name.get(name)
         if found is not None:
             found.is_companion = True
@@ -183,7 +183,7 @@ def without_mark(text: str) -> str:
 class Collection:
     encoding: str
     roots: list[Path]
-    part: Slice | None = None  # of a lone file
+    part: Slice | None = None  # the records to read, if the input is a single file
     sources: dict[Path, Source] = field(default_factory=dict)
     unpacked: int = 0  # bytes, from all its archives and gzipped files
 
@@ -193,7 +193,7 @@ class Collection:
 
     @cached_property
     def projects(self) -> set[Path]:
-        """The folders that are INCEpTION's exports. Older versions number the manifest."""
+        """The folders that hold INCEpTION exports. Older versions number the manifest file."""
         return {p.parent for p in self.sources if re.fullmatch(r"exportedproject\d*\.json", p.name)}
 
     def count_unpacked(self, path: Path, size: int) -> None:
@@ -208,7 +208,7 @@ class Collection:
         if not path.name.lower().endswith(ARCHIVE_SUFFIXES):
             self.sources[path] = Source(path, open_raw, self)
             if depth and path.suffix.lower() == ".gz":
-                with suppress(RecordError):  # Its reader meets the same fault, and reports it.
+                with suppress(RecordError):  # The file's reader will report the same error.
                     self.sources[path].require_small()
         elif depth == _MAX_ARCHIVE_DEPTH:
             raise InputError(f"{path}: archives are nested too deeply. Unpack it first.")
@@ -221,7 +221,7 @@ class Collection:
                     self.add(path / name.lstrip("/"), partial(_open_loaded, load), depth + 1)
 
     def _list_zip(self, path: Path, archive: IO[bytes]) -> Iterator[Member]:
-        """A member is unpacked only when it is read, by when all the sizes have been counted."""
+        """Members are unpacked lazily, so their total size is checked before any is read."""
         _check_size(path, archive.seek(0, io.SEEK_END))
         archive.seek(0)
         zipped = zipfile.ZipFile(io.BytesIO(archive.read()))

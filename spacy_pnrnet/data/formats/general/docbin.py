@@ -23,7 +23,7 @@ from ...records.record import WHOLE_FILE, Annotation, Record, RecordError
 from ...records.sources import Source
 
 _ENTS = "ents"
-# In `user_data`, beside the record's fields: the file and record that a Doc was read from.
+# Keys in `Doc.user_data` for the file and record that a Doc was read from.
 ORIGIN: Any = ("pnrnet.origin", "place")
 SOURCE: Any = ("pnrnet.origin", "source")
 
@@ -60,7 +60,7 @@ def _gold_record(path: Path, number: int, doc: Doc, layer: str) -> Record:
     spans = list(record.annotations or ())
     if details := _span_details(doc, group):
         spans = [replace(s, details=details.get((s.start, s.end, s.label), {})) for s in spans]
-    # Another component's scores, such as spancat's, do not list the spans that they are for.
+    # We save "spans" next to our scores. Scores without it are another component's, e.g. spancat's.
     attrs = getattr(group, "attrs", {})
     is_foreign = "scores" in attrs and "spans" not in attrs
     is_reviewed = is_foreign or not record.is_predicted
@@ -100,7 +100,7 @@ def doc_record(path: Path, number: int, doc: Doc, layer: str) -> Record:
         source=doc.user_data.get(SOURCE),
         is_predicted=layer in doc.spans and not is_gold(doc, layer),
         fields=_fields_of(doc),
-        # spaCy itself retokenizes any other Doc.
+        # As in spaCy's training, only a Doc built from words keeps its tokens.
         tokens=tokens if doc.has_unknown_spaces else None,
         token_edges=frozenset(edge for token in tokens for edge in token),
         sentence_starts=[s.start_char for s in doc.sents] if has_sentences else None,
@@ -115,14 +115,14 @@ def _to_tag(path: Path, number: int, doc: Doc) -> Record:
 
 
 def _fields_of(doc: Doc) -> dict[str, Any]:
-    """Its `user_data` under plain names, and the values of its own extensions."""
+    """The Doc's `user_data` with string keys, and the values of its Doc-level extensions."""
     fields = {key: value for key, value in doc.user_data.items() if isinstance(key, str)}
     extensions = (key for key in doc.user_data if isinstance(key, tuple) and key[2:] == (None,) * 2)
     return fields | {key[1]: doc.user_data[key] for key in extensions}
 
 
 def pack_doc(doc: Doc) -> bytes:
-    """For `Record.doc`, in a record that is to be written as a DocBin."""
+    """Serialize a Doc for `Record.doc`, which `write_docbin` needs."""
     return DocBin(store_user_data=True, docs=[doc]).to_bytes()
 
 

@@ -23,7 +23,7 @@ _COVERAGE = "gold_coverage"
 
 
 def holds_spans(value: Any) -> bool:
-    """Whether it is a list of spans or an empty one, and not of classes or the like."""
+    """Whether the value is a list of spans (or empty), rather than, say, a list of class names."""
     return isinstance(value, list) and all(
         find_key(span, (*START_KEYS, "span", "offsets")) or as_string_span(span)
         if isinstance(span, dict)
@@ -33,7 +33,7 @@ def holds_spans(value: Any) -> bool:
 
 
 def list_layers(item: Item) -> dict[str, list[Any]]:
-    """Its lists of spans, by key. `Doc.to_json` has an object of them under "spans"."""
+    """The item's layers (lists of spans) by key. `Doc.to_json` nests them under "spans"."""
     keys = filter(None, (find_key(item.data, [name]) for name in SPAN_KEYS))
     layers = {key: spans for key in keys if (spans := _as_spans(key, item.data[key])) is not None}
     groups = None if "spans" in layers else item.data.get("spans")
@@ -48,13 +48,13 @@ def _as_spans(key: str, value: Any) -> list[Any] | None:
     if holds_spans(value):
         return value
     strings = by_label(value)
-    # An object of labels gives the whole text's classes, and one of "spans" may be spaCy's.
+    # A dict under "label(s)" holds text categories, and one under "spans" may be spaCy's groups.
     is_other = find_key([key], ("label", "labels")) or (key == "spans" and not strings)
     return None if is_other else strings
 
 
 def choose_layer(item: Item, options: Options) -> tuple[str | None, list[Any], list[str]]:
-    """The key of its gold, the spans there, and what that leaves out."""
+    """Return the key of the gold layer, its spans, and descriptions of what is left out."""
     layers = list_layers(item)
     if (
         options.layer
@@ -64,7 +64,7 @@ def choose_layer(item: Item, options: Options) -> tuple[str | None, list[Any], l
     if options.layer and options.layer not in layers and any(layers.values()):
         raise item.error(f"it has spans under {', '.join(layers)}, and not {options.layer!r}.")
     left_out = []
-    # A tool exports what it does not know as it came, beside what the person made of it.
+    # Tools re-export unknown keys, so our predictions may come back next to the corrected spans.
     if not options.layer and len(layers) > 1 and _are_predictions(layers.get("spans")):
         left_out = ['an earlier prediction, under "spans"'] * len(layers.pop("spans"))
     filled = [key for key, spans in layers.items() if spans]
@@ -89,7 +89,7 @@ def _are_predictions(spans: Any) -> bool:
 
 def read_plain(item: Item, options: Options) -> Iterator[Record]:
     key, spans, left_out = choose_layer(item, options)
-    # Ours and spaCy's count code points. Any program may have written another key.
+    # Our offsets and spaCy's count code points. Under other keys, they may count UTF-16 units.
     is_ours = key in ("spans", "ents") or isinstance(item.data.get("spans"), dict)
     annotator = item.data.get("annotator")
     coverage, rejected = _read_coverage(item)
@@ -109,7 +109,7 @@ def read_plain(item: Item, options: Options) -> Iterator[Record]:
 
 
 def require_labels(items: list[Item], options: Options) -> None:
-    """Under "entity", some programs put the label, and others the words."""
+    """Raise if "entity" is the only label key but holds span texts, as some programs write it."""
     is_words = []
     for item in items:
         with suppress(RecordError):  # It is reported when the item is read.
@@ -130,7 +130,7 @@ def require_labels(items: list[Item], options: Options) -> None:
 
 
 def _read_coverage(item: Item) -> tuple[Coverage, list[Any]]:
-    """And its rejected spans, as they are written."""
+    """Return the item's coverage, and its rejected spans, not yet parsed."""
     given = item.data.get(_COVERAGE) or {}
     rejected = item.list_in(given, "rejected")
     partial = given.get("partial", False)
@@ -158,7 +158,7 @@ def _describe_coverage(coverage: Coverage) -> dict[str, Any]:
 
 
 def plain_fields(record: Record) -> dict[str, Any]:
-    """Its fields, with any earlier annotations under keys that no reader takes for gold."""
+    """The record's fields, with earlier annotations renamed so they are not read back as gold."""
     fields = dict(record.fields)
     for key in [key for key in fields if _is_read_as_gold(key, fields[key])]:
         set_aside(fields, key)

@@ -1,4 +1,4 @@
-"""A table with a row for each mention, as an item for each text."""
+"""Group a table that has one row per mention into one item per text."""
 
 import ast
 import json
@@ -20,7 +20,7 @@ DETAILS = ("attributes", "fragments", "kb_id", "kb_name", "kb_score", UNANNOTATE
 
 
 def parse_cell(cell: str) -> Any:
-    """Its value as JSON or as Python prints it, or else the cell as it is."""
+    """Parse a cell as JSON or a Python literal, or else return it unchanged."""
     for parse in (json.loads, ast.literal_eval):
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             return json.loads(json.dumps(parse(cell.strip())))
@@ -28,7 +28,7 @@ def parse_cell(cell: str) -> Any:
 
 
 def gather_mentions(header: list[str], rows: Iterable[Item], options: Options) -> Iterator[Item]:
-    """Only one of a text's rows need hold the text itself."""
+    """Yield one item per text. The text itself needs to be in only one of its rows."""
     names = [name.strip() for name in header]
     text_key = find_key(names, [options.text_field] if options.text_field else keys.TEXT_KEYS) or ""
     place = [find_key(names, k) or "" for k in (keys.START_KEYS, keys.END_KEYS, keys.LABEL_KEYS)]
@@ -52,7 +52,7 @@ def gather_mentions(header: list[str], rows: Iterable[Item], options: Options) -
 
 
 def _group(rows: list[Item], text_key: str) -> list[list[Item]]:
-    """A "record" may hold several texts. A row with none is of its record's last, or only, one."""
+    """Group rows by "record" and text. A row with no text takes its record's latest (or first)."""
     texts = [(row.data.get("record", ""), row.data.get(text_key, "")) for row in rows]
     current = {record: text for record, text in reversed(texts) if text}
     groups = defaultdict(list)
@@ -64,7 +64,7 @@ def _group(rows: list[Item], text_key: str) -> list[list[Item]]:
 
 
 def _span_columns(names: list[str], options: Options) -> list[str]:
-    """Those that their name shows to be a mention's. In our own table, the rest are fields."""
+    """The columns known by name to describe a mention. In tables we wrote, the rest are fields."""
     named = [*OUR_COLUMNS[1:], *DETAILS, *(options.attributes or ()), options.id_field or "kb_id"]
     if not set(OUR_COLUMNS) <= set(names):
         named += [*keys.COVERED_KEYS, *keys.ID_KEYS, *keys.CONTEXT_KEYS, "entity", "value"]
@@ -72,7 +72,7 @@ def _span_columns(names: list[str], options: Options) -> list[str]:
 
 
 def _find_varying(group: list[Item]) -> set[str]:
-    """A text's own fields are the same on each of its rows, or stand only on the first."""
+    """The columns that vary between one text's rows (ignoring blanks), so describe mentions."""
     first = group[0].data
     return {k for row in group for k, cell in row.data.items() if cell and cell != first.get(k)}
 
@@ -82,5 +82,5 @@ def _read_span(row: Item, columns: set[str]) -> dict[str, Any]:
     span.pop(UNANNOTATED, None)
     for name in span.keys() & ("attributes", "fragments", "score", "kb_score"):
         span[name] = parse_cell(span[name]) if span[name].strip() else None
-    # A blank cell is no stored text. An empty "parent" still shows whose the score is.
+    # Blank cells become None, but keep their keys: "parent" shows that the score is ours.
     return {name: None if cell == "" else cell for name, cell in span.items()}

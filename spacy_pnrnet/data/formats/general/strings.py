@@ -10,14 +10,14 @@ from ...records.item import Item
 from ...records.keys import COVERED_KEYS, LABEL_KEYS, MAYBE_COVERED_KEYS, START_KEYS, find_key
 from ...records.record import Annotation
 
-# Between two of these there is no word's edge. In scripts with no spaces there may always be one.
+# Two characters inside one word. Scripts without spaces are excluded: a word may end anywhere.
 _SAME_WORD = regex.compile(
     r"(?V1)[\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]]{2}"
 )
 
 
 def as_string_span(span: Any) -> dict[str, Any] | None:
-    """With its words under "text", if it is [string, label] or an object with no offsets."""
+    """Normalize [string, label] or an object with no offsets to a dict with "text", else None."""
     match span:
         case [str(string), str(label)]:
             return {"text": string, "label": label}
@@ -32,7 +32,7 @@ def as_string_span(span: Any) -> dict[str, Any] | None:
 
 
 def by_label(value: Any) -> list[dict[str, str]] | None:
-    """From {"DRUG": ["aspirin"]}, if it is that."""
+    """The spans in a mapping such as {"DRUG": ["aspirin"]}, or None for any other value."""
     if not isinstance(value, dict) or not all(isinstance(v, list | None) for v in value.values()):
         return None
     spans = [{"text": each, "label": label} for label in value for each in value[label] or ()]
@@ -40,7 +40,7 @@ def by_label(value: Any) -> list[dict[str, str]] | None:
 
 
 def find_strings(item: Item, spans: list[Any], text: str) -> list[Annotation] | None:
-    """Every whole-word occurrence of each. None unless all the spans are strings."""
+    """Annotate every whole-word match of each string. None unless all the spans are strings."""
     strings = []
     for span in spans:
         if (string := as_string_span(span)) is None:

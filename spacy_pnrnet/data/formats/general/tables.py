@@ -1,4 +1,4 @@
-"""CSV and TSV tables: a row for each text, with any spans in a cell, or for each mention."""
+"""CSV and TSV tables, with a row per text (any spans in one cell) or a row per mention."""
 
 import csv
 import json
@@ -29,7 +29,7 @@ _NOT_KEPT_AS_TEXT = re.compile(
 
 
 def find_header(source: Source, options: Options) -> tuple[str, int, list[str]] | None:
-    """The delimiter, the number of lines above the header, and its names: one is a text's."""
+    """Find the header with a text column. Return the delimiter, its line index and its names."""
     wanted = [options.text_field] if options.text_field else [*TEXT_KEYS, "tokens"]
     lines = source.head().splitlines()[:_MOST_TITLE_ROWS]
     for above, line in enumerate(lines):
@@ -66,11 +66,11 @@ def read_table_items(source: Source, options: Options) -> Iterator[Item]:
 
 
 def _read_rows(source: Source, delimiter: str, header: list[str]) -> Iterator[Item]:
-    # Python has one limit for the process, and a text may well be over its default.
+    # The csv module's limit is process-wide, and its default is too small for long texts.
     csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL_CHARACTERS))
     names = _distinct([name.strip() for name in header])
     is_ours = set(OUR_COLUMNS) <= set(names)
-    # Kept, a space after each delimiter would move the text from under its offsets.
+    # A space after each delimiter must be skipped, or it would shift the text's offsets.
     is_spaced = len(header) > 1 and all(name.startswith(" ") for name in header[1:])
     with source.stream() as stream:
         lines = (without_mark(text) if not n else text for n, text in enumerate(stream))
@@ -108,7 +108,7 @@ def _find_fault(source: Source, row: list[str], width: int) -> str | None:
 
 
 def _with_lists(item: Item) -> Item:
-    """A cell of spans, tokens or tags holds a list, as JSON or as Python prints it."""
+    """Parse the cells that hold lists of spans, tokens or tags, as JSON or Python literals."""
     data, text_key = dict(item.data), find_key(item.data, TEXT_KEYS)
     for key, cell in item.data.items():
         if key == text_key or not cell.lstrip().startswith(("[", "{")):
@@ -120,11 +120,11 @@ def _with_lists(item: Item) -> Item:
 
 
 def write_csv(records: Iterable[Record], output: Output) -> None:
-    """A row for each mention, or one for a text with none. A text stands on its first row."""
+    """One row per mention, or per text with no mentions. Only a text's first row has the text."""
     names: dict[str, None] = {}
     details: set[str] = set()
     with TemporaryFile("w+", encoding="utf-8", errors="backslashreplace") as rows:
-        # The header needs every record's fields.
+        # Buffer the rows, because the header needs every record's field names.
         for number, record in enumerate(records, start=1):
             fields = other_fields(record)
             for name in (*OUR_COLUMNS, *DETAILS):
@@ -141,7 +141,7 @@ def write_csv(records: Iterable[Record], output: Output) -> None:
                 rows.write(to_json({**row, "text": None if place else record.text}) + "\n")
         rows.seek(0)
         header = [*OUR_COLUMNS, *sorted(details), *names, "text"]
-        # By the byte-order mark, Excel knows that it is UTF-8.
+        # Excel needs the byte-order mark to recognize UTF-8.
         with output.path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
             writer = csv.writer(file)
             writer.writerow(map(_as_cell, header))
@@ -150,6 +150,6 @@ def write_csv(records: Iterable[Record], output: Output) -> None:
 
 
 def _as_cell(value: Any) -> Any:
-    """An apostrophe keeps text as text, and our reader takes it off again."""
+    """A leading apostrophe stops a spreadsheet from converting text. Our reader removes it."""
     value = to_json(value) if isinstance(value, list | dict) else value
     return f"'{value}" if isinstance(value, str) and _NOT_KEPT_AS_TEXT.match(value) else value

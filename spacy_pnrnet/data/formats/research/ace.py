@@ -15,7 +15,7 @@ _AMPERSAND = re.compile(r"&amp;", re.IGNORECASE)
 
 
 def read_ace(source: Source, options: Options) -> Iterator[Record]:
-    """Offsets count the .sgm without its tags. Header fields that hold no mention are blanked."""
+    """Offsets exclude the .sgm's tags. Header fields with no mention are replaced by spaces."""
     name = source.path.name[: -len(".apf.xml")]
     document = source.beside(f"{name}.sgm")
     if document is None:
@@ -43,7 +43,7 @@ def read_ace(source: Source, options: Options) -> Iterator[Record]:
 
 
 def blank_unless_annotated(text: str, start: int, end: int, annotations: list[Annotation]) -> str:
-    """Spaces in place of these characters, which keeps the offsets."""
+    """Replace the range with spaces, which preserves offsets, unless a mention overlaps it."""
     if any(a.start < end and start < a.end and not a.dropped for a in annotations):
         return text
     return text[:start] + re.sub(r"\S", " ", text[start:end]) + text[end:]
@@ -63,7 +63,7 @@ def _read_mention(source: Source, mention: Element, entity: Element, text: str) 
 
 
 def with_ampersands(span: Annotation, text: str) -> Annotation:
-    """LDC's texts keep "&amp;". Its stored texts decode it, and some ends count it as one."""
+    """Fix a span with "&amp;", which LDC decodes in span texts and may count as one character."""
     stored = span.text or ""
     if "&" not in stored:
         return span

@@ -11,7 +11,7 @@ from ...records.options import Options, Unit
 from ...records.record import Annotation, Record, RecordError, bad_record
 from ...records.sources import Source
 
-# The `bioc` package refuses files that lack a key with nothing in it, as many corpora do.
+# We parse BioC ourselves: the `bioc` package refuses files that omit empty keys, as many do.
 Node = dict[str, Any]
 _LISTS = ("document", "passage", "sentence", "annotation", "relation", "location")
 
@@ -53,7 +53,7 @@ def _as_json(element: Element) -> Node:
 
 
 def _find_documents(value: Any) -> Iterator[Node]:
-    """In a collection, a list of collections, or PubTator's own wrapper."""
+    """Find the documents in a collection, a list of collections, or PubTator's wrapper."""
     if isinstance(value, dict) and "passages" in value:
         yield value
     elif isinstance(value, dict | list):
@@ -85,7 +85,7 @@ def _read_document(source: Source, name: str, document: Node) -> Record:
 
 
 def _read_annotation(given: Node, document: str, origins: list[tuple[Node, int]]) -> Annotation:
-    """`origins` has each passage, and where its text starts in the record's."""
+    """`origins` pairs each passage with its start offset in the record's text."""
     infons = dict(given.get("infons") or {})
     label = str(infons.pop(find_key(infons, ("type", *LABEL_KEYS)), None) or "")
     name, stored = f"{document}, annotation {given.get('id')}", given.get("text")
@@ -101,13 +101,13 @@ def _read_annotation(given: Node, document: str, origins: list[tuple[Node, int]]
         start = offset - int(part["offset"])
         start, end = _in_characters(part.get("text") or "", start, start + length, stored)
         fragments.append((origin + start, origin + end))
-    # A mention in several places may store all that lies between them.
+    # A discontinuous mention's stored text may include its gaps, so it is not checked.
     stored = str(stored) if stored and len(fragments) == 1 else None
     return Annotation(tuple(fragments), label, text=stored, name=name, details=infons)
 
 
 def _in_characters(text: str, start: int, end: int, stored: str | None) -> tuple[int, int]:
-    """The standard counts bytes, and most files characters. The stored text says which."""
+    """BioC specifies byte offsets, but most files count characters. The stored text decides."""
     if (
         stored
         and text[start:end] != stored

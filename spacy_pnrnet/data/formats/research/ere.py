@@ -16,7 +16,7 @@ _TEXT_ENDINGS = (".xml", ".txt", ".cmp.txt", ".mp.txt")
 
 
 def read_ere(source: Source, options: Options) -> Iterator[Record]:
-    """Offsets count the markup too. It is blanked, and so are quotations with no mention."""
+    """Offsets include the markup. Markup, and quotations with no mention, become spaces."""
     root = source.xml()
     stems = (source.path.name.removesuffix(".rich_ere.xml"), root.get("doc_id", ""))
     candidates = (source.anywhere(stem + ending) for stem in stems for ending in _TEXT_ENDINGS)
@@ -61,7 +61,7 @@ def _read_mention(
     label, stored = entity.get("type", ""), mention.findtext("mention_text")
     span = with_ampersands(Annotation.at(start, end, label, text=stored, details=details), marked)
     if (span.text or "").split() != marked[span.start : span.end].split():
-        return span  # to be refused where offsets are checked
+        return span  # `resolve_offsets` reports the mismatch
     if not text[span.start : span.end].strip():
         return replace(span, dropped="inside markup, as a post's author is")
     return replace(span, text=text[span.start : span.end])

@@ -21,7 +21,7 @@ _TEST_SENTENCES = 1854
 
 
 def read_genia(source: Source, options: Options) -> Iterator[Record]:
-    """A record an abstract. As `genia-tokens`, tokens end at whitespace and at every term."""
+    """One record per abstract. `genia-tokens` splits tokens at whitespace and term boundaries."""
     path, part, own_tokens = source.path, options.part, options.format == "genia-tokens"
     sentences = [
         (article, sentence)
@@ -37,7 +37,7 @@ def read_genia(source: Source, options: Options) -> Iterator[Record]:
 
 
 def _part_slice(path: Path, articles: list[Element], part: str) -> slice:
-    """Test is the published last 1,854 sentences. Dev is the whole abstracts in the tenth before.
+    """Test is the standard last 1,854 sentences. Dev is the last 10% of the rest, by abstract.
 
     `articles` holds each sentence's article.
     """
@@ -71,7 +71,7 @@ def _read_article(
             term_edges.update((start, len(text)))
             # Coordinations, whose class reads "(AND ...)", do not match; the terms in them do.
             if match := _LABEL.match(child.get("sem", "")):
-                # One label a span: protein if it is among them, and otherwise the innermost.
+                # One label per span: protein if it is among them, and otherwise the innermost.
                 extent = (start, len(text))
                 if match[1] == "protein" or extent not in labels:
                     labels[extent] = match[1]
@@ -98,7 +98,7 @@ def _read_article(
 
 
 def _on_own_tokens(record: Record, term_edges: set[int]) -> Record:
-    """With a space between each two, as every record that keeps its tokens has."""
+    """Rewrite the text as tokens joined by single spaces, as `Record.tokens` requires."""
     text = record.text
     gaps = {edge for gap in re.finditer(r"\s+", text) for edge in gap.span()}
     cuts = sorted({0, len(text)} | gaps | term_edges)

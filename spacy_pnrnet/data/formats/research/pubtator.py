@@ -7,7 +7,7 @@ from ...records.options import Options, Unit
 from ...records.record import Annotation, Record, read_kb_id
 from ...records.sources import Source
 
-# The `bioc` package's parser takes a mention with no identifier for a relation, and names no lines.
+# The `bioc` package's parser mistakes a mention with no id for a relation, and has no line numbers.
 PASSAGE_LINE = re.compile(r"([^|\t]+)\|([ta])\|(.*)")
 _MENTION = re.compile(r"[^\t]+\t *(\d+) *\t *(\d+) *\t([^\t]*)\t([^\t]+)(?:\t([^\t]*))?(\t.*)?")
 _RELATION = re.compile(r"[^\t]+\t[^\t\d][^\t]*(\t[^\t]+){2,}")
@@ -25,7 +25,8 @@ def read_pubtator(source: Source, options: Options) -> Iterator[Record]:
                 start, end, covered, label, concept, more = mention.groups()
                 details = {"text": covered, "name": f"line {number}", "kb_id": read_kb_id(concept)}
                 annotations.append(Annotation.at(int(start), int(end), label, **details))
-                left_out += ["a mention's columns after its identifier"] * bool(more)
+                if more:
+                    left_out.append("a mention's columns after its identifier")
             elif _RELATION.fullmatch(line.rstrip()):
                 left_out.append("a relation")
             else:
@@ -44,7 +45,7 @@ def read_pubtator(source: Source, options: Options) -> Iterator[Record]:
 
 
 def _documents(source: Source) -> list[tuple[str, Lines]]:
-    """Each title starts one, since a full text's passages may all have the article's id."""
+    """Split at each new id and each title, since a full text's passages may share one id."""
     documents: list[tuple[str, Lines]] = []
     # Spaces at the end of a title count in the offsets.
     for number, line in enumerate(re.split(r"\r*\n|\r", source.text()), start=1):

@@ -1,4 +1,4 @@
-"""The rows of a file that has a token a line, cut into cells."""
+"""Split a file with one token per line into rows and cells."""
 
 import csv
 import re
@@ -25,7 +25,7 @@ class Block(NamedTuple):
 
 
 def read_blocks(source: Source) -> list[Block]:
-    """Without comments. Cells are parted by tabs if most lines have one, and else by spaces."""
+    """Read the rows, skipping comments. `find_separator` chooses how to split them into cells."""
     lines = source.lines()
     separator = find_separator(source, [line for _, line in lines if line and line[0] != "#"])
     blocks = [Block(0, [])]
@@ -47,7 +47,7 @@ def read_blocks(source: Source) -> list[Block]:
 
 
 def _is_comment(line: str, cells: list[str], separator: str, is_first: bool) -> bool:
-    """Below a header or a token, "#" may be a token whose tag is missing or has no prefix."""
+    """After a block's first row, "#" may be a token whose tag is missing or has no BIO prefix."""
     if not line.startswith("#") or any(map(TAGS.fullmatch, cells[1:])):
         return False
     is_prose = separator != " " and " " in cells[0]
@@ -71,7 +71,7 @@ def split_cells(line: str, separator: str) -> list[str]:
 
 
 def _unquote(rows: list[Row]) -> None:
-    """Undo a spreadsheet's quoting, unless a quotation mark stands bare, as it would as a token."""
+    """Undo a spreadsheet's quoting, unless a bare quotation mark shows that quotes are tokens."""
     quoted = [cell for row in rows for cell in row.cells if '"' in cell]
     has_reason = any(re.search(r'[",;\s]|^O$', cell[1:-1]) for cell in quoted)
     if has_reason and all(map(_QUOTED.fullmatch, quoted)):
@@ -80,11 +80,11 @@ def _unquote(rows: list[Row]) -> None:
 
 
 def _rejoin(rows: list[Row]) -> None:
-    """A row with more cells than usual has spaces in its label or its token, or more tags."""
+    """Rejoin labels and tokens that contain spaces. Extra cells that are all tags are kept."""
     plain = [row.cells for row in rows if row.cells[-1] in OUTSIDE and row.cells[0]]
     widths = Counter(map(len, plain or [row.cells for row in rows]))
     width = max(widths, key=lambda size: (widths[size], -size), default=0)
-    # Where the usual row's tags begin.
+    # The first tag column in a typical row.
     first = min((i for i in range(1, width) if 2 * _count_tags(plain, i) > len(plain)), default=1)
     for _, cells in rows:
         tags = [place for place in range(1, len(cells)) if TAGS.fullmatch(cells[place])]

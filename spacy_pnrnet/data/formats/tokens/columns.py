@@ -1,4 +1,4 @@
-"""A token a line, with its tags in one column or several. docs/formats.md gives the rule."""
+"""CoNLL-style files: one token per line, with one or more tag columns. See docs/formats.md."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -25,13 +25,13 @@ class _Layout(NamedTuple):
 
     token: int
     tags: list[int]
-    bare: list[int]  # those of the tags that are IO
+    bare: list[int]  # the tag columns that use IO tags (bare labels)
     sentence: int | None  # the column that names each token's sentence
-    ragged: bool  # whether a tag's column says only how deep it lies
+    ragged: bool  # rows differ in length, so a tag's column gives only its nesting depth
 
 
 def read_columns(source: Source, options: Options) -> Iterator[Record]:
-    """A document runs from one -DOCSTART- to the next, or is one of a folder's files."""
+    """Read documents: each runs between -DOCSTART- lines, or is one file of a folder."""
     blocks = read_blocks(source)
     if not blocks:
         return iter([Record(path=source.path, skipped="an empty file")])
@@ -57,7 +57,7 @@ def _cell(row: Row, column: int) -> str:
 
 
 def _take_header(blocks: list[Block]) -> list[str]:
-    """The first row is one if it names a column of tokens, or has no tag where the next has."""
+    """Pop the first row as a header if it has no tags, and names the tokens or the file is BIO."""
     first, *others = [row.cells for block in blocks[:2] for row in block.rows][:2]
     if any(TAGS.fullmatch(cell) or cell in OUTSIDE for cell in first[1:]) or not others:
         return []
@@ -69,7 +69,7 @@ def _take_header(blocks: list[Block]) -> list[str]:
 
 
 def _labels(values: Counter[str]) -> Counter[str]:
-    """Those of a column's BIO tags."""
+    """Count the labels in a column's BIO tags."""
     labels: Counter[str] = Counter()
     for cell, count in values.items():
         for tag in cell.split("|") if TAGS.fullmatch(cell) else ():
@@ -78,7 +78,7 @@ def _labels(values: Counter[str]) -> Counter[str]:
 
 
 def _holds_tags(values: Counter[str]) -> bool:
-    """At least half of its filled cells are tags. A zero is one only beside real tags."""
+    """Whether at least half the filled cells are tags. "0" means O only if there are BIO tags."""
     outside = OUTSIDE if _labels(values) else ("O",)
     tags = sum(count for cell, count in values.items() if cell in outside or TAGS.fullmatch(cell))
     return 0 < tags >= sum(count for cell, count in values.items() if cell not in _NO_TAG) / 2
@@ -134,7 +134,7 @@ def _is_number(cell: str) -> bool:
 
 
 def _names_sentences(blocks: list[Block], column: int, values: Counter[str]) -> bool:
-    """Whether its value is mostly that of the row above, or is left out, as no token is."""
+    """Whether a column holds sentence ids: its cells mostly repeat the row above or are empty."""
     runs = sum(1 for b in blocks for _ in groupby(filter(None, (_cell(r, column) for r in b.rows))))
     return 2 * runs <= values.total() and values.total() > 2
 

@@ -21,7 +21,7 @@ Lines = list[tuple[int, str]]
 
 
 def read_conllu(source: Source, options: Options) -> Iterator[Record]:
-    """A record for each `# newdoc`, or without any, for each sentence."""
+    """One record per `# newdoc`, or per sentence if the file has none."""
     groups = groupby(source.lines(), key=lambda pair: bool(pair[1]))
     blocks = [list(group) for filled, group in groups if filled]
     opens = [any(line.startswith("# newdoc") for _, line in block) for block in blocks]
@@ -47,7 +47,7 @@ def _try_sentence(path: Path, lines: Lines, fields: list[str]) -> Sentence:
 
 
 def _read_sentence(path: Path, lines: Lines, fields: list[str]) -> Sentence:
-    """`fields` names what a bracket holds after its entity and type."""
+    """`fields` names the values in a bracket that follow the entity's id and type."""
     words: list[str] = []
     tags: list[list[str]] = []
     spans: list[Annotation] = []
@@ -61,7 +61,7 @@ def _read_sentence(path: Path, lines: Lines, fields: list[str]) -> Sentence:
         if len(columns) != 10:
             raise RecordError(path, name, f"expected 10 columns, and found {len(columns)}.")
         entity = _ENTITY.search(columns[9])
-        # A multiword token or an empty node may hold a bracket, but is no word.
+        # A multiword token or an empty node may hold a bracket, but does not count as a word.
         is_word = columns[0].isdigit()
         for bracket in _BRACKET.finditer(entity[1] if entity else ""):
             identity = bracket["closed"]

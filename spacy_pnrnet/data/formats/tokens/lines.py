@@ -1,4 +1,4 @@
-"""The line format of Lu and Roth: tokens, perhaps tags, entities, and a blank line."""
+"""Lu and Roth's format: a line of tokens, an optional line of tags, entities, and a blank line."""
 
 import re
 from collections.abc import Iterator

@@ -8,21 +8,21 @@ from typing import Any, NamedTuple
 
 from ...records.record import Annotation, Record, RecordError
 
-# More than this under one name is a corpus, and the name no document's.
+# A "document" with more words than this is really a corpus, and is split into sentences.
 _MAX_DOCUMENT_WORDS = 10_000
 
 
 class Sentence(NamedTuple):
     name: str
     words: Sequence[str]
-    annotations: Sequence[Annotation]  # in words of the sentence
+    annotations: Sequence[Annotation]  # with offsets in tokens, from the sentence's start
     document: Any = None
     fields: Mapping[str, Any] = {}
     faults: Sequence[RecordError] = ()
 
 
 def join_sentences(path: Path, sentences: Iterable[Sentence]) -> Iterator[Record]:
-    """A record for each run of sentences from one document, and for each from none."""
+    """One record per document's consecutive sentences, or per sentence if it has no document."""
     for document, group in groupby(sentences, key=lambda sentence: sentence.document):
         run = list(group)
         if document is not None and sum(len(s.words) for s in run) <= _MAX_DOCUMENT_WORDS:

@@ -9,9 +9,8 @@ from ...records.record import Annotation
 from .sentences import Sentence
 
 _TAG = r"(O|[BIELSUM][-_][^|]+)"
-# One tag, or several joined by "|".
 OUTSIDE = ("O", "0", "o")
-TAGS = re.compile(rf"{_TAG}(\|{_TAG})*")
+TAGS = re.compile(rf"{_TAG}(\|{_TAG})*")  # one tag, or several joined by "|"
 STRAY_TAG = "it starts with a tag that continues"
 
 
@@ -21,7 +20,7 @@ def decode_tags(stacks: Sequence[Sequence[str]]) -> list[Annotation]:
     A span that starts without an opening tag, as IOB1's do, is marked with STRAY_TAG.
     """
     spans: list[Annotation] = []
-    open_spans: dict[int, int] = {}  # by depth, the place in `spans` of the last word's span
+    open_spans: dict[int, int] = {}  # by depth: index in `spans` of the span open at the last word
     for word, tags in enumerate(stacks):
         previous, open_spans = open_spans, {}
         for depth, tag in enumerate(tags):
@@ -45,7 +44,7 @@ def decode_tags(stacks: Sequence[Sequence[str]]) -> list[Annotation]:
 
 
 def as_bio(tags: Sequence[str]) -> list[str]:
-    """IO tags, which are bare labels, as tags that `decode_tags` reads."""
+    """Convert IO tags, which are bare labels, to BIO."""
     return [
         "O" if tag in OUTSIDE else f"{'I' if tag == before else 'B'}-{tag}"
         for before, tag in pairwise(["O", *tags])
@@ -53,7 +52,7 @@ def as_bio(tags: Sequence[str]) -> list[str]:
 
 
 def without_iob1_repairs(sentences: list[Sentence]) -> list[Sentence]:
-    """Where most spans start with "I-", that is the file's scheme, and no fault."""
+    """If most spans start with "I-", the file uses IOB1, so do not report them as repaired."""
     spans = [span for sentence in sentences for span in sentence.annotations]
     if 2 * sum(span.repaired is not None for span in spans) <= len(spans):
         return sentences

@@ -1,4 +1,4 @@
-"""JSON that counts in tokens: spans as nested NER papers and GLiNER give them, or a tag a token."""
+"""Tokenized JSON: spans with token offsets (nested NER papers, GLiNER), or one tag per token."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -59,7 +59,7 @@ def read_token_json(items: Iterable[Item], options: Options) -> Iterator[Record]
 
 
 def words_of(item: Item) -> list[str] | None:
-    """Those of any shape, for tagging."""
+    """The item's tokens, in any of the known shapes, for tagging."""
     for key in (*_WORD_KEYS, *(shape.words for shape in _SHAPES.values())):
         if isinstance(words := item.data.get(key), list):
             words = [w for part in words for w in (part if isinstance(part, list) else [part])]
@@ -74,7 +74,7 @@ def _are_words(words: Any) -> bool:
 def _find_shape(item: Item) -> _Shape | None:
     for shape in _SHAPES.values():
         if all(isinstance(item.data.get(key), list) for key in (shape.words, shape.spans)):
-            # Beside a text, "entities" count its characters, unless they have the papers' key.
+            # If there is a "text", "entities" use character offsets, unless they have a "type" key.
             spans = item.data[shape.spans][:1]
             is_papers = shape.spans != "entities" or any(
                 "type" in s for s in spans if isinstance(s, dict)
@@ -133,7 +133,7 @@ def _read_sentence(
         raise item.error("a sentence needs a list of strings, and a list of spans.")
     annotations = [_read_span(item, shape, span, origin) for span in spans]
     document = item.data.get(shape.document) if shape.document else None
-    # Other lists belong to one sentence's tokens.
+    # Drop other lists, which describe one sentence's tokens and not the whole record.
     fields = {key: value for key, value in item.data.items() if not isinstance(value, list)}
     return Sentence(name, words, annotations, document, fields)
 

@@ -22,9 +22,9 @@ _ANY_LINE = re.compile(r"([TREAMN]\d+\s|#\S*\t|\*\t)")
 # brat shades a span that has this kind of note. Ours holds the score.
 _UNCONFIRMED = "AnnotationUnconfirmed"
 _SCORE = re.compile(r"pnrnet score (\d\.\d+)")
-# A note of ids: one, or several parted by bars, each perhaps with "; its name; more" after it.
+# A note that lists ids, separated by "|". Each may be followed by "; name; other details".
 _NOTED_ID = re.compile(r"(?:^|\|)\s*(\w[\w:./#-]*)\s*(?:;\s*([^;|]*)|(?=\||$))")
-# brat's ids are "DATABASE:ID". This stands before one that names none.
+# brat's ids are "DATABASE:ID". An id with no database gets this prefix.
 _NO_DATABASE = "kb_id:"
 # brat takes only ASCII letters, digits, "_" and "-" in a name. Any other is spelled _x00E9_.
 _ESCAPE = re.compile(r"_x([0-9A-F]{4}|(?:0[1-9A-F]|10)[0-9A-F]{4})_")
@@ -41,7 +41,7 @@ _LEFT_OUT = {
 
 
 def read_brat(source: Source, options: Options) -> Iterator[Record]:
-    """Each annotator has a folder, so the folder's name is theirs."""
+    """Each annotator has a folder, so the folder's name is used as the annotator's."""
     stem = Path(source.path.name.removesuffix(".gz")).stem
     text_file, standoff = (source.beside(stem + suffix) for suffix in (".txt", ".ann"))
     if text_file is None or standoff is None:
@@ -66,7 +66,7 @@ def read_brat(source: Source, options: Options) -> Iterator[Record]:
 def _read_standoff(
     standoff: Source, id_note: str | None
 ) -> tuple[list[Annotation], list[str], list[RecordError]]:
-    """Its mentions, what it has besides, and its faults."""
+    """Return the .ann file's mentions, descriptions of what is left out, and errors."""
     entities: list[tuple[str, Annotation]] = []
     attributes: defaultdict[str, list[tuple[str, Value]]] = defaultdict(list)
     links: defaultdict[str, list[tuple[str, str | None]]] = defaultdict(list)  # id and name
@@ -116,7 +116,7 @@ def _joined(pairs: list[tuple[str, Value]]) -> dict[str, Value]:
 
 
 def _read_lines(standoff: Source) -> list[tuple[str, str]]:
-    """Each with its name. A span's text or a note may run on over the lines after it."""
+    """Pairs of "line N" and content. A span's text or a note may continue on following lines."""
     lines: list[tuple[str, str]] = []
     # A lone carriage return can be part of a span's text.
     for number, line in enumerate(map(str.strip, standoff.text().split("\n")), start=1):
@@ -145,7 +145,7 @@ def write_brat(records: Iterable[Record], output: Output) -> None:
 
 
 def _describe(identity: str, span: Annotation, text: str) -> Iterator[tuple[str, str]]:
-    """Each line's kind, and what follows its number."""
+    """A mention's .ann lines, each as its kind (T, A, N or #) and the content after its id."""
     parts = replace(span, fragments=tuple(_cut_at_line_breaks(text, span)))
     extent = ";".join(f"{start} {end}" for start, end in parts.fragments)
     yield "T", f"{_as_name(span.label)} {extent}\t{parts.text_in(text)}"
@@ -175,14 +175,14 @@ def _unescape(name: str) -> str:
 
 
 def _display(names: list[str]) -> str:
-    """visual.conf, by which brat shows each name as it is really spelled."""
+    """Build visual.conf, which makes brat display escaped names in their original spelling."""
     lines = [" | ".join((_as_name(name), re.sub(r"[\s|\x00-\x1f]+", " ", name))) for name in names]
     drawing = "SPAN_DEFAULT\tfgColor:black, bgColor:lightgreen, borderColor:darken"
     return "\n".join(["[labels]", *lines, "", "[drawing]", drawing, "ATTRIBUTE_DEFAULT\tglyph:*\n"])
 
 
 def _cut_at_line_breaks(text: str, span: Annotation) -> Iterator[Range]:
-    """brat's own way to store a span that runs over several lines."""
+    """brat stores a multi-line span as one fragment per line."""
     for start, end in span.fragments:
         for line in text[start:end].splitlines(keepends=True):
             if line.strip():

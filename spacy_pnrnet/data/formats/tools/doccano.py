@@ -19,13 +19,13 @@ from ..general.jsonl import choose_layer, holds_spans, list_layers, other_fields
 from .joined_parts import PART, SAME_MENTION, Relation, join_parts, split_parts
 
 LABELS_SUFFIX = ".doccano-labels.json"
-# A span has no place for a score, so they go among the metadata, which doccano exports again.
+# doccano's spans cannot hold scores, so they go in the metadata, which doccano re-exports.
 _SCORES = "pnrnet_scores"
 _COLOURS = ("#1565c0", "#c62828", "#2e7d32", "#6a1b9a", "#ad5700", "#00695c", "#ad1457", "#4e342e")
 
 
 def is_doccano(item: Item) -> bool:
-    """Other programs write "entities" too, and count their offsets otherwise."""
+    """Check the span layout too: other programs also write "entities", with other offset units."""
     for key in ("label", "labels", "entities", "annotations"):
         if holds_spans(spans := item.data.get(key, False)):
             if any(isinstance(span, dict) for span in spans):
@@ -35,7 +35,7 @@ def is_doccano(item: Item) -> bool:
 
 
 def read_doccano(item: Item, options: Options) -> Iterator[Record]:
-    """Each user has a file, named after them, unless spans say whose they are."""
+    """The annotator is the span's "user", or else the file's name: doccano writes one per user."""
     if not list_layers(item):
         raise item.error('expected a list of spans under "label" or "entities".')
     relations = _read_relations(item)
@@ -79,7 +79,7 @@ def labels_path(tasks: Path) -> Path:
 
 
 def write_doccano(records: Iterable[Record], output: Output) -> None:
-    """A file has one shape: that with relations if any mention has gaps, as only its end shows."""
+    """Rows are buffered: if any mention has gaps, all must use the shape with relations."""
     has_gaps = False
     blanks: dict[str, str] = {}
     with TemporaryFile(dir=output.path.parent) as waiting:
@@ -92,13 +92,13 @@ def write_doccano(records: Iterable[Record], output: Output) -> None:
         # doccano refuses a whole file for one field that is missing from a row, null or NaN.
         given = (json.loads(line, parse_constant=str) for line in waiting)
         rows = (blanks | {key: v for key, v in row.items() if v is not None} for row in given)
-        # It also guesses the encoding, and takes UTF-8 with few accents for another. So: ASCII.
+        # Write ASCII: doccano guesses the encoding, and gets UTF-8 with few accents wrong.
         with output.path.open("w", encoding="ascii", newline="") as file:
             shaped = rows if has_gaps else map(_without_relations, rows)
             file.writelines(json.dumps(row) + "\n" for row in shaped)
     labels = [
         {"text": label, "background_color": _COLOURS[n % len(_COLOURS)], "text_color": "#ffffff"}
-        for n, label in enumerate([*sorted(output.labels), *[PART] * has_gaps])
+        for n, label in enumerate(sorted(output.labels) + ([PART] if has_gaps else []))
     ]
     output.companions[labels_path(output.path)] = json.dumps(labels, indent=2) + "\n"
 

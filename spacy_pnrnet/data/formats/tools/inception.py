@@ -27,14 +27,14 @@ from .uima_layers import (
 )
 
 _TOKEN = "de.tudarmstadt.ukp.dkpro.core.api.segmentation.type.Token"
-# XML 1.1 can refer to control characters, and no parser here reads it. So while it is parsed,
-# each is one of the 32 noncharacters that Unicode sets aside for such use.
+# XML 1.1 allows references to control characters, but our parsers only read XML 1.0. So during
+# parsing, each is replaced by one of the 32 noncharacters that Unicode reserves for such use.
 _REFERENCE = re.compile(rb"&#(x0*1?[0-9a-fA-F]|0*[1-3]?[0-9]);")
 _STAND_INS = 0xFDD0
 _RESTORED = {_STAND_INS + code: code for code in range(32)}
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
-# The layers of the template for basic annotation. The built-in named entities may not nest.
+# The layers of INCEpTION's basic project template. Its built-in named entities may not nest.
 _SPAN_LAYER, _RELATION_LAYER = "custom.Span", "custom.Relation"
 _PLACE = ("begin", "end", "sofa")
 _RESERVED = (*LABEL_FEATURES, ID_FEATURE, SCORE_FEATURE, *_PLACE, "self", "get", "set")
@@ -74,7 +74,7 @@ def _load(source: Source) -> Any:
             raise source.error("the TypeSystem.xml exported with it is missing.")
         data = _REFERENCE.sub(_stand_in, source.load().lstrip())
         data = data.replace(b'<?xml version="1.1"', b'<?xml version="1.0"', 1)
-        # These refuse entities, which cassis would expand.
+        # Parse both with defusedxml first, to refuse XML entities, which cassis would expand.
         types.xml(description := types.load())
         source.xml(data)
     try:
@@ -93,7 +93,7 @@ def _stand_in(reference: re.Match[bytes]) -> bytes:
 
 
 def _instances(cas: Any, kind: Any) -> list[Any]:
-    """Without those of a subtype that is a layer of its own."""
+    """The annotations of this type, except those of a subtype that is a custom layer itself."""
     found = cas.select(kind)
     return [
         each for each in found if each.type is kind or not each.type.name.startswith(OWN_LAYERS)
@@ -123,7 +123,10 @@ def _read_layer(cas: Any, kind: Any) -> Layer:
 
 
 def write_inception(records: Iterable[Record], output: Output) -> None:
-    """XMI for each text, and their type system. `output.attributes` is whole by the first."""
+    """Write an XMI file per text and a type system.
+
+    `output.attributes` must be complete once the first record has been produced.
+    """
     cassis = import_extra("cassis", "inception")
     named = output.name_files(records)
     first = list(islice(named, 1))
@@ -171,7 +174,7 @@ def write_inception(records: Iterable[Record], output: Output) -> None:
 
 
 def _name_features(attributes: Iterable[str]) -> dict[str, str]:
-    """UIMA's names are identifiers."""
+    """Map attribute names to UIMA feature names, which must be unique, unreserved identifiers."""
     features: dict[str, str] = {}
     for name in sorted(attributes):
         feature = re.sub(r"^(?=[^A-Za-z])", "a", re.sub(r"\W", "_", name, flags=re.ASCII))

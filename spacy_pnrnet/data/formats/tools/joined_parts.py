@@ -1,7 +1,7 @@
-"""A mention with gaps, in a tool that has only plain spans and relations between them.
+"""Discontinuous mentions, in tools that have only contiguous spans and relations between them.
 
-Its first fragment has its label, and each later one the label PART. So a mention has one place to
-be relabelled, and an export that has lost its relations shows it.
+The first fragment has the mention's label, and each later one has the label PART. So a mention is
+relabelled in one place, and we can detect an export that has lost its relations.
 """
 
 from collections import defaultdict
@@ -34,9 +34,9 @@ def join_parts(
     relations: Iterable[Relation],
     error: Callable[[str], InputError],
 ) -> tuple[list[Annotation], list[str]]:
-    """The mentions, and what that leaves out. A region has a span for each of its labels.
+    """Return the joined mentions and what is left out. A region has one span per label.
 
-    Each way along the relations, in the text's order, is a mention. So two may share a region.
+    Each path through the relations, in text order, is a mention, so mentions may share a region.
     """
     usable = {key: spans for key, spans in regions.items() if spans and not spans[0].dropped}
     order = {key: (spans[0].fragments, place) for place, (key, spans) in enumerate(usable.items())}
@@ -51,7 +51,7 @@ def join_parts(
         else:
             left_out.append("a relation")
     later = set().union(*following.values())
-    most_ways = sum(map(len, following.values()))
+    most_paths = sum(map(len, following.values()))
 
     found: list[Annotation] = []
     for key, spans in regions.items():
@@ -60,15 +60,17 @@ def join_parts(
         if key not in following and key not in parts:
             found += spans
             continue
-        ways, finished = [[key]], 0
-        while ways:
-            way = ways.pop()
-            if way[-1] in following:
-                ways += ([*way, each] for each in sorted(following[way[-1]], key=order.__getitem__))
-            elif (finished := finished + 1) > max(most_ways, 1):
+        paths, finished = [[key]], 0
+        while paths:
+            path = paths.pop()
+            if path[-1] in following:
+                paths += (
+                    [*path, each] for each in sorted(following[path[-1]], key=order.__getitem__)
+                )
+            elif (finished := finished + 1) > max(most_paths, 1):
                 raise error(f"the relations from {spans[0]} branch too often to tell its parts.")
             else:
-                found += _join([usable[each] for each in way], left_out, error)
+                found += _join([usable[each] for each in path], left_out, error)
     return found, left_out
 
 

@@ -16,7 +16,7 @@ _ONTOLOGY_ID = re.compile(r"([A-Za-z][\w.]*):\S+")
 
 
 def read_knowtator(source: Source, options: Options) -> Iterator[Record]:
-    """A folder holds one person's work, or one ontology's layer."""
+    """Read one file. Its folder stands for one annotator, or for one ontology's layer."""
     root = source.xml()
     text_file = _find_text(source, root)
     by_id = {element.get("id"): element for element in root if element.tag != "annotation"}
@@ -39,7 +39,7 @@ def read_knowtator(source: Source, options: Options) -> Iterator[Record]:
 
 
 def _find_text(source: Source, root: Element) -> Source:
-    """Beside it, in the folder above, in eHOST's "corpus", or anywhere in the input."""
+    """Find the text in the same folder, its parent, eHOST's "corpus", or anywhere in the input."""
     stem = re.sub(r"(\.knowtator)?\.xml(\.gz)?$", "", source.path.name, flags=re.IGNORECASE)
     names = [stem, f"{stem}.txt", PureWindowsPath(root.get("textSource", stem)).name]
     above = source.path.parent.parent
@@ -71,7 +71,7 @@ def _read_annotation(
         for slot in slots
         if slot.tag != "complexSlotMention"
     }
-    # Fragments are stored with " ... " between them, in the order that they were marked.
+    # Don't check a discontinuous mention's text: it has " ... " between fragments, in any order.
     stored = given.findtext("spannedText") if len(edges) == 1 else None
     span = Annotation(
         tuple((int(start), int(end)) for start, end in edges) or ((0, 0),),

@@ -15,7 +15,7 @@ from .joined_parts import Relation, join_parts
 Result = dict[str, Any]
 
 ID_CONTROL = "kb_id"
-# An attribute among a region's labels, where it shows on the text: «Past» or «Assertion=Negated».
+# An attribute written as an extra label, so that it is visible: «Past» or «Assertion=Negated».
 ATTRIBUTE_LABEL = re.compile("«([^=]+)(?:=(.*))?»", re.DOTALL)
 _ADDRESS = re.compile(r"(\w+://|/data/)\S+")
 # What JSON-MIN adds beside the task's own data.
@@ -50,7 +50,7 @@ def read_label_studio(item: Item, options: Options) -> Iterator[Record]:
             yield item.record(skipped="cancelled")
             continue
         own_results = _all_results(item, [each])
-        by_text = _part_by_text(own_results, data, key, options)
+        by_text = _group_by_text(own_results, data, key, options)
         left_out = [_APART] * _count_flat_choices(item)
         for other in by_text.keys() - keys:
             left_out += {_region(r): "a span in another text" for r in by_text[other]}.values()
@@ -62,14 +62,14 @@ def read_label_studio(item: Item, options: Options) -> Iterator[Record]:
                 units=(Unit.CODEPOINTS, Unit.UTF16),
                 loose_texts=True,
                 annotator=_annotator(each.get("completed_by")),
-                # One that was made from a prediction in bulk took nobody any time.
+                # An annotation created in bulk from a prediction has a null lead time.
                 is_reviewed=each.get("lead_time", 0) is not None,
             ).leaving_out([*left_out, *unread])
             left_out = []
 
 
 def _read_task(item: Item) -> tuple[dict[str, Any], list[Any]]:
-    """Its data and its annotations, as the full format has them."""
+    """The task's data and annotations, in the shape of the full JSON export."""
     if isinstance(data := item.data.get("data"), dict):
         key = "annotations" if "annotations" in item.data else "completions"
         return data, item.list_in(item.data, key)
@@ -87,7 +87,7 @@ def _all_results(item: Item, passes: list[Any]) -> list[Result]:
 
 
 def _flat_results(item: Item) -> list[Result]:
-    """JSON-MIN's spans, which lie under their control's name, in the full format's shape."""
+    """Convert JSON-MIN's spans, listed under their control's name, to full JSON results."""
     return [
         {"from_name": control, "value": value}
         for control, values in item.data.items()
@@ -99,7 +99,7 @@ def _flat_results(item: Item) -> list[Result]:
 
 
 def _count_flat_choices(item: Item) -> int:
-    """JSON-MIN lists them between the spans and the annotator. In CSV, only a list shows them."""
+    """Count choices and notes: in JSON-MIN, keys between spans and annotator; in CSV, lists."""
     if not (controls := {result["from_name"] for result in _flat_results(item)}):
         return 0
     keys = list(item.data)
@@ -121,7 +121,7 @@ def _is_on_span(result: Result) -> bool:
 
 
 def _region(result: Result) -> str:
-    """A region's label and its choices are separate results with one id."""
+    """The id of the result's region (span), which its label and choice results share."""
     return str(result.get("id") or (result["value"]["start"], result["value"].get("end")))
 
 
@@ -140,7 +140,7 @@ def _strings(data: dict[str, Any]) -> list[str]:
 def _find_text_key(
     item: Item, data: dict[str, Any], results: list[Result], field: str | None
 ) -> str:
-    """The labelling config names the key, and is not exported."""
+    """Guess the text's key, since the labelling config that names it is not exported."""
     strings = _strings(data)
     targets = [r.get("to_name") for r in sorted(results, key=_is_on_span, reverse=True)]
     keys = [field] if field else [*targets, "text", *(strings if len(strings) == 1 else ())]
@@ -158,9 +158,9 @@ def _text_key_of(result: Result, data: dict[str, Any], usual: str) -> str:
 def _require_known_texts(
     item: Item, data: dict[str, Any], marked: list[Result], options: Options
 ) -> None:
-    """Spans may lie in several texts whose tags are not named after their keys."""
+    """Raise if spans may be in several texts whose <Text> tags are not named after data keys."""
     strings = _strings(data)
-    # JSON-MIN has only the control's name. A wrong text is caught later, if the span's is stored.
+    # JSON-MIN names only the control. If a span stores its text, a wrong guess is caught later.
     targets = {
         str(result.get("to_name") or result.get("from_name"))
         for result in marked
@@ -175,14 +175,14 @@ def _require_known_texts(
         )
 
 
-def _part_by_text(
+def _group_by_text(
     results: list[Result], data: dict[str, Any], key: str, options: Options
 ) -> defaultdict[str, list[Result]]:
-    """A relation goes with its first region, and what is on no span with the first text."""
+    """Group results by text key. A relation follows its source, and other non-spans go to `key`."""
     keys: dict[Any, str] = {}
     for result in filter(_is_on_span, results):
         own, stored = _text_key_of(result, data, key), result["value"].get("text")
-        # A tag may have one key's name, and show the text under another.
+        # A <Text> tag may be named after one data key but display another.
         is_misnamed = options.text_field and isinstance(stored, str) and stored not in data[own]
         is_misnamed = is_misnamed and str(stored) in data[key]
         keys.setdefault((_region(result), str(result.get("to_name"))), key if is_misnamed else own)
@@ -274,13 +274,13 @@ def _read_region(
 def _read_details(
     item: Item, results: list[Result], options: Options, left_out: list[str]
 ) -> dict[str, list[Value]]:
-    """What a region's other controls hold, by their names."""
+    """The values of a region's other controls (choices, ratings and so on), by control name."""
     details: dict[str, list[Value]] = {}
     for result in results:
         name, value = str(result.get("from_name")), result["value"]
         if "choices" in value:
             chosen = item.list_in(value, "choices")
-            # A flag is a control whose one choice has its own name.
+            # A control whose only choice repeats the control's name is a boolean flag.
             details[name] = [True] if chosen == [name] else chosen
         elif "taxonomy" in value:
             details[name] = [*_taxonomy(item, value)]
@@ -294,7 +294,7 @@ def _read_details(
 
 
 def _taxonomy(item: Item, value: dict[str, Any]) -> list[str]:
-    """Each choice is a path, all of which is kept, since two leaves may share a name."""
+    """Keep each choice's full path, since two leaves may share a name."""
     paths = item.list_in(value, "taxonomy")
     return ["/".join(map(str, path)) if isinstance(path, list) else str(path) for path in paths]
 

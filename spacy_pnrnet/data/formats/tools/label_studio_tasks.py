@@ -1,4 +1,4 @@
-"""Tasks for Label Studio, and the labelling config that their results name."""
+"""Write Label Studio tasks, and the labelling config that goes with them."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -16,7 +16,7 @@ from ..general.jsonl import other_fields
 from .joined_parts import PART, SAME_MENTION, split_parts
 from .label_studio import ID_CONTROL, Result
 
-# XML cannot hold the first of these. "$name" stands for a task's data, and « begins an attribute.
+# Not allowed in labels: characters invalid in XML, « (marks attributes), and "$name" (a variable).
 _RESERVED = re.compile(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]|^«|\$(?=[\w\[\].{}])")
 _CONFIG = """<View>
   <Labels name="label" toName="text" choice="{choice}">
@@ -49,7 +49,7 @@ def write_label_studio(records: Iterable[Record], output: Output) -> None:
 
 
 def _configure(output: Output, has_ids: bool) -> str:
-    """Attributes are further labels: the text shows those, and a choice only after a click."""
+    """Build the config. Attributes become labels, since choices are only visible after a click."""
     known = output.attributes.items()
     attributes = {_attribute_label(name, value) for name, values in known for value in values}
     lines = [

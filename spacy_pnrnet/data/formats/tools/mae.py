@@ -1,4 +1,4 @@
-"""The XML of MAE and of i2b2's tasks: the text in <TEXT>, and an element a mention in <TAGS>."""
+"""The XML of MAE and the i2b2 tasks: the text in <TEXT>, and one element per mention in <TAGS>."""
 
 import re
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ _PLACE = ("spans", "start", "end", "text")
 
 
 def read_mae(source: Source, options: Options) -> Iterator[Record]:
-    """Each annotator has a folder, so the folder's name is theirs."""
+    """Each annotator has a folder, so the folder's name is used as the annotator's."""
     root = source.xml()
     if (text := root.findtext("TEXT")) is None or root.find("TAGS") is None:
         raise source.error("expected <TEXT> and <TAGS> in its outermost element.")

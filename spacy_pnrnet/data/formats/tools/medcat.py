@@ -20,7 +20,7 @@ def is_medcat(item: Item) -> bool:
 
 
 def read_medcat(item: Item, options: Options) -> Iterator[Record]:
-    """A record for each user. Verdicts such as "deleted" are read as on any other span."""
+    """One record per user. Flags such as "deleted" are handled as for any other JSON span."""
     by_user: dict[str | None, list[Any]] = {}
     for span in item.list_in(item.data, "annotations"):
         if not isinstance(span, dict):
@@ -34,7 +34,7 @@ def read_medcat(item: Item, options: Options) -> Iterator[Record]:
 
 
 def _as_plain(item: Item, span: dict[str, Any]) -> dict[str, Any]:
-    """Releases give "meta_anns" as a list, or as an object by name."""
+    """Convert to a plain JSON span. "meta_anns" is a list or a dict, depending on the version."""
     tasks = span.get("meta_anns")
     tasks = list(tasks.values()) if isinstance(tasks, dict) else item.list_in(span, "meta_anns")
     plain = {key: value for key, value in span.items() if key != "meta_anns"}

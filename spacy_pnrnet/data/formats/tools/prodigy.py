@@ -16,15 +16,15 @@ from ...records.record import REJECTED, Annotation, Record
 from ..general.jsonl import other_fields
 from .joined_parts import Relation, join_parts
 
-# In these a person judges one suggestion, and says nothing of the rest of the text.
+# In these interfaces, a person accepts or rejects one suggestion and ignores the rest of the text.
 _BINARY_VIEWS = ("ner", "spans", "classification")
 _ANSWERS = {"accept": None, "reject": "rejected", "ignore": "ignored"}
-# A session that nobody named is called after the time at which it began.
+# Prodigy names an unnamed session after its start time.
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d")
 # What Prodigy itself puts on a span.
 _BOOKKEEPING = ("input_hash", "source", "priority")
-# No recipe shows both overlapping spans and relations. So these wait under a key of their own,
-# which Prodigy exports again.
+# No recipe shows both overlapping spans and relations, so discontinuous mentions go under this
+# extra key, which Prodigy passes through to its export.
 _WITH_GAPS = "mentions_with_gaps"
 _UNSEEN = "a predicted mention with gaps, which Prodigy does not show, so its text is partial gold"
 
@@ -40,7 +40,7 @@ def read_prodigy(item: Item, options: Options) -> Iterator[Record]:
     is_binary = bool(data.get("_is_binary", data.get("_view_id") in _BINARY_VIEWS))
     skipped = _ANSWERS.get(answer, "never answered")
     if is_binary and answer in ("accept", "reject"):
-        # A no to several spans at once does not say which is wrong.
+        # Rejecting several spans at once does not say which is wrong.
         is_clear = len(spans) == 1 or (spans and answer == "accept")
         skipped = None if is_clear else "a yes or no answer that is not about one span"
     if skipped:
@@ -64,7 +64,7 @@ def read_prodigy(item: Item, options: Options) -> Iterator[Record]:
 
 
 def _read_mentions(item: Item, spans: list[Any]) -> tuple[list[Annotation], list[str]]:
-    """A relation names its ends by their offsets and labels."""
+    """Read the spans, and join parts by relations, which refer to spans by offsets and label."""
     regions: dict[Hashable, list[Annotation]] = {}
     for span in spans:
         regions.setdefault(_region(span), []).append(_read_span(item, span))
@@ -86,7 +86,7 @@ def _read_span(item: Item, data: Any) -> Annotation:
     span = replace(span, score=score, details=details)
     if isinstance(data, dict) and (answer := data.get("answer", "accept")) != "accept":
         return replace(span, dropped=REJECTED if answer == "reject" else "ignored")
-    # Tokens carry their text, where spans often do not.
+    # Spans often have no text to check their offsets against, so take it from their tokens.
     match data:
         case {"token_start": int(first), "token_end": int(last)} if span.text is None:
             tokens = item.list_in(item.data, "tokens")[first : last + 1]
@@ -101,9 +101,9 @@ def write_prodigy(records: Iterable[Record], output: Output) -> None:
 
 
 def _describe(record: Record, output: Output) -> dict[str, Any]:
-    """A task has its tokens, since Prodigy refuses a span that does not fit those it makes."""
+    """Build a task. It includes tokens, since Prodigy refuses spans misaligned with its own."""
     text, fields = record.text, other_fields(record)
-    # An earlier task's would make this one pass as answered, or as a repeat.
+    # Left over from an earlier task, these keys would mark this one as answered or a duplicate.
     answered = ("answer", "_input_hash", "_task_hash", "_view_id", "_is_binary")
     for key in ("tokens", _WITH_GAPS, *answered):
         set_aside(fields, key)
@@ -131,7 +131,7 @@ def _describe(record: Record, output: Output) -> dict[str, Any]:
     if with_gaps := [span for span in record.annotations or () if span.gaps]:
         task[_WITH_GAPS] = [
             {"start": span.start, "end": span.end, "fragments": span.fragments}
-            # Only a prediction has a score there, and it always has one.
+            # The reader tells predictions from gold here by whether they have a score.
             | _details(replace(span, score=(span.score or 0.0) if record.is_predicted else None))
             for span in with_gaps
         ]

@@ -1,4 +1,4 @@
-"""INCEpTION's and WebAnno's layers, whichever file they came in: which hold the mentions."""
+"""Choose and read the layers that hold mentions, for both INCEpTION and WebAnno TSV files."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -19,15 +19,15 @@ ID_FEATURE, SCORE_FEATURE = "identifier", "pnrnet_score"
 
 @dataclass
 class LayerSpan:
-    place: Annotation  # with no label as yet
-    values: dict[str, list[str]] = field(default_factory=dict)  # of the features that have any
-    unread: list[str] = field(default_factory=list)  # what else it carries
+    place: Annotation  # its offsets, with no label yet
+    values: dict[str, list[str]] = field(default_factory=dict)  # by feature, omitting empty ones
+    unread: list[str] = field(default_factory=list)  # descriptions of what is not read
 
 
 @dataclass
 class Layer:
     features: Sequence[str]
-    spans: dict[Hashable, LayerSpan] = field(default_factory=dict)  # by keys that relations name
+    spans: dict[Hashable, LayerSpan] = field(default_factory=dict)  # relations use these keys
 
     def named_as_label(self) -> list[str]:
         return [name for name in self.features if name.lower() in LABEL_FEATURES]
@@ -36,7 +36,7 @@ class Layer:
         return any(feature in span.values for span in self.spans.values())
 
     def worded(self) -> list[str]:
-        """The features that could be its label: those with a value that is no flag or id."""
+        """The features that could hold the label: those with string values, except id and score."""
         pairs = (pair for span in self.spans.values() for pair in span.values.items())
         names = {name for name, values in pairs if isinstance(read_value(values), str)}
         return [name for name in self.features if name in names - {ID_FEATURE, SCORE_FEATURE}]
@@ -49,7 +49,7 @@ def layered_record(
     options: Options,
     **values: Any,
 ) -> Record:
-    """With the spans of the one layer that is in use, or of those that the user names."""
+    """Build a record from the only layer in use, or from the layers that --layer names."""
     if "INITIAL_CAS" in (source.path.stem, source.path.parent.stem):
         return Record(path=source.path, skipped="the text before annotation")
     try:
@@ -85,11 +85,11 @@ def _read_mentions(
 def _choose(
     source: Source, layers: Mapping[str, Layer], wanted: str | None
 ) -> dict[str, str | None]:
-    """For each layer to read, the feature that is its label, or None if its own name is."""
+    """Map each layer to read to its label feature, or to None if the layer's name is the label."""
     if wanted:
         return _choose_named(source, layers, wanted)
     used = [name for name, layer in layers.items() if layer.spans]
-    # Spans that nobody labelled do not make their layer a rival.
+    # Ignore a layer whose spans are all unlabelled, if another layer has labels.
     labelled = [
         name
         for name in used
@@ -133,14 +133,14 @@ def _describe_choices(layers: Mapping[str, Layer]) -> str:
     names = [name for name, layer in layers.items() if not layer.named_as_label()]
     ways = [f"a feature's values ({', '.join(features)})"] if features else []
     ways += [f"a layer's own name ({', '.join(names)})"] if names else []
-    several = " Part several layers by commas." if len(layers) > 1 else ""
+    several = " Separate several layers with commas." if len(layers) > 1 else ""
     return f"pass --layer to say what the labels are: {', or '.join(ways)}.{several}"
 
 
 def _read_span(
     span: LayerSpan, layer: str, feature: str | None, options: Options
 ) -> list[Annotation]:
-    """One for each of its labels, since a feature may have several values."""
+    """One annotation per label, since the label feature may have several values."""
     values = dict(span.values)
     labels = [layer] if feature is None else values.pop(feature, [])
     kb_id = read_kb_id(values.pop(options.id_field or ID_FEATURE, None))
@@ -148,7 +148,7 @@ def _read_span(
     whole = replace(
         span.place,
         attributes={name: value for name, each in values.items() if (value := read_value(each))},
-        # UIMA gives 0 to a span that a person has added.
+        # A span that a person added has UIMA's default score of 0, which means no score.
         score=float(score) or None if score.replace(".", "", 1).isdecimal() else None,
         kb_id=kb_id,
         dropped=None if labels else "never given a label",
@@ -157,7 +157,7 @@ def _read_span(
 
 
 def _document_folder(path: Path) -> Path | None:
-    """A project has annotation/NAME.txt/USER.xmi, perhaps with the last in a zip of its own."""
+    """The NAME.txt folder in a project's annotation/NAME.txt/USER.xmi. The XMI may be zipped."""
     folder = path.parent.parent if path.parent.suffix == ".zip" else path.parent
     is_document = folder.suffix not in ("", ".zip")
     return folder if is_document and folder.parent.name in ("annotation", "curation") else None

@@ -1,4 +1,4 @@
-"""WebAnno TSV 3: a token a row, with a column for each feature of each layer."""
+"""WebAnno TSV 3: one token per row, with a column for each feature of each layer."""
 
 import re
 from collections import defaultdict
@@ -14,10 +14,10 @@ from .joined_parts import Relation
 from .uima_layers import LABEL_FEATURES, NAMED_ENTITY, OWN_LAYERS, Layer, LayerSpan, layered_record
 
 _ROW = re.compile(r"(\d+-\d+(?:\.\d+)?)\t(\d+)-(\d+)\t[^\t]*\t?(.*)")
-# A value, and the number that ties together the rows of one span, or those of a relation's ends.
+# A value and its optional [number], which links the rows of a span or names a relation's ends.
 _VALUE = re.compile(r"((?:\\.|[^\\|\[])+)(?:\[([\d_]+)\])?")
 _ESCAPES = {"t": "\t", "n": "\n", "r": "\r", "f": "\f", "b": "\b"}
-# Text between sentences is not stored, and is filled with no more than this.
+# The file omits text between sentences. We pad the gap with newlines, up to this many.
 _MAX_GAP = 100_000
 
 
@@ -85,7 +85,7 @@ def _short(name: str) -> str:
 
 
 def _key(layer: str, row: str, number: str, place: int = 0) -> Hashable:
-    """A span has a number only if it shares a row, or has several."""
+    """A span's key. WebAnno numbers a span only if it shares a row or covers several rows."""
     return (layer, number) if number.strip("0") else (layer, row, place)
 
 
@@ -115,7 +115,7 @@ def _read_layer(header: Header, rows: list[Row]) -> Layer:
 
 
 def _merge_with_token(layer: Layer, name: str, row: Row) -> None:
-    """As for a span with a number, where the two rows have none."""
+    """Drop the duplicate of an unnumbered sub-token span from its whole token's row."""
     token, dot, _ = row.name.partition(".")
     whole, part = (layer.spans.get(_key(name, each, "")) for each in (token, row.name))
     if (
@@ -129,7 +129,7 @@ def _merge_with_token(layer: Layer, name: str, row: Row) -> None:
 
 
 def _count_links(layer: Layer, roles: list[str], name: str, rows: list[Row]) -> None:
-    """A span's links are repeated on each of its rows."""
+    """Note each span's links as unread, once, though they are repeated on each of its rows."""
     for row in rows:
         own = next((cell for feature, cell in row.cells.items() if feature in layer.features), [])
         for place, (_, number) in enumerate(own or [("", "")]):
@@ -140,7 +140,7 @@ def _count_links(layer: Layer, roles: list[str], name: str, rows: list[Row]) -> 
 
 
 def _read_relations(header: Header, row: Row) -> Iterator[Relation]:
-    """They stand on their target's row. The last column names the source's, and both numbers."""
+    """Relations are on the target's row. The last column has the source row and span numbers."""
     column = header.features[-1]
     labels = next((row.cells[name] for name in LABEL_FEATURES if name in row.cells), [])
     for place, (source, numbers) in enumerate(row.cells.get(column, [])):
@@ -151,7 +151,7 @@ def _read_relations(header: Header, row: Row) -> Iterator[Relation]:
 
 
 def _unescape(text: str) -> str:
-    """Up to version 3.1, Java's escapes stand for all but ASCII, in UTF-16."""
+    """Undo backslash escapes. Up to version 3.1, non-ASCII text uses Java's UTF-16 escapes."""
 
     def restore(escape: re.Match[str]) -> str:
         if escape[1]:

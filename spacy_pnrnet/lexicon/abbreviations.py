@@ -16,8 +16,8 @@ _SHORT_BEFORE = re.compile(rf"(?<![\w\-+'./])({_SHORT})\Z")
 # A long form lies within one clause.
 _CLAUSE_END = re.compile(r"(?s).*(?:[;:!?]\s|[^\W\d]{3}\.\s|\n\s*\n)")
 _WORD, _OPENING = re.compile(r"[^\W_]+"), re.compile(r"(?<!\w)(?=(\w.))")
-# "Unfractionated heparin" is a heparin. A short word is mostly a preposition, as in "duration of
-# catatonia".
+# Words that may precede a head noun: "unfractionated heparin" is a heparin. Short words are
+# excluded, since most are prepositions, as in "duration of catatonia".
 _MODIFIERS = re.compile(r"(?:\S{4,}\s+)*(?:\S{4,}\s*)")
 _WORD_GOES_ON = re.compile(r"\w")
 _LONGEST_SHORT_FORM, _LOOK_BACK = 10, 200
@@ -57,7 +57,7 @@ def _is_name(word: str) -> bool:
 
 
 def _find_start(text: str, earliest: int, end: int, short: str) -> int | None:
-    """Of the long form that ends here: the nearest, or one whose initials are the capitals."""
+    """Where the long form starts: the nearest fit, or one whose initials cover the capitals."""
     capitals = sum(map(str.isupper, short))
     letters = sum(map(str.isalnum, short))
     nearest = None
@@ -76,11 +76,11 @@ def _find_start(text: str, earliest: int, end: int, short: str) -> int | None:
 
 
 def _count_initials(long: str, short: str) -> int:
-    """The most of its letters that can start words. 0 unless `long` has all, in order."""
+    """How many letters of `short` can be initials in `long`. 0 unless it has all, in order."""
     long, letters = long.lower(), [letter for letter in short.lower() if letter.isalnum()]
     if len(long) <= len(short) or long[0] != letters[0]:
         return 0
-    best = [0, 1] + [0] * len(letters)  # by how many letters have been placed
+    best = [0, 1] + [0] * len(letters)  # indexed by the number of letters matched
     for place in range(1, len(long)):
         is_initial = not long[place - 1].isalnum()
         for placed in range(len(letters) - 1, 0, -1):
@@ -90,12 +90,12 @@ def _count_initials(long: str, short: str) -> int:
 
 
 def follow_definitions(text: str, found: Sequence[Mention]) -> list[Mention]:
-    """Where a long form is a mention, its abbreviation is the same thing wherever it occurs.
+    """If a long form is a mention, give its label and id to every use of its abbreviation.
 
-    Every other mention stays as it is.
+    Other mentions are unchanged.
     """
     definitions = list(find_definitions(text))
-    whole: defaultdict[int, list[Mention]] = defaultdict(list)  # by their ends
+    whole: defaultdict[int, list[Mention]] = defaultdict(list)  # mentions with no gap, by end
     spelled: defaultdict[str, list[Mention]] = defaultdict(list)
     for mention in found if definitions else ():
         if not mention.gaps:
@@ -128,7 +128,7 @@ def follow_definitions(text: str, found: Sequence[Mention]) -> list[Mention]:
 
 
 def _long_forms(text: str, definition: Definition, ending: Sequence[Mention]) -> list[Mention]:
-    """Those with its extent, or else with the nearest to it that spells the abbreviation too."""
+    """The mentions that cover the long form, or else the nearest that spell the abbreviation."""
     short, start, end, _ = definition
     words = len(text[start:end].split())
 
@@ -136,7 +136,7 @@ def _long_forms(text: str, definition: Definition, ending: Sequence[Mention]) ->
         own = text[mention.start : end]
         if mention.start <= start and len(own.split()) == words:  # "5-fluorouracil (FU)"
             return True
-        # A longer one has to fit better: "injection of isoproterenol (ISO)" names the drug.
+        # A longer mention needs more initials: "injection of isoproterenol (ISO)" names the drug.
         least = _count_initials(text[start:end], short) if mention.start < start else 0
         return len(own) <= _LOOK_BACK and _count_initials(own, short) > least
 
@@ -146,9 +146,9 @@ def _long_forms(text: str, definition: Definition, ending: Sequence[Mention]) ->
 def _heads(
     text: str, definition: Definition, ending: Sequence[Mention], shorts: Sequence[Mention]
 ) -> list[Mention]:
-    """Common nouns with only modifiers before them. A name is none: "Bank Austria" is no country.
+    """Mentions that are the long form's head noun. Lower case only: "Bank Austria" is no country.
 
-    A head says less than a whole long form, so it overrules only labels that score under it.
+    A head is weak evidence, so it overrides only lower-scoring labels on the short form.
     """
     heads = [
         head
@@ -166,7 +166,7 @@ def _nearest(found: Sequence[Mention], start: int) -> list[Mention]:
 
 
 def _find_short_forms(text: str, shorts: set[str]) -> Iterator[Range]:
-    """As whole words, and the longest at each place."""
+    """Whole-word occurrences of the short forms, taking the longest at each position."""
     openings, reached = {short[:2] for short in shorts}, 0
     for opening in _OPENING.finditer(text):
         if opening[1] in openings and (start := opening.start()) >= reached:
@@ -179,7 +179,7 @@ def _find_short_forms(text: str, shorts: set[str]) -> Iterator[Range]:
 def _stand_for(
     long: Mention, present: Mention | None, start: int, end: int, is_defining: bool
 ) -> Mention:
-    """Attributes such as negation belong to one place in a text, and an id to all of them."""
+    """The id goes to every occurrence, but attributes such as negation only to the defining one."""
     attributes = long.attributes if is_defining else {}
     short = present or Mention.at(start, end, long.label, attributes=attributes, score=long.score)
     if long.kb_id is None:

@@ -1,4 +1,4 @@
-"""The form that all ways of writing a name share."""
+"""Folding: normalising a name, so that all its spellings and inflections share one key."""
 
 import unicodedata
 from collections.abc import Iterable
@@ -13,9 +13,9 @@ _LETTERS = rf"[\w--{_UNSPACED}]+"
 _HYPHENS = "-\u2010\u2011\u2012\u2013\u2212"
 _QUOTES = "'\"`\u00b4\u2018\u2019\u201a\u201c\u201d\u201e\u2032"
 _PLAIN = str.maketrans(dict.fromkeys(_HYPHENS, "-") | dict.fromkeys(_QUOTES, "'"))
-# A tokenizer cuts a term differently from place to place, so names are cut into atoms of their own.
+# Tokenization depends on context, so names are matched on atoms: runs of letters, or single marks.
 _ATOM = regex.compile(rf"(?V1){_LETTERS}|\S")
-# A hyphen between words is as good as a space. The one in "CD4- cells" is not.
+# A hyphen between words counts as a space. The one in "CD4- cells" is kept.
 _ATOM_BUT_JOINS = regex.compile(
     rf"(?V1){_LETTERS}|(?!(?<=\w)[{_HYPHENS}]\w|(?<=\w )[{_HYPHENS}] \w)\S"
 )
@@ -30,7 +30,7 @@ class Atoms(NamedTuple):
 
 
 class Folding:
-    """Of case, quotes, hyphens, and inflection in `lang`. With no `lang`, of case alone."""
+    """Normalises case, quotes, hyphens and inflection in `lang`. With no `lang`, only case."""
 
     def __init__(self, lang: str | None):
         self.lang = lang
@@ -38,25 +38,25 @@ class Folding:
 
     @property
     def version(self) -> str:
-        """Keys that were saved under another one must be made again."""
+        """Keys that were saved under another version must be recomputed."""
         import Stemmer
 
         return f"2 {Stemmer.version()}"
 
     def spelling(self, text: str) -> str:
-        """With its case and inflection."""
+        """The normalised text, but with its case and inflection kept."""
         return " ".join(map(self._spell, self._atom.findall(text)))
 
     def key(self, text: str) -> str:
         return " ".join(self._fold(self._atom.findall(text)))
 
     def is_inflection(self, found: str, listed: str) -> bool:
-        """Of two spellings with one key. "toxic" and "toxicity" share a stem, and are not."""
+        """Whether they differ only by inflection. A shared stem is not enough: toxic, toxicity."""
         pairs = zip(found.split(), listed.split(), strict=False)
         return all(a.lower() == b.lower() or self._inflects(a, b) for a, b in pairs)
 
     def _inflects(self, found: str, listed: str) -> bool:
-        if found.isupper() and len(found) <= _LONGEST_ACRONYM:  # "AIDS" is no "aid"
+        if found.isupper() and len(found) <= _LONGEST_ACRONYM:  # "AIDS" must not match "aid"
             return _is_plural_acronym(listed)
         short, long = sorted((found.lower(), listed.lower()), key=len)
         if self.lang == "en":
@@ -79,11 +79,11 @@ class Folding:
 
         words = [self._spell(atom) for atom in atoms]
         if self.lang:
-            # A stemmer does not know "CTs" for a plural.
+            # A stemmer does not recognise "CTs" as a plural.
             words = [word[:-1] if _is_plural_acronym(word) else word for word in words]
         words = [word.lower() for word in words]
         try:
-            # A stemmer of its own, with no cache, so that threads share nothing.
+            # A new stemmer with no cache, so that threads share nothing.
             stemmer = Stemmer.Stemmer(self.lang or "", 0)
         except KeyError:
             return words

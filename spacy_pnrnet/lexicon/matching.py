@@ -23,23 +23,23 @@ class Term(NamedTuple):
     label: str
     pattern: str | list[dict[str, Any]]  # a phrase, or a pattern for spaCy's Matcher
     kb_id: str | None = None
-    name: str | None = None  # the preferred one of `kb_id`
+    name: str | None = None  # the preferred name of `kb_id`
 
 
 def term_key(text: str) -> str:
-    """The same for every casing and spacing of a term. `TermMatcher.key` folds more."""
+    """A key that ignores case and spacing. `TermMatcher.key` also ignores inflection."""
     return Folding(None).key(text)
 
 
 class TermMatcher:
-    """With `lang` None, inflection, quotes and hyphens must be as the list has them."""
+    """Finds terms in Docs. With `lang=None`, inflection, quotes and hyphens must match exactly."""
 
     def __init__(self, terms: Iterable[Term], lang: str | None = "en"):
         self.terms: list[Term] = []
         self.labels: frozenset[str] = frozenset()
-        # Each is a label with a `key`, or with a `term_key` to leave other inflections in.
+        # (label, key) pairs. A `key` excludes all of a term's inflections, a `term_key` only one.
         self.excluded: set[tuple[str, str]] = set()
-        self.nested_labels: Collection[str] = frozenset()  # those that may nest in themselves
+        self.nested_labels: Collection[str] = frozenset()  # may nest inside the same label
         self.nests = True
         self.folding = Folding(lang)
         self._phrases = PhraseIndex(self.folding)
@@ -51,7 +51,7 @@ class TermMatcher:
         self._phrases.add(_phrases_of(terms))
 
     def _set_terms(self, terms: list[Term]) -> None:
-        # Strings that were added to a Doc's vocab would be freed with its memory zone.
+        # A separate Vocab, since strings added to a Doc's vocab are freed with its memory zone.
         tokens: Any = Matcher(Vocab())
         for number, term in enumerate(terms):
             if not isinstance(term.pattern, str):
@@ -60,11 +60,11 @@ class TermMatcher:
         self.labels = frozenset(term.label for term in terms)
 
     def key(self, text: str) -> str:
-        """The same for every way of writing a term that matches it."""
+        """A key shared by all the spellings and inflections that match a term."""
         return self.folding.key(text)
 
     def __call__(self, doc: Doc) -> list[Mention]:
-        """On whole tokens. A term with several labels shares a score of 1 between them."""
+        """Matches on whole tokens. A span with several labels splits a score of 1 between them."""
         atoms = self.folding.cut(doc.text)
         found = self.candidates(doc, atoms)
         kept = self._untangle(on_tokens(doc, follow_definitions(atoms.text, found)))
@@ -75,7 +75,7 @@ class TermMatcher:
         return keep_longest(found, self.nested_labels, self.nests)
 
     def candidates(self, doc: Doc, atoms: Atoms) -> list[Mention]:
-        """One for each extent and label that is not excluded, with the id of its closest term."""
+        """A mention for each span and label that is not excluded, with its closest term's id."""
         best: dict[Key, Mention] = {}
         for hit in sorted(self.hits(doc, atoms), key=self._distance):
             term = self.terms[hit.number]
@@ -91,12 +91,12 @@ class TermMatcher:
         return any((label, key) in self.excluded for key in keys)
 
     def _distance(self, hit: Hit) -> tuple[bool, bool, int]:
-        """The very word before an inflection of it, and a name before a synonym."""
+        """Sort key: exact forms before inflected ones, then preferred names before synonyms."""
         term = self.terms[hit.number]
         return hit.is_inflected, term.pattern != term.name, hit.number
 
     def hits(self, doc: Doc, atoms: Atoms) -> Iterator[Hit]:
-        """Every match on whole tokens, with its place in `terms`."""
+        """Every match on whole tokens, with its term's index in `terms`."""
         yield from on_tokens(doc, self._phrases.find(atoms))
         try:
             matches = self._tokens(doc) if len(self._tokens) else ()
@@ -138,7 +138,7 @@ class TermMatcher:
 
 
 def _phrases_of(terms: Sequence[Term]) -> list[str]:
-    """A token pattern keeps its place with an empty phrase, which matches nothing."""
+    """A token pattern becomes an empty phrase, which matches nothing but keeps indices aligned."""
     return [term.pattern if isinstance(term.pattern, str) else "" for term in terms]
 
 
@@ -149,9 +149,9 @@ def on_tokens(doc: Doc, found: Iterable[Found]) -> list[Found]:
 def keep_longest(
     found: Iterable[Mention], nested_labels: Collection[str] = (), nests: bool = True
 ) -> list[Mention]:
-    """Of two that cross, or nest under one label, the longer stays, or else the first."""
+    """If two matches cross, or nest with the same label, keep the longer, or else the first."""
     kept: list[Mention] = []
-    over: defaultdict[int, list[Mention]] = defaultdict(list)  # those kept, by character
+    over: defaultdict[int, list[Mention]] = defaultdict(list)  # kept matches, by character
     for mention in sorted(found, key=lambda m: (m.start - m.end, reading_order(m))):
         start, end = mention.start, mention.end
         longer = [m for m in (*over[start], *over[end - 1]) if (m.start, m.end) != (start, end)]

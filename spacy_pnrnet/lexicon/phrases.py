@@ -1,4 +1,4 @@
-"""An index of phrases by their folded form. Searching it changes nothing."""
+"""An index of phrases by their normalised form. Searching is read-only."""
 
 import re
 from bisect import bisect_left
@@ -20,7 +20,7 @@ class Hit(NamedTuple):
 class PhraseIndex:
     def __init__(self, folding: Folding):
         self.folding = folding
-        # The phrases; their keys in order, which is searched as a trie is; and each key's phrase.
+        # The phrases, their sorted keys (searched like a trie), and each key's phrase number.
         self._tables: tuple[list[str], list[str], list[int]] = [], [], []
 
     def add(self, phrases: Sequence[str]) -> None:
@@ -59,7 +59,7 @@ class PhraseIndex:
             yield Hit(start, end, number, found.lower() != listed.lower())
 
     def save(self) -> list[Any]:
-        """Without the phrases, which their owner saves."""
+        """Omits the phrases, which `TermMatcher` saves."""
         return [self.folding.version, *self._tables[1:]]
 
     def load(self, phrases: list[str], saved: Sequence[Any]) -> None:
@@ -72,7 +72,7 @@ class PhraseIndex:
 
 
 def _needs_its_case(phrase: str) -> bool:
-    """As for "NO", "AIDS" and "Ca", which in lower case are other words."""
+    """True for short terms such as "NO", "AIDS" and "Ca", which are other words in lower case."""
     if not any(map(str.isupper, phrase)):
         return False
     return len(phrase) <= 3 or (len(phrase) <= 5 and not phrase.istitle())

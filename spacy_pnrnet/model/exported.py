@@ -1,4 +1,4 @@
-"""The network on ONNX Runtime, a window at a time. PyTorch's many small calls cost more."""
+"""The network on ONNX Runtime, a window at a time, without PyTorch's overhead for each call."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -14,14 +14,14 @@ from ..network.types import TokenInputs, Window, WindowBatch
 from ..util.threads import thread_map
 from .encoders.onnx import open_session
 
-# Their inputs are joined at once, and are what takes memory.
+# Limits memory use, most of which is the windows' concatenated inputs.
 _WINDOWS_AT_ONCE = 128
 _FEWEST_FOR_THREADS = 8
 
 
 class ExportedNetwork:
     def __init__(self, encoder: bytes, scorer: bytes, settings: Mapping[str, Any]):
-        """The graphs hold the `settings` that they were made with."""
+        """`settings` are those that the graphs were exported with, and are fixed in them."""
         self.saved: dict[str, Any] = {
             "encoder": encoder,
             "scorer": scorer,
@@ -33,7 +33,7 @@ class ExportedNetwork:
         return type(self), tuple(self.saved.values())
 
     def fits(self, network: PnRNet) -> bool:
-        """A later release may have more settings."""
+        """Whether the exported settings still hold. Any that a later release adds are ignored."""
         return self.saved["settings"].items() <= vars(network.settings).items()
 
     def decode(
@@ -67,7 +67,7 @@ class ExportedNetwork:
 def _embed(
     network: PnRNet, inputs: TokenInputs, windows: Sequence[Window]
 ) -> Iterator[list[NDArray]]:
-    """Each window's [N, input width], for some windows at a time."""
+    """Yields each window's embedded inputs, [N, input width], a group of windows at a time."""
     encoder = network.encoder
     spelled = encoder.characters(inputs.spellings) if encoder.characters is not None else None
     for first in range(0, len(windows), _WINDOWS_AT_ONCE):

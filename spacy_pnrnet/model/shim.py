@@ -1,4 +1,4 @@
-"""The network and its embedded transformer, as Thinc holds, trains and saves them."""
+"""The Thinc shim that holds, trains and saves the network and its embedded transformer."""
 
 from dataclasses import asdict, replace
 from typing import Any, Self
@@ -36,10 +36,10 @@ class NetworkShim(TorchShim):
         self.batch_tokens = batch_tokens
         # Both are lowered when memory runs out.
         self.batch_share = 1.0  # of the configured batch sizes
-        self.most_words: int | None = None  # of a training batch, in one pass
+        self.most_words: int | None = None  # the limit for one forward pass in training
         self.lexicon: Lexicon | None = None
-        self.exported: ExportedNetwork | None = None  # of these weights, by `optimize`
-        self.spans_key = "sc"  # the component's, under which a piece carries that lexicon's matches
+        self.exported: ExportedNetwork | None = None  # the ONNX export, made by `optimize`
+        self.spans_key = "sc"  # the component's; training pieces store lexicon matches under it
 
     @property
     def is_built(self) -> bool:
@@ -116,7 +116,7 @@ class NetworkShim(TorchShim):
             self.encoder.from_bytes(message["encoder"])
         self.lexicon = Lexicon().from_bytes(message["lexicon"]) if "lexicon" in message else None
         if "sizes" in message:
-            # In version 1, both forms did.
+            # Format version 1 lacks this key: both forms then read across sentences.
             self.configure(reads_across_sentences=message.get("reads_across_sentences", True))
             try:
                 self.build(DataSizes(**message["sizes"]), message["safetensors"])

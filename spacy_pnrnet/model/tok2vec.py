@@ -16,12 +16,12 @@ from .backend.devices import as_tensor, using_ops
 from .inputs.layout import Layout
 from .shim import NetworkShim
 
-# Thinc's PyTorch shim switches dropout back on after each call, under any concurrent one.
+# Thinc's PyTorch shim switches dropout back on after each call, even while another is running.
 _lock = threading.Lock()
 
 
 def _renew_lock() -> None:
-    """A forked process lacks the thread that may have held it."""
+    """The thread that held the lock does not exist after a fork, and could never release it."""
     global _lock
     _lock = threading.Lock()
 
@@ -33,14 +33,14 @@ if hasattr(os, "register_at_fork"):
 def run_tok2vec(
     model: Model, shim: NetworkShim, layout: Layout, passes: int, is_train: bool
 ) -> tuple[Tensor, Callable[[], None]]:
-    """Returns [passes x T, width], and a callback that gives the layer that tensor's gradient."""
+    """Returns vectors, [passes x T, width], and a callback that backpropagates their gradient."""
     # Looked up at each call, since `replace_listeners` swaps it.
     tok2vec = model.layers[0]
     if not listens(tok2vec):
         docs = layout.docs if shim.settings.reads_across_sentences else list(layout.window_docs())
-        # spacy-transformers would take one Doc's two appearances for overlapping spans.
+        # Copies, since spacy-transformers would treat a repeated Doc as overlapping spans.
         docs = [*docs, *(doc.copy() for doc in docs if passes == 2)]
-    elif passes == 1:  # A listener knows its batch by the Docs as they were given.
+    elif passes == 1:  # A listener identifies its batch by the original Docs.
         docs = list(layout.given)
     else:
         raise InputError(
@@ -49,7 +49,7 @@ def run_tok2vec(
         )
     with _lock, using_ops(model.ops, shim.device):
         arrays, backprop_layer = tok2vec(docs, is_train)
-        _check_listener_heard(tok2vec, docs, arrays)
+        _require_upstream_has_run(tok2vec, docs, arrays)
         # A listener gives an empty Doc an array of width 0.
         filled = [array for array in arrays if len(array)]
         joined = filled[0] if len(filled) == 1 else get_array_module(filled[0]).concatenate(filled)
@@ -60,7 +60,7 @@ def run_tok2vec(
         vectors = as_tensor(joined[rows]).to(shim.device)
 
     def backprop() -> None:
-        # Even with no gradient: a shared encoder learns only once all its listeners have reported.
+        # Run even with no gradient: a shared encoder updates only after all listeners backprop.
         gradient: Any = model.ops.alloc2f(*shape)
         if vectors.grad is not None:
             gradient[rows] = torch2xp(vectors.grad, ops=model.ops)
@@ -70,7 +70,7 @@ def run_tok2vec(
     return vectors.requires_grad_(is_train), backprop
 
 
-def _check_listener_heard(tok2vec: Model, docs: Sequence[Doc], arrays: Sequence[Any]) -> None:
+def _require_upstream_has_run(tok2vec: Model, docs: Sequence[Doc], arrays: Sequence[Any]) -> None:
     """A listener returns zeros when the component that it listens to has not run."""
     if not listens(tok2vec):
         return
@@ -85,7 +85,7 @@ def _check_listener_heard(tok2vec: Model, docs: Sequence[Doc], arrays: Sequence[
 
 
 def listens(model: Model) -> bool:
-    # Asked at every call. A piecewise encoder reads Docs of its own making, so it cannot listen.
+    # Runs at every call, so skip a piecewise encoder: it makes new Docs, and cannot listen.
     if model.name == "piecewise_encoder":
         return False
     return hasattr(model, "upstream_name") or any(map(listens, model.layers))

@@ -1,4 +1,4 @@
-"""A PyTorch module as Thinc holds and trains it: one backward pass, and one optimizer step."""
+"""A Thinc shim for a PyTorch module, with one backward pass and one optimizer step for it all."""
 
 from functools import cached_property
 from typing import Any
@@ -35,7 +35,7 @@ class TorchShim(Shim):
         self.move_to(torch.device("cpu" if device_type == "cpu" else f"cuda:{device_id}"))
 
     def set_mode(self, is_train: bool) -> None:
-        """It stays in the last mode, so concurrent predictions never see dropout switched on."""
+        """The mode is not restored after a call, so concurrent predictions never see dropout on."""
         if is_train != self._is_training:
             self._model.train(is_train)
             self._is_training = is_train

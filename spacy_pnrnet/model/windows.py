@@ -1,7 +1,7 @@
-"""How a text is cut into windows and pieces, and how those are batched.
+"""How a text is cut into windows (about a sentence) and pieces (a few windows), and batched.
 
 Cuts depend only on the words, the texts of the tokens that are not whitespace. So they are the
-same in training and prediction, and the words between two cuts are cut the same way on their own.
+same in training and prediction, and the text between two cuts is cut the same way in isolation.
 """
 
 import re
@@ -39,7 +39,7 @@ def token_texts(doc: Doc) -> list[str]:
 
 
 class Words:
-    """A Doc's tokens that are not whitespace, with their accents composed."""
+    """A Doc's tokens that are not whitespace, with their accents composed (NFC)."""
 
     _kept: ClassVar[WeakKeyDictionary[Doc, Any]] = WeakKeyDictionary()
 
@@ -48,7 +48,7 @@ class Words:
         strings: Any = doc.vocab.strings
         self.texts: list[str] = list(map(strings.__getitem__, self._tokens[:, 0].tolist()))
         self.indices = numpy.arange(len(self.texts))  # among the Doc's tokens
-        # Whether whitespace of any kind follows each.
+        # Whether whitespace of any kind follows each word.
         self.spaces = self._tokens[:, 1] > 0
         if any(map(str.isspace, self.texts)):
             is_word = [not text.isspace() for text in self.texts]
@@ -63,8 +63,8 @@ class Words:
 
     @classmethod
     def of_example(cls, example: Example) -> Self:
-        """The same object in every epoch, while the example has the same tokens to tag."""
-        # Kept under the gold Doc, since `nlp.update` copies the other one.
+        """Cached across epochs, for as long as the tokens of `example.predicted` are unchanged."""
+        # Keyed by the reference Doc, since `nlp.update` copies the predicted Doc.
         doc, words = example.predicted, cls._kept.get(example.reference)
         if words is None or words._tokens.tobytes() != doc.to_array([ORTH, SPACY]).tobytes():
             words = cls._kept[example.reference] = cls(doc)
@@ -117,7 +117,7 @@ def cut_sentences(words: Sequence[str], known_starts: Iterable[int], max_words: 
 
 
 def join_windows(windows: Iterable[range], max_words: int) -> list[range]:
-    """Pieces: consecutive windows, while they fit in `max_words`. A window is never divided."""
+    """Join consecutive windows into pieces of up to `max_words`. A window is never split."""
     pieces: list[range] = []
     for window in windows:
         if pieces and window.stop - pieces[-1].start <= max_words:
@@ -147,7 +147,7 @@ def group_by_length(lengths: Sequence[int], budget: int, on_cpu: bool = True) ->
 
 
 def group_in_order(items: Iterable[Item], budget: int) -> Iterator[list[Item]]:
-    """Consecutive items whose lengths sum to `budget` at most, or one that is longer alone."""
+    """Group consecutive items up to a total length of `budget`. A longer item is its own group."""
     group: list[Item] = []
     size = 0
     for item in items:
@@ -183,5 +183,5 @@ def _ends_sentence(word: str, next_word: str) -> bool:
         return False
     if not any(map(str.isalnum, word)):
         return True
-    # Some tokenizers leave the stop on the word.
+    # Some tokenizers leave the full stop attached to the word.
     return next_word[0].isupper() and not _ABBREVIATION.fullmatch(word)

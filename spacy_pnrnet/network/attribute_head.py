@@ -13,7 +13,7 @@ _ABSENCE_BIAS = 2.0
 
 
 class AttributeHead(nn.Module):
-    """A softmax over each attribute's values, of which the first is its absence."""
+    """A softmax over each attribute's values. The first value means that it is absent."""
 
     owners: Tensor
 
@@ -26,7 +26,7 @@ class AttributeHead(nn.Module):
 
     @torch.no_grad()
     def grow(self, owners: Sequence[int]) -> None:
-        """owners: the number of each value's attribute, for the old values and then the new."""
+        """owners: for each value, the index of its attribute. Existing values come first."""
         new = range(len(self.bias), len(owners))
         biases = [_ABSENCE_BIAS * (owners.index(owners[value]) == value) for value in new]
         rows = self.weight.new_zeros(len(new), self.weight.shape[1])

@@ -10,7 +10,7 @@ from .fragments import read_gaps
 from .transfer import download
 from .types import NetworkOutput, Proposals, SetPrediction, take_rows
 
-# An output, and the one of its stages to read.
+# A network output, and the stage of it to decode.
 Stage = tuple[NetworkOutput, Proposals | SetPrediction]
 # Above any position in a window, so that a class and two ends fit in one number.
 _MAX_POSITION = 1 << 20
@@ -34,10 +34,10 @@ class DecodedSpans(NamedTuple):
 
 
 def read_queries(stage: Proposals | SetPrediction, max_length: int) -> DecodedSpans:
-    """What each query names, as [B, K], with positions counted from its window's start.
+    """Each query's prediction, as [B, K], with positions counted from its window's start.
 
-    That is its likeliest label, left end, and right end within `max_length` of that. Its score is
-    the product of the three probabilities, and of that of its having a gap or none.
+    That is its likeliest label, left end, and right end within `max_length` of the left. The score
+    is the product of those three probabilities and the confidence of its gap decision.
     """
     scores, labels = stage.class_logits.softmax(-1)[..., 1:].max(-1)
     gaps, attributes = torch.zeros_like(labels), scores.new_zeros(*labels.shape, 0)
@@ -59,7 +59,7 @@ def read_queries(stage: Proposals | SetPrediction, max_length: int) -> DecodedSp
 
 
 def decode(stages: Iterable[Stage], *, max_length: int) -> DecodedSpans:
-    """Read one stage of each output, as an entry for each query. It never waits for the device.
+    """Decode one stage of each output, an entry per query, with no device synchronisation.
 
     Positions are among the T tokens. A masked query, or one that repeats another, scores -1.
     """
@@ -73,7 +73,7 @@ def decode(stages: Iterable[Stage], *, max_length: int) -> DecodedSpans:
 def add_votes(output: NetworkOutput, each: DecodedSpans) -> DecodedSpans:
     """From [B, K] to [B * K], with a score of -1 for a masked query or a repeat.
 
-    Training gives a mention to one query only, so the scores of those that name it add up.
+    Training matches a mention to only one query, so queries that predict it sum their scores.
     """
     named = (each.classes * _MAX_POSITION + each.left) * _MAX_POSITION + each.right
     same = (named[:, :, None] == named[:, None]) & output.query_mask[:, None]
@@ -82,7 +82,7 @@ def add_votes(output: NetworkOutput, each: DecodedSpans) -> DecodedSpans:
     scores = votes.sum(-1).clamp(max=1).where(output.query_mask & ~same.tril(-1).any(-1), -1)
     attributes = each.attributes
     if attributes.shape[2]:
-        # Only the query that training gave the mention to has learned them.
+        # Take the top query's attributes, since only a matched query is trained on them.
         attributes = take_rows(attributes, votes.argmax(-1))
     starts = output.batch.starts[:, None]
     columns = (each.classes, starts + each.left, starts + each.right, each.gaps, scores, attributes)

@@ -1,4 +1,4 @@
-"""Equation 1: each token's inputs, concatenated and joined by a BiLSTM."""
+"""Equation 1: each token's inputs, concatenated and passed through a BiLSTM."""
 
 from collections.abc import Sequence
 
@@ -9,16 +9,16 @@ from .matches import MatchEmbedding
 from .settings import DataSizes, NetworkSettings
 from .types import TokenInputs, WindowBatch, take_rows
 
-# Their vectors start at 0, and must be heard before a small corpus is learned by heart.
+# The line-break vectors start at 0. Scaled up, they are learned before the model overfits.
 _LINE_BREAK_GAIN = 10
 _SPELLINGS_AT_ONCE = 1024
 _GATE_BIAS, _CELL_GAIN = 2, 2
 
 
 class BiLSTM(nn.Module):
-    """A BiLSTM that padding cannot reach.
+    """A BiLSTM whose output does not depend on padding.
 
-    Packed sequences miss PyTorch's fast CPU kernel, so each direction is an LSTM of its own,
+    Packed sequences miss PyTorch's fast CPU kernel, so each direction is a separate LSTM,
     and the backward one reads every row reversed within its length.
     """
 
@@ -45,9 +45,9 @@ class BiLSTM(nn.Module):
 
 @torch.no_grad()
 def _start_open(lstm: nn.Module) -> None:
-    """Let each word through, and little of its neighbours.
+    """Start with the input and output gates open and the forget gate closed.
 
-    With PyTorch's own first weights, three layers give all words nearly the same vector.
+    With PyTorch's default initialisation, three layers give all words nearly the same vector.
     """
     inputs, forgets, _, outputs = lstm.get_parameter("bias_ih_l0").chunk(4)
     inputs += _GATE_BIAS
@@ -58,7 +58,7 @@ def _start_open(lstm: nn.Module) -> None:
 
 
 class HashEmbedding(nn.Module):
-    """Embeds a string by its hash, so no inventory is kept. Two rows make collisions rare."""
+    """Embeds a string by its hash, with no vocabulary. Summing two rows makes collisions rare."""
 
     ROWS = 1024
 
@@ -112,7 +112,7 @@ class TokenEncoder(nn.Module):
         self.matches: MatchEmbedding | None = None
 
     def add_line_breaks(self) -> None:
-        """A vector for a word after one, and for a word before one. They start at 0."""
+        """Add vectors, initially 0, for a word after a line break and a word before one."""
         self.line_breaks = nn.Parameter(torch.zeros(2, self.input_width))
 
     def forward(self, inputs: TokenInputs, batches: Sequence[WindowBatch]) -> Tensor:
@@ -120,7 +120,7 @@ class TokenEncoder(nn.Module):
         device = batches[0].mask.device
         positions = torch.arange(inputs.count, device=device)
         spelled = self.characters(inputs.spellings) if self.characters is not None else None
-        # Padding goes to a spare row. Selecting by a mask would make a GPU wait.
+        # Padding goes to a spare row, since boolean indexing needs a device synchronisation.
         tokens = torch.zeros(inputs.count + 1, self.width, device=device)
         for batch in batches:
             embedded = self.embed(inputs, spelled, batch)

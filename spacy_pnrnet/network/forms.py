@@ -12,7 +12,7 @@ from .refiner import DecoderLayer, PostNormLayer, PreNormLayer
 
 @dataclass(frozen=True, kw_only=True)
 class Form:
-    shortcut: type[nn.Linear] | None  # round the BiLSTM
+    shortcut: type[nn.Linear] | None  # a skip connection around the BiLSTM
     pyramid: type[Pyramid]
     decoder_layer: type[DecoderLayer]
     key_projections: Callable[[int], int]  # how many, for a decoder of this depth
@@ -20,8 +20,8 @@ class Form:
     boundary: Callable[[int], nn.Module]
     proposal_heads: type[Heads]  # learned queries have no proposal, and always get `Heads`
     layer_weight: Callable[[int], float]  # of each layer's loss, for a decoder of this depth
-    proposes_prefixes: bool  # a mention too long for the pyramid, by its first L tokens
-    reads_across_sentences: bool  # or else each is a text of its own
+    proposes_prefixes: bool  # propose the first L tokens of a mention too long for the pyramid
+    reads_across_sentences: bool  # if False, each sentence is a separate text
 
 
 FORMS = {

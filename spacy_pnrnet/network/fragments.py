@@ -1,6 +1,6 @@
-"""Which words of its extent a mention leaves out, as DETR adds a mask to a box.
+"""Discontinuous mentions: which words a span leaves out, much as DETR adds a mask to a box.
 
-A mention's gaps are one number: bit j is set if the word j + 1 after its first is left out.
+A mention's gaps are a bit mask: bit j is set if the word at its start + j + 1 is left out.
 """
 
 import torch
@@ -16,11 +16,11 @@ _EDGE_WIDTH = 16
 
 
 class FragmentHead(nn.Module):
-    """Whether there is a gap. If so, the first and last word left out, and which between those.
+    """Predicts whether there is a gap, its first and last word, and which words between are in it.
 
-    Few mentions have a gap. Asked about all of them, the words' head would learn to say no.
-    The two edges are chosen as a pair, since words that are judged one by one blend the readings of
-    "bad heart and lung function" into "bad heart lung function".
+    Few mentions have a gap, so a per-word head trained on all mentions would always say no.
+    The first and last word are chosen as a pair, since per-word decisions blend the two readings
+    of "bad heart and lung function" into "bad heart lung function".
     """
 
     def __init__(self, width: int):
@@ -36,13 +36,13 @@ class FragmentHead(nn.Module):
         nn.init.constant_(self.has_gap.bias, -_NO_GAP_BIAS)
 
     def forward(self, queries: Tensor, tokens: Tensor, prediction: SetPrediction) -> SetPrediction:
-        """queries: [B, K, d], tokens: [B, R, d]. Adds the logits for each query's own extent."""
+        """queries: [B, K, d], tokens: [B, R, d]. Adds gap logits for each query's best span."""
         left, right = _likeliest_ends(prediction)
         ends = take_rows(tokens, left), take_rows(tokens, right)
         mention = self.mention(torch.cat([queries, *ends], dim=-1))
 
         size = GAP_REACH
-        # A GPU would have to wait for this number.
+        # On a GPU, reading this number would need a device synchronisation.
         if tokens.is_cpu and not torch.compiler.is_exporting():
             size = int((right - left - 1).max().clamp(1, GAP_REACH))
         steps = torch.arange(size, device=left.device)
@@ -78,9 +78,10 @@ def _gap_logits(prediction: SetPrediction) -> tuple[Tensor, Tensor, Tensor]:
 
 
 def _judge_gold(prediction: SetPrediction, gold: Gold) -> tuple[Tensor, Tensor]:
-    """Each query's log-probability of each mention's gaps, and where it could not name them.
+    """Each query's log-probability of each gold mention's gaps, and where they are out of reach.
 
-    Both are [B, K, G]. A query with another extent is judged only on whether there is a gap.
+    Both are [B, K, G]. If a query has other boundaries, it cannot predict a mention's gaps, and is
+    scored only on whether there is a gap.
     """
     has_gap, words, edges = _gap_logits(prediction)
     size = words.shape[2]
@@ -100,9 +101,9 @@ def _judge_gold(prediction: SetPrediction, gold: Gold) -> tuple[Tensor, Tensor]:
 
 
 def fragment_agreement(prediction: SetPrediction, gold: Gold) -> Tensor:
-    """Returns [B, K, G], from 0 to 1, for the matching."""
-    chances, out_of_reach = _judge_gold(prediction, gold)
-    return chances.exp() * ~out_of_reach
+    """The probability of each gold mention's gaps, [B, K, G], for the matching cost."""
+    log_probs, out_of_reach = _judge_gold(prediction, gold)
+    return log_probs.exp() * ~out_of_reach
 
 
 def fragment_loss(prediction: SetPrediction, index: Tensor, gold: Gold) -> Tensor:
@@ -111,15 +112,15 @@ def fragment_loss(prediction: SetPrediction, index: Tensor, gold: Gold) -> Tenso
 
 
 def read_gaps(prediction: SetPrediction, left: Tensor, right: Tensor) -> tuple[Tensor, Tensor]:
-    """Each query's gaps, and how sure it is that there are some or none. All are [B, K]."""
+    """Each query's gaps, and its confidence that there are some or none. All are [B, K]."""
     has_gap, words, edges = _gap_logits(prediction)
     size = words.shape[2]
     steps = torch.arange(size, device=words.device)
     best = edges.argmax(-1, keepdim=True)
     first, last = best // size, best % size
     in_gap = (steps == first) | (steps == last) | ((steps > first) & (steps < last) & (words > 0))
-    # The ends that are allowed may be nearer together than the likeliest.
+    # The decoded span may be shorter than the likeliest one, for which the logits were computed.
     inside = steps < (right - left - 1)[..., None]
-    chance = (has_gap.sigmoid() * inside[..., :1]).squeeze(-1)
+    gap_prob = (has_gap.sigmoid() * inside[..., :1]).squeeze(-1)
     gaps = (in_gap & inside).long().bitwise_left_shift(steps).sum(-1)
-    return gaps * (chance > 0.5), chance.maximum(1 - chance)
+    return gaps * (gap_prob > 0.5), gap_prob.maximum(1 - gap_prob)

@@ -4,7 +4,7 @@ from torch import Tensor, nn
 
 
 class GELU(nn.Module):
-    """A contiguous input would go to oneDNN, which compiles a kernel for every new shape."""
+    """Transposes its input to avoid oneDNN, which compiles a kernel for every new shape."""
 
     def forward(self, states: Tensor) -> Tensor:
         """states: [..., X, d]."""

@@ -12,7 +12,7 @@ _StartingPoint = tuple[Tensor | int, Tensor | None, Tensor | None]
 
 
 class FusedBoundary(nn.Module):
-    """The paper's: an MLP over [query; token], for every pair."""
+    """As in the paper: an MLP over [query; token], for every pair."""
 
     def __init__(self, width: int):
         super().__init__()
@@ -33,7 +33,7 @@ class AnchoredBoundary(nn.Module):
     The anchor is the proposal's own boundary, and the bias starts out favouring it.
     """
 
-    # The shortest distance in each bucket after the anchor's own, in either direction.
+    # Each bucket's shortest distance from the anchor, on either side. Distance 0 has its own.
     DISTANCES = (1, 2, 3, 4, 5, 7, 9, 13, 17, 25, 33, 49)
     distances: Tensor
 
@@ -111,7 +111,7 @@ class Heads(nn.Module):
 
 
 class CorrectingHeads(Heads):
-    """These start out leaving each proposal as it is."""
+    """Heads that predict a correction to each proposal, and initially leave it unchanged."""
 
     def __init__(self, left: nn.Module, right: nn.Module, norm: nn.Module, classifier: nn.Linear):
         super().__init__(left, right, norm, classifier)

@@ -142,7 +142,7 @@ def set_losses(
 def _unmarked_loss(
     log_probs: Tensor, gold: Gold, rejected: Tensor | None, empty_weight: float = 1
 ) -> Tensor:
-    """The loss of each span or query if no gold marks it. log_probs, rejected: [..., B, X, C].
+    """The loss of each span or query that has no gold mention. log_probs, rejected: [..., B, X, C].
 
     With complete gold, its class is the empty one. With partial gold, the target is the posterior
     over the classes that it may have, which gives the gradient of the marginal likelihood.
@@ -160,7 +160,7 @@ def _unmarked_loss(
 
 @torch.no_grad()
 def _names_rejected(prediction: SetPrediction, rejected: Tensor) -> Tensor:
-    """rejected: [B, J, 3]. Returns [B, K, C]: how likely a query is to have such boundaries."""
+    """rejected: [B, J, 3]. Returns [B, K, C]: the probability of being on a rejected span."""
     logits = prediction.class_logits
     classes, left, right = rejected[:, None].expand(-1, logits.shape[1], -1, -1).unbind(3)
     starts = prediction.left_logits.softmax(-1).gather(2, left)

@@ -46,7 +46,8 @@ class Comparison(NamedTuple):
 def match_cost(comparison: Comparison) -> Tensor:
     """Returns [S, B, K, G]: minus the summed probabilities of the gold class, ends and any gaps.
 
-    A query costs more if it names another label that may be unmarked, since it may well be right.
+    With partial gold, a query that predicts another, possibly unannotated label costs more to
+    match, since that prediction may be right.
     """
     predictions, _, gold, classes, left, right = comparison
     classes, index = classes.exp(), gold.classes[:, None].expand_as(left)
@@ -61,7 +62,7 @@ def match_cost(comparison: Comparison) -> Tensor:
 
 
 def match(comparisons: Sequence[Comparison]) -> list[Tensor]:
-    """Match each prediction on its own, waiting for the device once.
+    """Match each prediction separately, with one device synchronisation in all.
 
     Returns [S, B, K] for each batch: the index of each query's gold mention, or UNMATCHED.
     """

@@ -1,11 +1,11 @@
-"""What a lexicon matches, as features of the words and of the pyramid's spans."""
+"""A lexicon's matches, as features of the words and of the pyramid's spans."""
 
 import torch
 from torch import Tensor, nn
 
-# A match has one of the first two marks, and one of the last two.
+# A match has two marks: outermost or nested in another, and from a term list or from the gold.
 OUTER, INNER, LISTED, GOLD = MARKS = range(4)
-# Each of its words is inside it, and may be its first and its last too.
+# Every word of a match is INSIDE it, and may also be its FIRST or LAST word.
 INSIDE, FIRST, LAST = PLACES = range(3)
 
 
@@ -14,7 +14,7 @@ class MatchEmbedding(nn.Module):
 
     def __init__(self, marks: int, width: int, gain: float):
         super().__init__()
-        # They must be heard before a small corpus is learned by heart.
+        # Scales the vectors up, so that they are learned before the model overfits.
         self.gain = gain
         self.table = nn.Parameter(torch.zeros(0, marks, width))
 

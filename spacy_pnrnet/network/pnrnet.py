@@ -1,4 +1,4 @@
-"""The two stages, joined."""
+"""The whole network: it proposes spans, and then refines them."""
 
 from dataclasses import replace
 from typing import cast
@@ -56,7 +56,7 @@ class PnRNet(nn.Module):
         self.grow(sizes)
 
     def grow(self, sizes: DataSizes) -> None:
-        """Add what `sizes` has more of. The rest keeps its weights."""
+        """Add any labels, inputs and heads that are new in `sizes`. Existing weights are kept."""
         old, device = self.sizes, self.span_classifier.weight.device
         if count := sizes.labels - old.labels:
             add_classes(self.span_classifier, count)
@@ -113,10 +113,10 @@ class PnRNet(nn.Module):
             if settings.min_proposal_score and not self.training:
                 likely = count_likely(span_logits, mask, settings.min_proposal_score)
                 query_counts = query_counts.minimum(likely)
-        # A GPU would wait longer for this number than the masked queries take.
+        # On a GPU, pad K: masked queries cost less than a device synchronisation to read it.
         is_exact = tokens.is_cpu and not self.training
         most = cast(int, query_counts.max().item()) if is_exact else settings.query_count(size)
-        if torch.compiler.is_exporting():  # It asks, though the graph is right for 1 too.
+        if torch.compiler.is_exporting():  # Export requires this, but the graph works for 1 too.
             torch._check(most > 1)
         if settings.queries == "learned":
             proposals, places = None, torch.arange(most, device=mask.device)

@@ -15,13 +15,13 @@ def span_mask(batch: WindowBatch, depth: int) -> Tensor:
 
 
 class Pyramid(nn.Module):
-    """The paper's: h[l, i] = Linear([h[l - 1, i]; h[l - 1, i + 1]]), and h[1, i] = x[i]."""
+    """As in the paper: h[l, i] = Linear([h[l - 1, i]; h[l - 1, i + 1]]), and h[1, i] = x[i]."""
 
     def __init__(self, width: int, depth: int):
         super().__init__()
         self.depth = depth
         self.merge = nn.Linear(2 * width, width)
-        # PyTorch's default would shrink the signal at every level.
+        # PyTorch's default initialisation would shrink the signal at every level.
         nn.init.normal_(self.merge.weight, std=(2 * width) ** -0.5)
         self.activation: nn.Module = nn.Identity()
 
@@ -36,7 +36,7 @@ class Pyramid(nn.Module):
 
 
 class EndpointPyramid(Pyramid):
-    """The anchored form's: a non-linear pyramid, plus each span's two ends and its length."""
+    """For the anchored form: a non-linear pyramid, plus each span's two ends and its length."""
 
     def __init__(self, width: int, depth: int):
         super().__init__(width, depth)
@@ -55,5 +55,5 @@ class EndpointPyramid(Pyramid):
         first = self.first(tokens[:, None, :size])
         ends = self.last(tokens)
         last = torch.stack([ends[:, level : level + size] for level in range(self.depth)], dim=1)
-        # spans + first + last + first * last + lengths, with no tensor made in between.
+        # spans + first + last + first * last + lengths, in place to avoid temporary tensors.
         return self.output(spans.add_(first).add_(self.lengths).addcmul_(first + 1, last))

@@ -18,7 +18,7 @@ class Slots(NamedTuple):
     """The queries, or the spans that they attend to."""
 
     content: Tensor  # [B, X, d]
-    positions: Tensor | None  # [B, X, d]: they say where to look, and are never what is read
+    positions: Tensor | None  # [B, X, d]: added to queries and keys, but never to values
     mask: Tensor  # [B, X]
 
     def placed(self) -> Tensor:
@@ -51,7 +51,7 @@ class Attention(nn.Module):
         return self.output(mixed.transpose(1, 2).flatten(2))
 
     def weights(self, queries: Tensor, memory: Tensor, mask: Tensor) -> Tensor:
-        """Where `forward` looks, given the same arguments. Returns [B, heads, K, X]."""
+        """The attention weights of `forward` for the same arguments. Returns [B, heads, K, X]."""
         keys, probes = self._by_head(memory.chunk(2, dim=-1)[0]), self._by_head(self.query(queries))
         logits = probes @ keys.transpose(2, 3) * keys.shape[-1] ** -0.5
         return logits.masked_fill(~mask[:, None, None], -torch.inf).softmax(-1)
@@ -110,7 +110,7 @@ class PreNormLayer(DecoderLayer):
 
 
 class Refiner(nn.Module):
-    """The layers take the projections of the keys in turn, so one projection serves them all."""
+    """The decoder. `memories` has a key-value projection for each layer, or one that all share."""
 
     def __init__(
         self, layers: Iterable[DecoderLayer], memories: Iterable[nn.Linear], norm: nn.Module

@@ -1,4 +1,4 @@
-"""Moving arrays between the host and a device, with as few waits for the device as possible."""
+"""Moving arrays between the host and a device, with as few synchronisations as possible."""
 
 from collections.abc import Sequence
 from itertools import accumulate
@@ -9,7 +9,7 @@ from torch import Tensor
 
 
 def upload(array: NDArray, device: torch.device) -> Tensor:
-    # CUDA copies the array before it returns. MPS would read it later, after it has been freed.
+    # Non-blocking is safe on CUDA, which copies the array at once. MPS could read freed memory.
     return torch.from_numpy(array).to(device, non_blocking=device.type == "cuda")
 
 

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from .transfer import upload
 
-# Finite, so that a masked place has probability 0 and no arithmetic on it gives NaN.
+# Finite, so that a masked position has probability 0 and no arithmetic on it gives NaN.
 MASKED_LOGIT = -1e4
 
 
@@ -30,7 +30,7 @@ def take_rows(values: Tensor, index: Tensor) -> Tensor:
 
 @dataclass(frozen=True, kw_only=True)
 class TokenInputs:
-    """The tokens of all texts, end to end. An input that is switched off is None."""
+    """The tokens of all texts, concatenated. An input that is switched off is None."""
 
     count: int
     contextual: Tensor | None = None  # [T, contextual width]
@@ -39,13 +39,13 @@ class TokenInputs:
     shape_hashes: Tensor | None = None  # [T]
     spelling_ids: Tensor | None = None  # [T], rows of `spellings`
     spellings: Tensor | None = None  # [distinct words, bytes], each byte plus 1, padded with 0
-    line_edges: Tensor | None = None  # [T, 2]: 1 where a line break is before, and after
+    line_edges: Tensor | None = None  # [T, 2]: 1 for a line break before the token, and after it
     word_matches: Tensor | None = None  # [T, M, places x marks], as matches.py describes
-    span_matches: Tensor | None = None  # [T, L, M, marks], by first token and length less 1
+    span_matches: Tensor | None = None  # [T, L, M, marks], by first token and length - 1
 
 
 class Window(NamedTuple):
-    """The tokens in which a mention may start, and how far on it may end."""
+    """A run of tokens in which mentions may start. They may end anywhere within its `reach`."""
 
     start: int  # among the T tokens
     length: int
@@ -65,7 +65,7 @@ class WindowBatch:
 
     @classmethod
     def of_each(cls, groups: Sequence[Sequence[Window]], device: torch.device) -> list[Self]:
-        """All go to the device in one transfer."""
+        """A batch for each group of windows, all copied to the device in one transfer."""
         numbers = numpy.fromiter(chain.from_iterable(chain.from_iterable(groups)), numpy.int64)
         table = upload(numbers.reshape(-1, 3), device)
         batches = []
@@ -92,12 +92,12 @@ class Proposals(NamedTuple):
 
 
 class SetPrediction(NamedTuple):
-    """What the heads make of one decoder layer's queries."""
+    """The heads' predictions from one decoder layer's queries."""
 
     class_logits: Tensor  # [B, K, C]
     left_logits: Tensor  # [B, K, N]
     right_logits: Tensor  # [B, K, R]
-    # With a head for fragments, over the J words after the query's own first.
+    # Only with a fragment head. J counts the words after the query's predicted first word.
     gap_logits: Tensor | None = None  # [B, K, 1 + J]: for any gap, and for each word
     gap_edge_logits: Tensor | None = None  # [B, K, J, J], by the first and last word left out
     attribute_logits: Tensor | None = None  # [B, K, V], normalised, with a head for attributes
@@ -108,7 +108,7 @@ class NetworkOutput:
     """Both stages' results for a batch of windows."""
 
     batch: WindowBatch
-    span_logits: Tensor  # [B, L, N, C], by length less 1 and first token
+    span_logits: Tensor  # [B, L, N, C], by length - 1 and first token
     span_mask: Tensor  # [B, L, N]
     query_mask: Tensor  # [B, K]
     proposals: Proposals | None  # None with learned queries
@@ -126,7 +126,7 @@ class Gold:
     left: Tensor  # [B, G]
     right: Tensor  # [B, G]
     annotated: Tensor  # [B], False where the mentions are unknown
-    confidence: Tensor  # [B, G]: 1 for a person's mention, a machine's score, and 0 for padding
+    confidence: Tensor  # [B, G]: 1 for gold, the score for a pseudo-label, and 0 for padding
     missing: Tensor | None  # [B, C - 1]: the share of each label's mentions that is unmarked
     rejected: Tensor | None  # [B, J, 3], triples that are known to be wrong, padded with class 0
     gaps: Tensor  # [B, G], as fragments.py describes
@@ -145,7 +145,7 @@ class Gold:
         attributes: Sequence[Sequence[Sequence[float]]] | None = None,
         values: int = 0,
     ) -> Self:
-        """Each has a row for each window. That of `mentions` is None if it is not annotated."""
+        """Each sequence has a row per window. An unannotated window has None in `mentions`."""
 
         def padded(rows: Sequence[Sequence], dtype: type, *entry: int) -> Tensor:
             array: Any = numpy.zeros((len(rows), max(1, *map(len, rows)), *entry), dtype)

@@ -1,4 +1,4 @@
-"""How gold fits tokens: the choice of tokenizer, and how far a mention may be widened."""
+"""Aligning gold with tokens: the choice of tokenizer, and how far a mention may be widened."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -20,7 +20,7 @@ _UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 
 
 class Tokens:
-    """A record's own, or those that a tokenizer gives it."""
+    """A record's token offsets: those in the corpus, or else the tokenizer's."""
 
     def __init__(self, record: Record, nlp: Language):
         self.ranges: Sequence[Range] = record.tokens or ()
@@ -55,7 +55,7 @@ Misfit = tuple[Record, Annotation, Tokens]
 
 
 def choose_tokenizer(records: Sequence[Record], options: Options) -> TokenizerKind:
-    """The user's, or else the one that expresses the most gold. Much gold must fit it."""
+    """The user's choice, or else the one that aligns the most gold. Raises if too little aligns."""
     kind = options.tokenizer or TokenizerKind.STANDARD
     if options.tokenizer and options.misaligned:
         return kind
@@ -83,7 +83,7 @@ def _find_misfits(records: Sequence[Record], nlp: Language) -> list[Misfit]:
 def _require_few(misfits: list[Misfit], total: int, options: Options) -> None:
     far = [(record, span, tokens) for record, span, tokens in misfits if not tokens.can_widen(span)]
     most = _MOST_MISFIT_SHARE * total
-    # One or two near misses say nothing, however small the file.
+    # Always allow one or two near misses, however small the file.
     if len(far) <= most and len(misfits) <= max(2, most):
         return
     record, span, tokens = (far or misfits)[0]

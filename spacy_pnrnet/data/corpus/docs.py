@@ -28,7 +28,7 @@ _ACTIONS = {
 
 
 def make_doc(record: Record, nlp: Language, options: Options) -> tuple[Doc, list[Change]]:
-    """The record must have been repaired. Its mentions keep their characters, whatever the Span."""
+    """The record must have been repaired. A widened mention keeps its exact character offsets."""
     tokens, changes = Tokens(record, nlp), []
     given = record.annotations or ()
     exact = [span for span in given if tokens.fit(span) and not span.has_no_span]
@@ -66,12 +66,12 @@ def _choose_action(
     action = options.misaligned or (Misaligned.SPLIT if is_meant else Misaligned.WIDEN)
     if action is Misaligned.WIDEN and not tokens.can_widen(span):
         action = Misaligned.SPLIT
-    # A corpus's own tokens are a space apart, so splitting one would move the text.
+    # A pretokenized text has a space between tokens, so splitting one would shift the offsets.
     return Misaligned.DROP if action is Misaligned.SPLIT and record.tokens else action
 
 
 def keep_fields(doc: Doc, record: Record) -> None:
-    """In `user_data`, as values that a DocBin can hold."""
+    """Copy the record's other fields to `user_data`, as values that a DocBin can hold."""
     fields = {key: value for key, value in record.fields.items() if key != record.text_key}
     written = to_json(fields).encode(errors="replace")
     doc.user_data.update(json.loads(written, parse_int=lambda n: int(n) if len(n) < 19 else n))
@@ -79,7 +79,7 @@ def keep_fields(doc: Doc, record: Record) -> None:
 
 
 def make_text_doc(record: Record, nlp: Language) -> Doc:
-    """To be tagged: on the record's own tokens, if it has them."""
+    """An unannotated Doc for inference, with the record's own tokens if it has them."""
     if not record.tokens:
         return nlp.make_doc(record.text)
     return _doc_of_tokens(replace(record, sentence_starts=None), record.tokens, nlp)
@@ -105,7 +105,7 @@ def _doc_of_tokens(record: Record, tokens: Sequence[Range], nlp: Language) -> Do
 
 
 def _mark_sentences(doc: Doc, spans: Iterable[Span]) -> None:
-    """Split after stops and at blank lines, but never inside a mention."""
+    """Split after final punctuation and at blank lines, but never inside a mention."""
     inside = {i for span in spans for i in range(span.start + 1, span.end)}
     after_stops = Sentencizer(punct_chars=None).predict([doc])[0]
     started = due = False

@@ -29,7 +29,7 @@ Data = str | Path | Iterable[Doc] | Iterable[str]
 DOCS = Path("<docs>")
 
 _MOST_FAULTS_SHOWN = 200
-# Past either of these, empty texts in an export are as likely untouched as free of entities.
+# Above either limit, an export's empty texts may well be unopened rather than free of entities.
 _MANY_EMPTY_SHARE, _MANY_EMPTY_AT_END = 0.25, 10
 
 
@@ -39,7 +39,8 @@ def load_data(data: Data, options: Options) -> list[Record]:
     docs: list[Any] = list(data)
     for number, doc in enumerate(docs, start=1):
         if not isinstance(doc, Doc):
-            advice = " Plain text trains only with `terms` or `teacher`." * isinstance(doc, str)
+            is_text = isinstance(doc, str)
+            advice = " Plain text trains only with `terms` or `teacher`." if is_text else ""
             raise InputError(
                 f"Gold is a path or Docs, and item {number} is of type {type(doc).__name__}: "
                 f"{doc!r:.40}. `read` makes Docs of a file.{advice}"
@@ -48,7 +49,7 @@ def load_data(data: Data, options: Options) -> list[Record]:
 
 
 def load_gold_or_texts(data: Data, options: Options) -> list[Record]:
-    """For a run that a term list or a teacher can teach. Data with no span at all is plain text."""
+    """For training with a term list or a teacher. Data with no spans at all is unlabelled text."""
     if isinstance(data, str | Path):
         texts = _read_if_plain(Path(data), options)
     else:
@@ -65,7 +66,7 @@ def load_gold_or_texts(data: Data, options: Options) -> list[Record]:
 
 
 def _read_if_plain(path: Path, options: Options) -> list[Record] | None:
-    """Its texts, unless it has gold, or what could be gold in a form that is not read."""
+    """The path's texts, or None if it has gold, or nested lists that may be unrecognised gold."""
     with suppress(InputError):
         if any(record.annotations for record in read([path], options)):
             return None
@@ -93,7 +94,7 @@ def load_records(paths: Sequence[Path], options: Options) -> list[Record]:
 
 
 def load_first(path: Path, options: Options, characters: int) -> list[Record]:
-    """The first records that hold this much text, with their gold if the data has any."""
+    """The first records, until they total `characters`, with their gold if the data has any."""
 
     def take(records: Iterable[Record]) -> Iterator[Record]:
         left = characters
@@ -103,7 +104,7 @@ def load_first(path: Path, options: Options, characters: int) -> list[Record]:
                 return
 
     texts = _settle_texts(take(read_texts(path, options)), options)
-    with suppress(InputError):  # Texts are enough.
+    with suppress(InputError):  # If the gold cannot be read, the texts are enough.
         chosen = replace(options, predictions=options.predictions or Empty.UNANNOTATED)
         gold = _prepare(take(read([path], chosen)), chosen)
         texts = gold if any(record.annotations for record in gold) else texts
@@ -145,7 +146,7 @@ def settle_faults(records: list[Record], options: Options) -> list[Record]:
 
 
 def _as_skipped(record: Record) -> Record:
-    """Whole, since what is left of its gold would teach that the rest is absent."""
+    """Skip the whole record, since keeping part of its gold would make the rest false negatives."""
     causes = [
         Change(str(fault.path), fault.name, None, None, None, f"bad: {fault.cause}")
         for fault in record.faults
@@ -159,7 +160,7 @@ def _describe_faults(faults: list[RecordError], options: Options) -> str:
         by_cause[fault.path, fault.cause].append(fault)
     lines = []
     for first, *others in by_cause.values():
-        more = ", ".join(fault.name for fault in others[:10]) + (", ..." * (len(others) > 10))
+        more = ", ".join(fault.name for fault in others[:10]) + (", ..." if others[10:] else "")
         lines.append(f"{first} So too for {len(others):,} more: {more}." if others else str(first))
     if len(lines) > _MOST_FAULTS_SHOWN:
         lines[_MOST_FAULTS_SHOWN:] = [f"And {len(lines) - _MOST_FAULTS_SHOWN:,} more."]

@@ -1,4 +1,4 @@
-"""What is settled for all of a corpus's parts at once: labels, attributes, coverage, tokenizer."""
+"""Choices shared by the train, dev and test sets: labels, attributes, coverage and tokenizer."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -15,7 +15,7 @@ from .repair.source_coverage import settle_coverage
 def prepare(
     parts: Mapping[Name, Sequence[Record]], options: Options, has_labeller: bool = False
 ) -> tuple[dict[Name, list[Record]], Options]:
-    """The parts with their gold settled, and the options with one tokenizer chosen for all.
+    """Returns the sets after `settle_gold`, and the options with one tokenizer chosen for all.
 
     With `has_labeller`, `--labels` may name labels that only a term list or a teacher has.
     """
@@ -31,7 +31,7 @@ def settle_gold(
     *,
     asks: bool = True,
 ) -> dict[Name, list[Record]]:
-    """Apply `--labels`, `--attributes` and `--coverage`, and ask about what they leave open."""
+    """Apply `--labels`, `--attributes` and `--coverage`. With `asks`, an ambiguity is an error."""
     labelled = apply_labels(parts, options, has_labeller)
     if asks:
         require_distinct_case(chain(*labelled.values()), options.labels)

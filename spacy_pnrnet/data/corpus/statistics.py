@@ -14,12 +14,12 @@ from ..annotations.nesting import find_depths
 from ..annotations.span_groups import get_coverage, gold_mentions
 from ..formats.general.docbin import ORIGIN
 
-# Sentences, their mean length, nested %, mean and most entities in one, mean and longest entity.
+# Sentences, their mean length, nested %, mean and max entities per sentence, mean and max length.
 Figures = tuple[int, float, float | None, float, int, float, int]
 
 
 class Limits(NamedTuple):
-    """The network's, against which the data is checked."""
+    """The network's limits, against which the data is checked."""
 
     pyramid_depth: int
     longest_mention: int
@@ -45,7 +45,7 @@ class Statistics:
     labels: Counter[str] = field(default_factory=Counter)
     values: Counter[tuple[str, Value]] = field(default_factory=Counter)  # of attributes
     unlearned: Counter[str] = field(default_factory=Counter)  # the other attributes, by name
-    texts: list[tuple[str, str]] = field(default_factory=list)  # each after its place
+    texts: list[tuple[str, str]] = field(default_factory=list)  # (location, text)
     inexpressible_cases: list[str] = field(default_factory=list)
 
     @classmethod

@@ -1,4 +1,4 @@
-"""The ids that a string may name, and the evidence for each."""
+"""Candidate generation: the ids that a string may refer to, and ranking features for each."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
@@ -13,35 +13,35 @@ from .knowledge_base import KnowledgeBase, Name
 from .name_index import NameIndex, name_key, split_words
 
 _NEAREST_NAMES, _MOST_CANDIDATES, _CACHED_STRINGS = 20, 10, 10_000
-_SUITED = 0.1  # under it, an id is of a kind that the gold seldom or never gives the label
-# Two words stand for each other if this many ids have two names that differ only in them.
+_SUITED = 0.1  # below this, the gold seldom or never gives the label to ids of that kind
+# Two words are interchangeable if this many ids have two names that differ only in those words.
 _SWAPPING_IDS, _MOST_SWAPS = 3, 3
-_SWAP, _MOST_WORDS_TO_SWAP = 0.7, 6  # the likeness of such words, and the longest string to reword
+_SWAP, _MOST_WORDS_TO_SWAP = 0.7, 6  # such words' similarity; the longest string to reword
 
 
 class Evidence(NamedTuple):
-    """For one id, from its name that is closest to the string."""
+    """Ranking features for one id, computed from its closest name to the string."""
 
     cosine: float
-    same_key: float  # but for word order and plurals
-    same_words: float  # but for case and punctuation
-    string_covered: float  # the share of its words that the name has, by their rarity
+    same_key: float  # equal, ignoring word order and plurals
+    same_words: float  # equal, ignoring case and punctuation
+    string_covered: float  # the share of the string's words in the name, weighted by rarity
     name_covered: float
-    all_covered: float  # each word of each has its like in the other
-    other_number: float  # or single letter, as in "type 1" and "type 2"
+    all_covered: float  # every word on each side has a similar word on the other
+    other_number: float  # they differ in a number or single letter: "type 1" and "type 2"
     swapped: float  # the name was reached by swapping a word
-    other_case: float  # a short name in capitals, and the string in none
+    other_case: float  # a short name is in capitals, but the string is in lower case
     preferred: float
-    gold_name: float  # the name is the gold's alone
-    gold_choice: float  # its share of the gold's votes for this very string
-    gold_uses: float  # the log of how often the gold has it with this label
-    gold_other_label: float  # the gold has it, and never with this label
+    gold_name: float  # the name comes from the gold, not the terminology
+    gold_choice: float  # the id's share of the gold's links for this exact string
+    gold_uses: float  # the log of how often the gold uses the id with this label
+    gold_other_label: float  # the gold uses the id, but never with this label
     unsuited: float  # minus the log of KnowledgeBase.suits
 
 
 class Candidate(NamedTuple):
     kb_id: str
-    name: str  # its closest
+    name: str  # the id's closest name to the string
     evidence: Evidence
 
 
@@ -81,9 +81,9 @@ class CandidateGenerator:
     def __call__(
         self, text: str, label: str | None = None, *, without: Set[Name] = frozenset()
     ) -> Sequence[Candidate]:
-        """The closest first, and with a label only those that may have it.
+        """Candidates, closest first. With a label, only ids that may have that label.
 
-        without: One gold document's names, which then count as if it had not been learned from.
+        without: One training document's names, to leave out of the gold counts (leave-one-out).
         """
         return self._find(text, label, without) if without else self._remembered(text, label)
 
@@ -129,7 +129,7 @@ class CandidateGenerator:
         return 1.0 if label is None else self.kb.suits(kb_id, label)
 
     def _count_uses(self, kb_id: str, label: str | None, without: Set[Name]) -> tuple[int, int]:
-        """The gold's, with this label and with any."""
+        """How often the gold uses the id with this label, and with any label."""
         if not (uses := self._uses.get(kb_id)):
             return 0, 0
         if without:
@@ -137,7 +137,7 @@ class CandidateGenerator:
         return uses.total() if label is None else uses[label], uses.total()
 
     def _search(self, text: str, key: str, label: str | None) -> list[_Hit]:
-        """Near names only where the terminology lacks the very one. That halves the time."""
+        """Fuzzy search runs only if the terminology has no exact match, which halves the time."""
         if any(self._suits(name.kb_id, label) > _SUITED for name in self._listed.get(key, ())):
             sources = (False, True) if key in self._gold else (False,)
             return [_Hit(key, is_gold, 1.0, 1.0, 1.0, True, False, False) for is_gold in sources]
@@ -183,7 +183,7 @@ class CandidateGenerator:
         return sum(a * b for a, b in zip(rarity, likeness, strict=True)) / sum(rarity)
 
     def with_gold(self, gold: Mapping[Name, int]) -> Self:
-        """Another, with the same terminology, which is not indexed again."""
+        """A copy with these gold names. It reuses the terminology's index."""
         return type(self)(KnowledgeBase(self.kb.terms, gold), self.to_dict())
 
     def to_dict(self) -> dict[str, Any]:
@@ -202,7 +202,7 @@ def _distance(name: str, text: str) -> tuple[bool, bool]:
 
 
 def _likeness(word: str, other: str) -> float:
-    """Above 0 for another ending or spelling, as of "hypertensive" or "haemorrhage"."""
+    """Above 0 if the words differ only in ending or spelling, as haemorrhage and hemorrhage do."""
     if word == other:
         return 1.0
     if word[0] != other[0] and word[-4:] != other[-4:]:
@@ -215,7 +215,7 @@ def _likeness(word: str, other: str) -> float:
 
 
 def _find_swaps(keys: Sequence[str], names: Sequence[Name]) -> dict[str, list[str]]:
-    """For a word, those that the terminology's synonyms most often have in its place."""
+    """For each word, the words that most often replace it in the terminology's synonyms."""
     keys_of: defaultdict[str, set[str]] = defaultdict(set)
     for key, name in zip(keys, names, strict=True):
         keys_of[name.kb_id].add(key)
@@ -226,7 +226,7 @@ def _find_swaps(keys: Sequence[str], names: Sequence[Name]) -> dict[str, list[st
             for place, word in enumerate(words):
                 if len(word) > 2 and word.isalpha():
                     fillers[(*words[:place], *words[place + 1 :])].append(word)
-        # Many words in one place are a list of brands, and their pairs would be countless.
+        # Many alternatives for one word are a list of brands, and would give too many pairs.
         counts.update({p for f in fillers.values() if len(f) < 10 for p in permutations(f, 2)})
     swaps: dict[str, list[str]] = {}
     for _, (word, other) in sorted((-n, pair) for pair, n in counts.items() if n >= _SWAPPING_IDS):

@@ -1,4 +1,4 @@
-"""What a document says of a mention: its long form, and the ids of the mentions around it."""
+"""Document context for linking: a mention's long form, and the ids of the other mentions."""
 
 import re
 from collections import defaultdict
@@ -14,7 +14,7 @@ _LONGEST_ABBREVIATION = 6
 
 
 class Query(NamedTuple):
-    """In one document, mentions with the same of these get the same id."""
+    """Within a document, mentions with equal queries get the same id."""
 
     text: str
     long_form: str  # the text, with the abbreviations that the document defines written out
@@ -27,7 +27,7 @@ class Link(NamedTuple):
 
 
 class Support(NamedTuple):
-    """An id's best score from any other string, and from a possible long form."""
+    """An id's best score from the document's other strings, and from a possible long form."""
 
     in_document: float = 0.0
     abbreviates: float = 0.0
@@ -40,7 +40,7 @@ def make_queries(text: str, found: Sequence[Mention]) -> list[Query]:
         def replace(word: re.Match) -> str:
             forms = (word[0], word[0].removesuffix("s"), f"{word[0]}s")
             long = next((long_forms[form] for form in forms if form in long_forms), word[0])
-            # As in "embryonic stem (ES) cell".
+            # Drop an abbreviation that is beside its long form: "embryonic stem (ES) cell".
             return "" if long != word[0] and long in own else long
 
         return long_forms.get(own) or _WORD.sub(replace, own)
@@ -59,7 +59,7 @@ def _find_long_forms(text: str, found: Sequence[Mention]) -> dict[str, str]:
         ending_at[mention.end].append(mention)
     long_forms: dict[str, str] = {}
     for each in find_definitions(text):
-        # A mention's edges are better than the rule's.
+        # A mention's boundaries are more reliable than those that `find_definitions` guesses.
         ending = ending_at.get(each.end) or [Mention.at(each.start, each.end, "")]
         nearest = min(ending, key=lambda mention: abs(mention.start - each.start))
         long_forms.setdefault(each.short, _words_of(nearest, text))
@@ -68,7 +68,7 @@ def _find_long_forms(text: str, found: Sequence[Mention]) -> dict[str, str]:
 
 class Context:
     def __init__(self, links: Mapping[Query, Link]):
-        """`links` are what each string's own words gave."""
+        """`links` are the first-pass links, made for each string without context."""
         self._by_id: defaultdict[str, dict[str, float]] = defaultdict(dict)
         self._by_initial: defaultdict[tuple[str, str], list[tuple[str, Link]]] = defaultdict(list)
         for query, link in sorted(links.items(), key=lambda item: item[1].score):
@@ -77,7 +77,7 @@ class Context:
             self._by_initial[spelt[:1], query.label].append((spelt, link))
 
     def support(self, query: Query, ids: Iterable[str]) -> dict[str, Support]:
-        """For these ids, and then for those of the string's possible long forms."""
+        """The support for these ids, and for the ids of the string's possible long forms."""
         key, abbreviated = name_key(query.long_form), dict(self._abbreviated(query))
         return {
             kb_id: Support(
@@ -88,7 +88,7 @@ class Context:
         }
 
     def _abbreviated(self, query: Query) -> Iterator[Link]:
-        """Those of the strings that have this one's letters in order, the surest last."""
+        """The links of strings that contain the query's letters in order, highest score last."""
         letters = "".join(split_words(query.long_form))
         if not 0 < len(letters) <= (3 if query.long_form[1:].islower() else _LONGEST_ABBREVIATION):
             return

@@ -1,4 +1,4 @@
-"""What there is to link to: ids, the names that a terminology gives them, and the gold's."""
+"""The ids to link to, with their names from a terminology and from the gold annotations."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
@@ -14,10 +14,10 @@ class Name(NamedTuple):
 
 
 class KnowledgeBase:
-    """It never changes, so threads may share it.
+    """Immutable, so threads may share it.
 
     terms: A terminology. Terms with no id, and token patterns, are left out.
-    gold: In how many annotated documents each string had an id and a label.
+    gold: For each string, id and label, the number of annotated documents that have it.
     """
 
     def __init__(self, terms: Iterable[Term] = (), gold: Mapping[Name, int] | None = None):
@@ -64,7 +64,7 @@ class KnowledgeBase:
     def suits(self, kb_id: str, label: str) -> float:
         """How well an id suits a label, from 0 for never to 1.
 
-        The terminology's labels settle it, unless the gold gives this label to ids of that kind.
+        The terminology's labels decide, unless the gold gives this label to ids of the same kind.
         """
         listed, kinds = self._labels.get(kb_id, {""}), self._kinds.get(label)
         if label in listed:
@@ -75,7 +75,7 @@ class KnowledgeBase:
         return (seen + 0.5) / (max(kinds.values()) + 0.5) if seen or "" in listed else 0.0
 
     def _kind(self, kb_id: str) -> str:
-        """Its labels in the terminology, or else its prefix, as "CL:" of "CL:0000653"."""
+        """The id's labels in the terminology, or else its prefix, such as "CL:" in "CL:0000653"."""
         labels = "|".join(sorted(self._labels.get(kb_id, set()) - {""}))
         return labels or kb_id[: kb_id.find(":") + 1]
 

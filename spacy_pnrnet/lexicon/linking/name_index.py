@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy
 import regex
 
-# A sign can be all that parts two names, as in "CD4+".
+# A sign can be the only difference between two names, as in "CD4+".
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*|\p{N}+|[+#]")
 _IGNORED = regex.compile(r"[\u0300-\u036f]|['’]s\b")
 _PLURAL = regex.compile(r"(?<=\w\w)ies$|(?<=\w\w[^su])s$")
@@ -37,7 +37,7 @@ def trigrams(key: str) -> set[str]:
 
 class NameIndex:
     def __init__(self, keys: Sequence[str], like: "NameIndex | None" = None):
-        """`like` is another index, which then says how rare each trigram is."""
+        """If `like` is given, the trigrams' IDF weights come from that index."""
         from scipy.sparse import csr_array
 
         self.keys = keys

@@ -1,4 +1,4 @@
-"""Ids for a text's mentions: their candidates, ranked alone and then in the light of each other."""
+"""Links a text's mentions: candidates are ranked alone, then again with document context."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -27,7 +27,7 @@ class Ranker:
     weights: Mapping[str, float] = field(default_factory=DEFAULT_WEIGHTS.copy)
 
     def __call__(self, text: str, found: Sequence[Mention]) -> list[Mention]:
-        """Each with its likeliest id, however unlikely, or with none if no name is near."""
+        """Give each mention its best id, however low the score, or none if no name is similar."""
         queries = make_queries(text, found)
         links = self._pick(self._find_choices(queries))
         return [
@@ -38,15 +38,15 @@ class Ranker:
         ]
 
     def learn(self, documents: Sequence[Annotated], known: Mapping[Name, int]) -> Self:
-        """Another, with the names of this gold and the `known` ones, and weights fitted on it."""
+        """A new ranker fitted on these documents, with their names and the `known` ones."""
         counts = Counter(known) + Counter(name for each in documents for name in _names(*each))
         ranker = type(self)(self.generator.with_gold(counts))
         return replace(ranker, weights=fit_weights(ranker.list_examples(documents)))
 
     def list_examples(self, documents: Iterable[Annotated]) -> Iterator[RankingExample]:
-        """One for each string of each document, so that a string which repeats counts once."""
+        """An example for each distinct string of each document, so that repeats count once."""
         for text, gold in documents:
-            # With a document's own strings in, each would match, and nothing would be learned.
+            # Leave out the document's own names, or every string would match and teach nothing.
             if own := frozenset(_names(text, gold)):
                 queries = make_queries(text, gold)
                 choices = self._find_choices(queries, own)
@@ -82,8 +82,8 @@ class Ranker:
         links = {}
         for query, rows in choices.items():
             if rows:
-                chances = rank(list(rows.values()), self.weights)
-                links[query] = Link(list(rows)[chances.argmax()], round(float(chances.max()), 4))
+                probs = rank(list(rows.values()), self.weights)
+                links[query] = Link(list(rows)[probs.argmax()], round(float(probs.max()), 4))
         return links
 
 
@@ -102,7 +102,7 @@ def _names(text: str, gold: Sequence[Mention]) -> list[Name]:
 
 
 def best_threshold(links: Sequence[tuple[float, bool]], default: float) -> float:
-    """The one with the best F1, and of several the nearest to the default.
+    """The threshold with the best F1. Ties go to the one nearest the default.
 
     links: For each mention with a gold id, its likeliest id's score and whether that is right.
     """

@@ -10,11 +10,11 @@ from .context import Support
 Row = tuple[float, ...]  # one for each of FEATURES
 Choices = dict[str, Row]  # by id
 
-# "short_form": the name is the abbreviation's, and not its long form's.
-# "borrowed": no name is near, and only the rest of the document speaks for the id.
+# "short_form": the name matches the abbreviation itself, not its long form.
+# "borrowed": no name is similar, and the id comes only from other mentions in the document.
 FEATURES = ("bias", *Evidence._fields, "short_form", "borrowed", *Support._fields)
-# Fitted on the training parts of BC5CDR and CRAFT with their terminologies alone, and rounded.
-# That says nothing of the last six, which were set by judgement.
+# Fitted on the train sets of BC5CDR and CRAFT with their terminologies alone, and rounded.
+# The last six could not be fitted that way, and were set by judgement.
 DEFAULT_WEIGHTS = {
     "bias": -8.1,
     "cosine": 5.7,
@@ -37,7 +37,7 @@ DEFAULT_WEIGHTS = {
     "gold_uses": 0.3,
     "gold_other_label": -2.0,
 }
-# How firmly fitting holds each weight to its default, in strings' worth of evidence.
+# The strength of the L2 penalty that pulls each weight to its default, in training examples.
 _PRIOR = 2.0
 
 
@@ -47,7 +47,7 @@ def make_row(evidence: Evidence | None, is_short_form: bool = False) -> Row:
 
 
 def rank(rows: Sequence[Row], weights: Mapping[str, float]) -> numpy.ndarray:
-    """Each candidate's probability. What they lack of 1 is the chance that none is right."""
+    """Each candidate's probability. 1 minus their sum is the probability that none is right."""
     logits = numpy.array(rows) @ [weights[name] for name in FEATURES]
     return numpy.exp(logits - numpy.logaddexp.reduce(logits, initial=0.0))
 
@@ -55,12 +55,12 @@ def rank(rows: Sequence[Row], weights: Mapping[str, float]) -> numpy.ndarray:
 def fit_weights(
     examples: Iterable[tuple[Choices, str]], start: Mapping[str, float] = DEFAULT_WEIGHTS
 ) -> dict[str, float]:
-    """The likeliest weights near `start`. A lesson's right id may not be among its choices."""
+    """Fit the weights, regularised towards `start`. An example's answer may not be a candidate."""
     from scipy.optimize import minimize
 
     blocks, answers = [], []
     for choices, answer in examples:
-        # A row of zeros, after the candidates, stands for none.
+        # A row of zeros after the candidates stands for "none of these".
         blocks.append(numpy.array([*choices.values(), [0.0] * len(FEATURES)]))
         answers.append([*choices, answer].index(answer))
     if not blocks:

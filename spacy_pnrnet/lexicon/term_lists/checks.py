@@ -1,4 +1,4 @@
-"""Questions about a term list that was read, but may not be what the user meant."""
+"""Checks that a term list, though readable, is what the user meant."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -11,7 +11,7 @@ from ...errors import InputError
 from ..matching import TermMatcher
 
 _FEWEST_WORDS, _MOST_WORDS = 500, 100_000
-# Almost nothing is under one match in so many words, or for so many of a label's gold mentions.
+# "Almost nothing" is under one match per this many words, or per this many gold mentions.
 _WORDS_A_MATCH, _MENTIONS_A_MATCH = 5000, 50
 _SHOWN = 5
 
@@ -25,11 +25,11 @@ def check_terms(
     chosen: Sequence[str] | None = None,
     spans_key: str = "sc",
 ) -> None:
-    """Ask about a label that the gold lacks, and about terms that match almost nothing.
+    """Raise an error for a label that the gold lacks, or for terms that match almost nothing.
 
-    matcher: With its labels as `--labels` has renamed them.
-    gold_labels: How often the gold has each. Empty if there is no gold.
-    sample: Gold or plain Docs, of which the first 100,000 words are read.
+    matcher: The terms, after `--labels` has renamed their labels.
+    gold_labels: Each label's count in the gold. Empty if there is no gold.
+    sample: Gold or unlabelled Docs, of which the first 100,000 words are read.
     named: The labels given as LABEL=FILE: `named_labels(lists)`.
     chosen: The entries of `--labels`, each NAME or OLD=NEW.
     """

@@ -35,8 +35,8 @@ class Columns(NamedTuple):
     label: int | None = None
     id: int | None = None
     synonyms: tuple[int, ...] = ()
-    name: int | None = None  # the preferred one, if that is not the term
-    first_row: int = 0  # under any title and header
+    name: int | None = None  # the preferred name, if it has a separate column
+    first_row: int = 0  # the first row after any title and header
 
 
 class GivenColumns(NamedTuple):
@@ -74,7 +74,7 @@ class GivenColumns(NamedTuple):
 def find_columns(
     source: Source, rows: Sequence[Row], given: GivenColumns | None, needs_label: bool
 ) -> Columns:
-    """`needs_label`: whether a column of labels that was passed over would be a loss."""
+    """With `needs_label`, a header is not accepted if it would skip a likely column of labels."""
     if given and given.headings:
         for number, row in enumerate(rows[:_MOST_TITLE_ROWS]):
             if set(given.headings) <= set(row.cells):
@@ -123,7 +123,7 @@ def has_header(rows: Sequence[Row]) -> bool:
 
 
 def _find_header(rows: Sequence[Row]) -> int | None:
-    """The first row, or one under a title that fills one cell in each of its rows."""
+    """The header's index: the first row, or the first after title rows with one filled cell."""
     for number, row in enumerate(rows[:_MOST_TITLE_ROWS]):
         if sum(map(bool, row.cells)) > 1:
             if _headings(row.cells) > 1 or (not number and _headings(row.cells)):
@@ -150,7 +150,7 @@ def _read_header(rows: Sequence[Row], start: int, needs_label: bool) -> Columns 
 
 
 def _read_values(rows: Sequence[Row], filled: Sequence[int]) -> Columns | None:
-    """The two tables that need no header: terms with labels, and ids with names."""
+    """Infer the columns with no header. Only two layouts qualify: term and label, id and name."""
     first, second, *rest = filled
     has_codes = [all(_CODE.fullmatch(row.cell(i)) for row in rows) for i in (first, second)]
     has_labels = [_holds_labels(rows, i) for i in (first, second)]
@@ -164,7 +164,7 @@ def _read_values(rows: Sequence[Row], filled: Sequence[int]) -> Columns | None:
 
 
 def _holds_labels(rows: Sequence[Row], column: int | None) -> bool:
-    """Labels are a few words that repeat. A first one that does not may be a heading."""
+    """Labels are a few values that repeat. If the first value is unique, it may be a heading."""
     counts = Counter(row.cell(column) for row in rows if row.cell(column))
     return (
         0 < len(counts) <= min(_MOST_LABELS, len(rows) // 2)

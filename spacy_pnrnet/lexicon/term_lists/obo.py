@@ -9,7 +9,7 @@ from ..matching import Term
 
 _SYNONYM = re.compile(r'"((?:[^"\\]|\\.)*)"\s*(\w*)')
 _ESCAPE = re.compile(r"\\(.)")
-# The rest is most of a file, and slow to parse.
+# Only these lines are parsed. The others make up most of a file, and are slow to parse.
 _WANTED = re.compile(r"\[|(id|name|(exact_)?synonym|is_obsolete|ontology):")
 
 
@@ -18,10 +18,10 @@ def is_obo(source: Source) -> bool:
 
 
 def read_obo(source: Source) -> Iterator[Term]:
-    """Each is labelled with its id's prefix. What it imports from other ontologies is left out."""
+    """A term's label is its id's prefix. Terms imported from other ontologies are left out."""
     from obonet.read import get_sections
 
-    # obonet needs a blank line before each stanza, which the format does not.
+    # obonet needs a blank line before each stanza, though the format does not require one.
     lines = ["format-version: 1.2"]
     for line in filter(_WANTED.match, map(str.strip, source.text().split("\n"))):
         lines += ["", line] if line.startswith("[") else [line]

@@ -14,7 +14,7 @@ _LONGEST_TERM, _HEAD_CHARACTERS = 1000, 2**17
 _QUOTES = "Look for a quotation mark that is not closed or doubled."
 # GATE's gazetteers: "aspirin:code=X1".
 _FEATURES = re.compile(r"[:&\t][A-Za-z_]\w*=.*")
-# Not the comma of "2,4-D" or "N,N-dimethyl".
+# A comma as in "2,4-D" or "N,N-dimethyl" is not a separator.
 _SEPARATORS = {",": r"[^\W\d]{2}\"?,|,\s*[^\W\d]{2}", ";": ";", "|": r"\|"}
 
 
@@ -24,7 +24,7 @@ def read_table(source: Source, given: GivenColumns | None, needs_label: bool) ->
 
 
 def read_workbook(source: Source, given: GivenColumns | None, needs_label: bool) -> Iterator[Term]:
-    """Of several sheets, one with no labels has its own name for a label."""
+    """If there are several sheets, one with no label column uses its title as the label."""
     sheets = {title: rows for title, rows in _read_sheets(source) if rows}
     for title, rows in sheets.items():
         label = title if needs_label and len(sheets) > 1 else ""
@@ -67,10 +67,10 @@ def _read_rows(source: Source, given: GivenColumns | None) -> list[Row]:
     if any("\t" in line for line in head[:10]) or given == (["term"], []):
         return _split(source, text, "\t")
     if source.name.endswith(".csv"):
-        # Excel parts cells by semicolons where the comma is the decimal mark.
+        # Excel separates cells with semicolons in locales that have a decimal comma.
         has_semicolons = all(";" in line for line in head[:2]) or ";" in head[0].split(",")[0]
         return _split(source, text, ";" if has_semicolons else ",")
-    # Names have commas, so a file that does not say that it is CSV is cut at them only if asked.
+    # Names may contain commas, so other files are split only with a header or --term-columns.
     for mark, pattern in _SEPARATORS.items():
         if len(head) > 1 and all(re.search(pattern, line) for line in head):
             rows = _split(source, text, mark)

@@ -1,4 +1,4 @@
-"""What a term list matched, and where the gold says otherwise."""
+"""Counts of a term list's matches, and of those that the gold contradicts."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -24,7 +24,7 @@ class TermUsage:
         self.matches.update(_entry(mention, text) for mention in found)
 
     def compare(self, text: str, found: Iterable[Mention], gold: Sequence[Mention]) -> None:
-        """`gold` is complete for their labels. A part of a longer mention proves nothing."""
+        """`gold` must be complete for these labels. A match inside a longer mention is no error."""
         keys = {mention.key for mention in gold}
         for match in found:
             around = (m for m in gold if m.start <= match.start and match.end <= m.end)
@@ -35,7 +35,7 @@ class TermUsage:
 
     @property
     def contradicted(self) -> list[Entry]:
-        """Most often first."""
+        """Terms that the gold shows to be wrong more often than right, most errors first."""
         counts = self.wrong.most_common()
         return [e for e, n in counts if n >= _FEWEST_CONTRADICTIONS and n > self.right[e]]
 

@@ -31,19 +31,19 @@ def is_out_of_memory(error: RuntimeError) -> bool:
 
 
 def as_tensor(array: Any) -> Tensor:
-    """A NumPy or CuPy array, on the same memory."""
+    """A tensor that shares a NumPy or CuPy array's memory."""
     return torch.from_numpy(array) if isinstance(array, numpy.ndarray) else torch.from_dlpack(array)
 
 
 @contextmanager
 def using_ops(ops: Ops, device: torch.device) -> Iterator[None]:
-    """Thinc's layers need their own ops to be current, and a new thread starts with the CPU's."""
+    """Make a layer's ops current, as Thinc requires. A new thread starts with the CPU's ops."""
     if ops.device_type == (before := get_current_ops()).device_type:
         yield
         return
     set_current_ops(ops)
     try:
-        # CuPy and PyTorch share the thread's current card.
+        # CuPy and PyTorch share the thread's current CUDA device.
         with torch.cuda.device(device) if device.type == "cuda" else nullcontext():
             yield
     finally:

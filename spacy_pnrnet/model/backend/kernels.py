@@ -1,4 +1,4 @@
-"""Keep the process from growing for as long as it trains or tags on a CPU."""
+"""Stop memory use from growing without limit during training or inference on a CPU."""
 
 import os
 from functools import cache
@@ -10,11 +10,11 @@ _CAPACITY = "ONEDNN_PRIMITIVE_CACHE_CAPACITY"
 
 @cache
 def limit_kernel_cache() -> None:
-    """PyTorch's oneDNN keeps a kernel for every shape that it meets, which fragments the heap.
+    """PyTorch's oneDNN caches a kernel for every input shape, which fragments the heap.
 
-    A few are kept, for the layers of one pass to share. PyTorch has no setting for that. oneDNN
-    reads a variable at its first use, so we use it once and leave the environment as it was. A
-    user's value wins.
+    A small cache still lets the layers of one pass share kernels. PyTorch has no setting for it,
+    but oneDNN reads an environment variable at its first use. So we set the variable, run one
+    operation and unset it. A value that the user has set wins.
     """
     if _CAPACITY in os.environ:
         return

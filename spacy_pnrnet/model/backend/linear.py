@@ -6,7 +6,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
-# In multiplications. A smaller product is faster on MKL than oneDNN is to set up.
+# In multiplications. Below this size, MKL finishes sooner than oneDNN can set up.
 _SMALLEST_ON_ONEDNN = 1 << 22
 
 
@@ -52,7 +52,7 @@ class CpuLinear(nn.Linear):
         return self._converted[1]
 
     def train(self, mode: bool = True) -> Self:
-        # A fused optimizer step does not always change the version.
+        # Drop the cached copy, since a fused optimizer step may not change `weight._version`.
         self._converted = None
         return super().train(mode)
 

@@ -13,14 +13,14 @@ from torch.optim.adam import adam
 
 from .devices import as_tensor
 
-# With a shim's id, the key in `Optimizer.mom1` of its AdamW, or of that one's `state_dict`.
+# `Optimizer.mom1[shim id, ADAMW]` holds that shim's AdamW, or the AdamW's `state_dict`.
 ADAMW = "AdamW"
 # Parameters by name, and their learning rate as a multiple of the optimizer's.
 Group = tuple[Mapping[str, nn.Parameter], float]
 
 
 def step(optimizer: Optimizer, shim_id: int, groups: Sequence[Group], scaler: GradScaler) -> None:
-    """One fused step for all the parameters. It never waits for the device."""
+    """Update all the parameters. For AdamW it is one fused step, with no device synchronisation."""
     adamw = _get_adamw(optimizer, shim_id, groups)
     scaler.unscale_(adamw)
     parameters = [each for group in adamw.param_groups for each in group["params"]]
@@ -45,7 +45,7 @@ def _is_adamw(optimizer: Optimizer) -> bool:
 
 
 def _get_adamw(optimizer: Any, shim_id: int, groups: Sequence[Group]) -> AdamW:
-    """It is kept in Thinc's optimizer, so that a new one of those starts with new moments."""
+    """The AdamW is stored in Thinc's optimizer, so a new Thinc optimizer gets fresh moments."""
     wanted = [list(parameters.values()) for parameters, _ in groups]
     old = optimizer.mom1.get((shim_id, ADAMW))
     if isinstance(old, AdamW):
@@ -74,7 +74,7 @@ def _step_one_by_one(optimizer: Optimizer, shim_id: int, groups: Sequence[Group]
 
 
 class FusedAdam(Optimizer):
-    """Steps Thinc's own layers on the fused kernel too, in a third of the time on a CPU."""
+    """Updates Thinc's layers with PyTorch's fused kernel too, in a third of the time on a CPU."""
 
     def __init__(self, learn_rate: Any, grad_clip: float, L2: float = 0.0):
         super().__init__(learn_rate, L2=L2, grad_clip=grad_clip, use_averages=False)

@@ -22,7 +22,7 @@ class TorchGemmOps(NumpyOps):
 
 
 def use_torch_gemm(model: Model) -> None:
-    """In the layers that have weights. A GPU, Apple's ops and other pipes keep their own."""
+    """Applies to this model's layers with weights. GPU and Apple ops are left as they are."""
     for node in model.walk():
         if node.param_names and type(node.ops) is NumpyOps:
             node.ops = TorchGemmOps()

@@ -65,7 +65,7 @@ def build_transformer(
 
 @registry.architectures("spacy_pnrnet.OnnxTransformer.v1")
 def build_onnx_transformer(pooling: Model[Ragged, Floats2d]) -> Model[list[Doc], list[Floats2d]]:
-    """For `spacy_pnrnet.PiecewiseEncoder.v1`. Only `spacy pnrnet optimize` can fill it."""
+    """For `spacy_pnrnet.PiecewiseEncoder.v1`. Its weights come from `spacy pnrnet optimize`."""
     return _make_layer(OnnxEncoder(pooling))
 
 
@@ -83,7 +83,7 @@ def build_piecewise_encoder(
     settings = PieceSettings(piece_words, max_wordpieces, batch_tokens, freeze_embeddings)
     encoder = _from_spacy_transformers(encoder) or encoder
     if (own := unwrap_encoder(encoder)) is None:
-        # Only a transformer has wordpieces to fill a piece with.
+        # `piece_words = 0` sizes pieces by wordpieces, which only a transformer has.
         require_at_least(1, piece_words=piece_words)
         return make_piecewise_layer(encoder, settings)
     own.settings = settings
@@ -92,7 +92,7 @@ def build_piecewise_encoder(
 
 @registry.misc("spacy_pnrnet.wordpiece_count.v1")
 def make_wordpiece_count(encoder: str) -> Callable[[Example], int]:
-    """For a batcher's `get_length`. Pieces of as many words can differ twofold in wordpieces."""
+    """For a batcher's `get_length`. Pieces of equal word count can differ twofold in wordpieces."""
     return lambda example: _load_wordpiecer(encoder).count(Words.of_example(example))
 
 
@@ -103,7 +103,7 @@ def _load_wordpiecer(encoder: str) -> Wordpiecer:
 
 
 def unwrap_encoder(layer: Model) -> WordEncoder | None:
-    """Its encoder, if the layer is one of ours and nothing more."""
+    """The layer's encoder, if it is one of our transformer layers and not chained with others."""
     return find_encoder(layer) if layer._func is _forward else None
 
 
@@ -149,8 +149,8 @@ class _EncoderShim(TorchShim):
 
 
 def _make_layer(encoder: WordEncoder) -> Tok2Vec:
-    # Thinc loads a saved model only into a tree of the same shape, and other components have been
-    # saved with spacy-transformers' tree here. The inner nodes never run.
+    # Mimic spacy-transformers' tree of layers, with which other components have been saved: Thinc
+    # loads a saved model only into a tree of the same shape. The inner nodes never run.
     def node(*layers: Model, **more: Any) -> Model:
         return Model("unused", noop()._func, layers=layers, dims={"nO": None, "nI": None}, **more)
 

@@ -24,13 +24,13 @@ class Export(NamedTuple):
     graph: bytes  # maps "ids", [1, wordpieces], to states, [1, wordpieces, width]
     tokenizer: str  # as JSON
     max_wordpieces: int
-    # The graph's answer where it was made and checked. Some CPUs' int8 kernels give another.
+    # A test input and its output on the exporting machine. Some CPUs' int8 kernels disagree.
     probe_ids: NDArray[numpy.int64]
     probe_states: NDArray[numpy.float32]
 
 
 def import_onnxruntime() -> Any:
-    """Without telemetry. `disable_telemetry_events` could be called only after it has started."""
+    """Import with telemetry off. `disable_telemetry_events` would act only after it has started."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     return import_extra("onnxruntime", "onnx")
 
@@ -38,9 +38,9 @@ def import_onnxruntime() -> Any:
 def open_session(graph: bytes) -> Any:
     runtime = import_onnxruntime()
     options = runtime.SessionOptions()
-    # Threads take a piece each instead, which scales better and survives a fork.
+    # We run a piece on each thread instead, which scales better and survives a fork.
     options.intra_op_num_threads = 1
-    # It would keep a plan for every length of piece.
+    # Otherwise it would cache a memory plan for every input length.
     options.enable_mem_pattern = False
     # The fused kernel is slower than its two parts.
     unfused = ["SkipLayerNormFusion"]

@@ -44,7 +44,7 @@ def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats
         for piece, indices in _cut(doc, settings.piece_words):
             pieces.append(piece)
             rows.append(edge + indices)
-    if is_train:  # One pass, since a backward pass needs all that its forward pass kept.
+    if is_train:  # One batch: backprop keeps all activations, so splitting would save no memory.
         groups = [list(range(len(pieces)))] if pieces else []
     else:
         on_cpu = model.ops.device_type == "cpu"

@@ -17,9 +17,9 @@ from .pretrained import Pretrained, load_pretrained, pack, unpack
 from .word_encoder import PieceBatch, WordEncoder
 from .wordpieces import Ints, Wordpiecer
 
-# All but cuDNN's, which gave NaN with roberta-large in bfloat16.
+# Every attention kernel except cuDNN's, which gives NaN with roberta-large in bfloat16.
 _ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
-# These take a ready attention mask. To build one, transformers waits for the device.
+# These accept a prebuilt 4D attention mask. transformers synchronises the device to build one.
 _TAKE_READY_MASKS = ("bert", "roberta", "xlm-roberta")
 
 

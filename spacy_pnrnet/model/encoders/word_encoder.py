@@ -19,13 +19,13 @@ from ..windows import Words, cut_windows, group_by_length, join_windows
 from .wordpieces import Ints, Piece, Wordpiecer
 
 _POOLINGS = ("reduce_mean", "reduce_max", "reduce_sum", "reduce_first", "reduce_last")
-# For the special ones, and a first word that is spelled differently with no space before it.
+# Room for special tokens, and for a first word that is split differently with no space before it.
 _SPARE_WORDPIECES = 4
 
 
 @dataclass(frozen=True)
 class PieceSettings:
-    """Those of `PiecewiseEncoder.v1`. Thinc cannot serialize this, so the config's always hold."""
+    """Settings of `PiecewiseEncoder.v1`. Thinc cannot serialize them, so the config always wins."""
 
     # 0 fills pieces up to `max_wordpieces`. None is for an encoder without that wrapper.
     piece_words: int | None = None
@@ -44,7 +44,7 @@ class PieceBatch(NamedTuple):
 
 
 class WordEncoder(nn.Module, ABC):
-    """Cuts Docs into pieces, and pools what a subclass makes of their wordpieces."""
+    """Cuts Docs into pieces, and pools a subclass's wordpiece states into a vector per word."""
 
     is_cpu_only = False
     masked_share = 0.0  # of the wordpieces, in training
@@ -75,7 +75,7 @@ class WordEncoder(nn.Module, ABC):
 
     @abstractmethod
     def reads_pieces_alone(self, device: torch.device) -> bool:
-        """True if its rounding would make a piece's vectors depend on the rest of a batch."""
+        """True if pieces must be run unbatched, since rounding would depend on the batch."""
 
     @abstractmethod
     def to_bytes(self) -> bytes: ...
@@ -117,7 +117,7 @@ class WordEncoder(nn.Module, ABC):
         return pieces
 
     def _divide(self, piece: Piece, words: Words, limit: int) -> list[range]:
-        """Split a piece of over `limit` wordpieces evenly between windows, or else in half."""
+        """Split a piece of over `limit` wordpieces evenly at window boundaries, or else in half."""
         cut, total = piece.words, len(piece.ids)
         windows = [] if self.settings.piece_words else words.windows()
         if not (starts := [each.start - cut.start for each in windows if each.start in cut[1:]]):
@@ -169,7 +169,7 @@ class WordEncoder(nn.Module, ABC):
         batch_share: float = 1,
         exact: bool = False,
     ) -> Tensor:
-        """`offsets` are each Doc's first word, and then T. Returns [T, width].
+        """`offsets` has the index of each Doc's first word, followed by T. Returns [T, width].
 
         A word with no wordpiece, such as a zero-width space, gets zeros.
         """
@@ -194,7 +194,7 @@ class WordEncoder(nn.Module, ABC):
         return self._pool(states, batches, offsets[-1], device)
 
     def _collate(self, placed: Sequence[tuple[int, Piece]]) -> PieceBatch:
-        """Each piece comes with its first word's place among the T. The longest is first."""
+        """Pad into a batch. `placed` has (first word's index among the T, piece), longest first."""
         firsts, pieces = zip(*placed, strict=True)
         sizes, longest = [len(piece.ids) for piece in pieces], len(pieces[0].ids)
         mask = numpy.arange(longest) < numpy.array(sizes)[:, None]
@@ -224,7 +224,7 @@ class WordEncoder(nn.Module, ABC):
         for rows, batch in zip(states, batches, strict=True):
             owners = upload(batch.owners, device)
             if self.pooling == "reduce_max":
-                # The backward pass needs each result as it was.
+                # Not in place in training, since the backward pass needs each intermediate result.
                 reduce = vectors.scatter_reduce if rows.requires_grad else vectors.scatter_reduce_
                 vectors = reduce(
                     0, owners[:, None].expand_as(rows), rows, "amax", include_self=False

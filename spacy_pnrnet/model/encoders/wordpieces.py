@@ -11,16 +11,16 @@ from ..windows import Words, join_words
 
 MAX_WORD_CHARACTERS = 64
 Ints = NDArray[numpy.int64]
-# Some of a Doc's words.
+# A range of a Doc's words.
 Part = tuple[Words, range]
 
 
 class Piece(NamedTuple):
     """What the transformer reads at once. Wordpiece `sources[i]` is part of word `owners[i]`."""
 
-    words: range  # among its Doc's
+    words: range  # indices into its Doc's `Words`
     ids: Ints
-    sources: Ints  # places in `ids`
+    sources: Ints  # indices into `ids`
     owners: Ints  # counted from the piece's first word, and never decreasing
 
 
@@ -33,14 +33,14 @@ class Wordpiecer:
         if self._has_offsets:
             self._tokenizer.no_padding()
             self._tokenizer.no_truncation()
-        # For caches, which must not keep the tokenizer alive.
+        # This object's key in `Words.cache`, which must not keep the tokenizer alive.
         self._key = object()
 
     def count(self, words: Words) -> int:
         return len(self.encode([(words, range(len(words)))])[0].ids) if words else 0
 
     def encode(self, parts: Sequence[Part]) -> list[Piece]:
-        """A Piece for each part, however long. A part that was encoded before is not read again."""
+        """A Piece for each part, with no length limit. Results are cached in the part's `Words`."""
         if new := [(words, cut) for words, cut in parts if (self._key, cut) not in words.cache]:
             for (words, cut), piece in zip(new, self._encode(new), strict=True):
                 words.cache[self._key, cut] = piece

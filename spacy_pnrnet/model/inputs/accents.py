@@ -11,7 +11,7 @@ _ANNOTATIONS: list[Any] = ["TAG", "POS", "MORPH", "LEMMA", "DEP", "ENT_IOB", "EN
 
 
 def composed_copy(doc: Doc) -> Doc:
-    """A Doc of as many tokens, each with its text composed."""
+    """A copy of the Doc with the same tokens, each with its accents composed."""
     words, spaces = [compose(t.text) for t in doc], [bool(t.whitespace_) for t in doc]
     copy = Doc(doc.vocab, words=words, spaces=spaces)
     values: Any = doc.to_array(_ANNOTATIONS)

@@ -16,10 +16,10 @@ from .accents import composed_copy
 
 
 class Layout:
-    """The network sees the words of all Docs end to end, and no whitespace.
+    """The network sees the words of all Docs concatenated, with no whitespace.
 
-    Making it is the host's share of reading a batch. Training passes each Doc's `words`, which
-    hold the windows and wordpieces from earlier epochs.
+    Building a Layout is the CPU-side preprocessing of a batch. Training passes in each Doc's
+    `words`, which cache the windows and wordpieces from earlier epochs.
     """
 
     def __init__(
@@ -34,7 +34,7 @@ class Layout:
         pairs = list(zip(docs, self.words, strict=True))
         self.docs = [doc if words.were_composed else composed_copy(doc) for doc, words in pairs]
         self.token_indices = [words.indices for words in self.words]
-        # Each Doc's first word, and then the total.
+        # The index of each Doc's first word, followed by the total number of words.
         self.offsets = [0, *accumulate(map(len, self.words))]
         size, overhang = settings.max_window_length, settings.longest_mention - 1
         if settings.reads_across_sentences:
@@ -73,7 +73,7 @@ def _cut_sentences(doc: Doc, words: Words, max_words: int) -> list[range]:
 
 
 def cut_doc(doc: Doc, cuts: Sequence[int]) -> list[Doc]:
-    """Copies of its parts, each of which but the first starts at a cut."""
+    """Split the Doc before each token index in `cuts`, and return the parts as new Docs."""
     # Without these, `as_doc` exports the whole Doc again for every part.
     columns: Any = doc._get_array_attrs()
     exported: dict[str, Any] = {"array_head": columns, "array": doc.to_array(columns)}

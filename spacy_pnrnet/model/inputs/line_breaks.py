@@ -14,14 +14,14 @@ from ..windows import Words
 from .layout import Layout
 
 _WRAPPING_WIDTHS = range(30, 133)
-# Evidence: enough breaks that no sentence ends at, and far fewer inside mentions than by chance.
+# Breaks matter if enough fall inside windows, and far fewer inside mentions than by chance.
 _BREAKS_A_WINDOW, _FEWEST_EXPECTED, _SHARE_OF_EXPECTED = 0.1, 10, 0.25
-# In `user_data`: on a piece, its `Lines` as the whole Doc showed them.
+# The `user_data` key under which a training piece keeps its `Lines`.
 CARRIED_LINES: Any = ("pnrnet.lines", "whole")
 
 
 class Lines(NamedTuple):
-    """What only the whole Doc shows."""
+    """Facts about a piece's line breaks that can be worked out only from the whole Doc."""
 
     is_wrapped: bool
     break_before: bool = False  # the first word
@@ -35,7 +35,7 @@ def is_hard_wrapped(text: str) -> bool:
         return False
     pairs = [(line, after.split()[0]) for line, after in pairwise(lines) if line and after]
     moved = [word for line, word in pairs if len(line) + 1 + len(word) > width]
-    # The longest line is full in any text.
+    # The longest line always looks full, so a single full line needs a lower-case word after it.
     return 2 * len(moved) > len(pairs) and (len(moved) > 1 or moved[0][0].islower())
 
 
@@ -46,7 +46,7 @@ def judge_lines(doc: Doc) -> Lines:
 
 
 def judge_pieces(whole: Doc, pieces: Sequence[Doc]) -> Iterator[Lines]:
-    """The pieces have the whole's tokens between them, and each has a word."""
+    """The `Lines` of each piece. The pieces must partition `whole`, and each must have a word."""
     words, is_wrapped = Words(whole).indices, judge_lines(whole).is_wrapped
     edges = find_line_edges(whole, words)
     for first, stop in pairwise(words.searchsorted([0, *accumulate(map(len, pieces))])):
@@ -54,7 +54,7 @@ def judge_pieces(whole: Doc, pieces: Sequence[Doc]) -> Iterator[Lines]:
 
 
 def find_line_edges(doc: Doc, words: NDArray[numpy.int64]) -> NDArray[numpy.bool_]:
-    """For each word, whether a break is before it and after it. Those of wrapping are not."""
+    """Whether a line break precedes, and follows, each word. Hard-wrapped text counts as none."""
     edges = numpy.zeros((len(words), 2), dtype=bool)
     spaced = numpy.flatnonzero(numpy.diff(words) > 1)
     if not len(spaced) and CARRIED_LINES not in doc.user_data:
@@ -68,14 +68,14 @@ def find_line_edges(doc: Doc, words: NDArray[numpy.int64]) -> NDArray[numpy.bool
 
 
 class LineBreakEvidence:
-    """Counts the joints between words inside windows, by break and by whether gold spans them."""
+    """Counts adjacent word pairs in windows: split by a line break or not, in a mention or not."""
 
     def __init__(self) -> None:
         self._counts = numpy.zeros((2, 2), dtype=int)
         self._windows = 0
 
     def add(self, layout: Layout, gold: Mapping[Window, Iterable[tuple[Any, ...]]]) -> None:
-        """`layout` is of one Doc. Each window's gold is as labels, lefts and rights."""
+        """`layout` holds one Doc. `gold` has each window's (label, left, right, ...) tuples."""
         breaks = find_line_edges(layout.given[0], layout.token_indices[0])[:, 1].astype(int)
         self._windows += len(gold)
         for window, targets in gold.items():

@@ -11,8 +11,8 @@ from ..shim import NetworkShim
 from .layout import Layout
 from .whole_doc import find_matches
 
-# A row for each match: its first and last word among the T, whether it starts and whether it ends
-# there and not in another piece, its label's number, and its two marks.
+# A row for each match: its first and last word among the T, whether its start and its end are in
+# this Doc (and not in a neighbouring piece), its label's index, and its two marks.
 Placed = NDArray[numpy.int64]
 _COLUMNS = 7
 
@@ -49,7 +49,7 @@ def _on_words(
 
 
 def drop_matches(placed: Placed, share: float) -> Placed:
-    """Those of one extent go together, or the list and the gold would stand in for each other."""
+    """Dropout by span: otherwise a term-list match and a gold match would cover for each other."""
     extents, owners = numpy.unique(placed[:, :2], axis=0, return_inverse=True)
     return placed[(torch.rand(len(extents)) >= share).numpy()[owners.reshape(-1)]]
 
@@ -63,7 +63,7 @@ def mark_matches(placed: Placed, count: int, labels: int, depth: int) -> tuple[N
             words[first : last + 1, label, INSIDE, mark] = True
             words[first, label, FIRST, mark] |= bool(has_start)
             words[last, label, LAST, mark] |= bool(has_end)
-            # One too long for the pyramid marks its first words, as such gold does.
+            # A match too long for the pyramid marks its first L words, as long gold mentions do.
             if has_start and (has_end or last - first >= depth - 1):
                 spans[first, min(last - first, depth - 1), label, mark] = True
     return words.reshape(count, labels, -1), spans

@@ -1,4 +1,4 @@
-"""The attributes that a component knows, between their names and the network's numbers."""
+"""Maps a component's attribute names and values to and from the network's output indices."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -15,12 +15,12 @@ class AttributeSchema:
 
     def __init__(self, cfg: dict[str, Any]):
         self._cfg = cfg
-        self._unused: set[str] = set()  # known, and absent from all the present gold
+        self._unused: set[str] = set()  # known attributes that the current gold never uses
         self._reported: set[str] = set()
 
     @property
     def values(self) -> list[list[Any]]:
-        """A name and a value for each of the head's outputs. The value False is absence."""
+        """A name and a value for each of the head's outputs. The value False means absent."""
         return self._cfg.get("attributes", [])
 
     @property
@@ -42,7 +42,7 @@ class AttributeSchema:
         return [name for name, labels in self._labels.items() if label in labels]
 
     def learn(self, use: AttributeUse) -> None:
-        """Add what is new, after what is known, whose numbers must not change."""
+        """Append new attributes and values, so that existing ones keep their indices."""
         self._unused = self._labels.keys() - use.counts.keys()
         for name in sorted(use.classes(self._labels)):
             pairs = ([name, value] for value in (False, *sorted(use.counts[name], key=str)))
@@ -67,20 +67,20 @@ class AttributeSchema:
             )
 
     def targets(self, mention: Mention, coverage: Coverage) -> list[float]:
-        """1 for each attribute's value. A machine's mention spells out those that it lacks."""
+        """1 for each attribute's known value. In a pseudo-label, an omitted value is unknown."""
 
         def value_of(name: str) -> Value | None:
             if name in mention.attributes:
                 return mention.attributes[name]
             is_annotated = coverage.has_attribute(name) and name not in self._unused
-            is_ours = mention.score is None and coverage.is_annotated(mention.label)
-            return False if is_annotated and is_ours else None
+            is_gold = mention.score is None and coverage.is_annotated(mention.label)
+            return False if is_annotated and is_gold else None
 
         wanted = {name: value_of(name) for name in self.names_for(mention.label)}
         return [float(wanted.get(name) == value) for name, value in self.values]
 
     def read(self, label: str, scores: Sequence[float]) -> dict[str, Value]:
-        """The likeliest value of each attribute that the label carries, unless it is absence."""
+        """The likeliest value of each of the label's attributes, omitting the absent ones."""
         best: dict[str, tuple[float, Value]] = {}
         for (name, value), score in zip(self.values, scores, strict=False):
             if label in self._labels[name] and (name not in best or score > best[name][0]):

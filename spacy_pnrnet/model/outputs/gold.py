@@ -1,4 +1,4 @@
-"""Gold spans as the network's targets, with an account of those it cannot use."""
+"""Gold spans as the network's targets, with a report of the spans that cannot be used."""
 
 from bisect import bisect_right
 from collections import Counter
@@ -85,7 +85,7 @@ def align_gold(
         return f"with a gap over {GAP_REACH} words from its start" if gaps >> GAP_REACH else gaps
 
     def locate(span: Span, mention: Mention) -> tuple[Window, Target] | str:
-        """Or why it cannot be used."""
+        """The span's window and target, or the reason why it cannot be used."""
         start, stop = word_at.get(gold_edges[span.start]), word_at.get(gold_edges[span.end])
         if not span.label_:
             return "with no label"
@@ -117,7 +117,7 @@ def align_gold(
         elif len(marked) >= _capacity(window, settings):
             report.leave_out(span, "beyond their window's queries (see `base_queries`)")
         else:
-            # What a person has kept is certain, whatever score it came with.
+            # Only a pseudo-label keeps its score. A span that a person accepted has confidence 1.
             score = mention.score if mention.label in coverage.by_machine else None
             marked[target] = 1.0 if score is None else score
             gold[window].mentions.append(replace(mention, score=score))

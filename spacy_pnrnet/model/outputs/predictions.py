@@ -17,7 +17,7 @@ from .attribute_schema import AttributeSchema
 
 
 class ScoredSpan(NamedTuple):
-    """A prediction, by tokens."""
+    """A predicted mention, in token offsets."""
 
     start: int
     end: int
@@ -50,7 +50,7 @@ def in_reading_order(found: DecodedSpans, labels: Sequence[str]) -> DecodedSpans
 def place_spans(
     found: DecodedSpans, layout: Layout, labels: Sequence[str], schema: AttributeSchema
 ) -> list[list[ScoredSpan]]:
-    """Each Doc's share of these mentions, which are NumPy arrays in reading order."""
+    """Split the mentions by Doc. `found` holds NumPy arrays in reading order."""
     tokens = numpy.concatenate(layout.token_indices)
     starts, ends = tokens[found.left].tolist(), (tokens[found.right] + 1).tolist()
     names = list(map(["", *labels].__getitem__, found.classes.tolist()))
@@ -85,7 +85,7 @@ def write_spans(doc: Doc, found: Sequence[ScoredSpan], spans_key: str) -> None:
 def add_flat_view(doc: Doc, found: Iterable[ScoredSpan]) -> None:
     """Add the longest spans that overlap neither each other nor an entity already there.
 
-    An entity has no gaps, so a mention with one would claim words that are not its own.
+    `doc.ents` cannot hold gaps, so discontinuous mentions are left out.
     """
     whole = sorted((span for span in found if len(span.fragments) == 1), key=lambda s: -s.score)
     spans = (Span(doc, span.start, span.end, span.label) for span in whole)

@@ -40,7 +40,7 @@ def number_gold(gold: WindowGold, labels: Sequence[str], schema: AttributeSchema
         numbered(gold.marked),
         list(gold.marked.values()),
         [gold.coverage.missing_share(label) for label in labels],
-        # A rejection of some fragments says nothing against their extent.
+        # Rejecting a discontinuous mention does not rule out the whole span around it.
         numbered(each for each in gold.rejected if not each[3]),
         [gaps for *_, gaps in gold.marked],
         [schema.targets(mention, gold.coverage) for mention in gold.mentions if schema.values],
@@ -56,7 +56,8 @@ def remember_targets(
 ) -> list[WindowTargets]:
     """Calls `compute` only if the example's gold or `version` has changed since the last call."""
     group = example.reference.spans[spans_key]
-    # `set_mentions` and `set_coverage` replace these. They are kept, so that their ids stay unique.
+    # `set_mentions` and `set_coverage` replace these objects, so a new id() means changed gold.
+    # The cache holds on to them, so that Python cannot reuse their ids.
     attrs = list(group.attrs.values())
     spans = [(span.start, span.end, span.label) for span in group]
     stamp = version, spans, list(map(id, attrs)), example.reference.to_array(ORTH).tobytes()
@@ -71,7 +72,7 @@ def compute_losses(
     values: int,
     settings: NetworkSettings,
 ) -> Tensor | None:
-    """As `training_losses`, or None if there are no words. Attributes have `values` values."""
+    """As `training_losses`, or None if there are no words. `values` counts attribute values, V."""
     batches = []
     for batch, outputs in groupby(scores.outputs, key=lambda output: output.batch.windows):
         passes = list(outputs)

@@ -1,4 +1,4 @@
-"""A record's annotations checked and put right, with every change noted."""
+"""Checks and repairs a record's annotations, and notes every change."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,7 +10,7 @@ MAX_CHARACTERS = 1_000_000  # spaCy's own limit
 
 
 def repair(record: Record) -> Record:
-    """Its offsets must index its text."""
+    """The record's offsets must already be character offsets into its text."""
     if faults := [record.error(cause, about) for cause, about in _find_faults(record)]:
         return record.failed(faults)
     if record.annotations is None:
@@ -45,7 +45,7 @@ def repair(record: Record) -> Record:
 
 
 def merge_attributes(kept: Annotation, other: Annotation) -> tuple[Annotation, list[str]]:
-    """Of one mention that is given twice. Also returns a note for each value that is lost."""
+    """Merge two copies of a mention. Also returns a note for each value that is lost."""
     merged = {**other.attributes, **kept.attributes}
     lost = [name for name, value in other.attributes.items() if merged[name] != value]
     notes = ["dropped: an attribute's second value"] * len(lost)
@@ -79,7 +79,7 @@ def _find_faults(record: Record) -> Iterator[tuple[str, Annotation | None]]:
 
 
 def _join(text: str, span: Annotation) -> tuple[Range, ...]:
-    """Its fragments in order and trimmed, as one wherever only whitespace parts them."""
+    """The span's fragments, sorted, trimmed, and merged where only whitespace separates them."""
     joined: list[Range] = []
     for start, end in sorted(trim(text, *fragment) for fragment in span.fragments):
         if start == end:

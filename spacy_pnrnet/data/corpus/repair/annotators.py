@@ -1,4 +1,4 @@
-"""One record for a text that was annotated several times."""
+"""Merges several annotators' versions of a text into one record."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -48,7 +48,7 @@ def merge_annotators(records: Sequence[Record], choice: str | None) -> Iterator[
 
 
 def _join_layers(records: Sequence[Record], choice: str | None) -> Sequence[Record]:
-    """Folders that share no label cannot disagree: they are layers, which add up."""
+    """Folders that share no label are annotation layers, not annotators, so combine their spans."""
     labels: defaultdict[str | None, set[str]] = defaultdict(set)
     for record in records:
         if record.annotator_may_be_layer:
@@ -69,7 +69,7 @@ def _join_layers(records: Sequence[Record], choice: str | None) -> Sequence[Reco
 
 
 def _without_parts_as_annotators(records: Sequence[Record], choice: str | None) -> list[Record]:
-    """Each user's file lists every text. Files that share few are parts of one corpus."""
+    """Annotators' files share most texts. Files that share few are just parts of one corpus."""
     texts: defaultdict[Path, set[str]] = defaultdict(set)
     for record in records:
         if record.annotator_is_file:
@@ -82,7 +82,7 @@ def _without_parts_as_annotators(records: Sequence[Record], choice: str | None) 
 
 
 def _is_listed_twice(group: list[Record]) -> bool:
-    """In a tool that has one pass over a document, these are two documents."""
+    """If a tool allows a person one pass per document, a repeated text is a separate document."""
     return all(r.empty_is_untouched and r.annotator == group[0].annotator for r in group)
 
 
@@ -102,7 +102,7 @@ def _facts(record: Record) -> frozenset[tuple[object, ...]]:
 
 
 def _attribute_opinions(group: list[Record]) -> dict[tuple[Key, str], dict[str | None, Value]]:
-    """For each mention and attribute, the value by each person who marked it. False is none."""
+    """For each mention and attribute, each annotator's value. False means absent."""
     names = {name for r in group for span in r.annotations or () for name in span.attributes}
     opinions: defaultdict[tuple[Key, str], dict[str | None, Value]] = defaultdict(dict)
     for record in group:
@@ -133,7 +133,7 @@ def _links(group: list[Record]) -> dict[Key, dict[str | None, Annotation]]:
 
 
 def _choose_link(links: dict[str | None, Annotation], choice: str) -> Annotation:
-    """The chosen person's, or else the commonest. To give none is no vote."""
+    """The chosen annotator's id, or else the commonest. Giving no id does not count as a vote."""
     votes = Counter(span.kb_id for span in links.values() if span.kb_id)
     return links.get(choice) or max(links.values(), key=lambda span: votes[span.kb_id or ""])
 
@@ -150,7 +150,7 @@ def _opinions(group: list[Record]) -> dict[str | None, set[Key]]:
 
 
 def _disagree(group: list[Record]) -> bool:
-    """One who judged only a few spans says nothing of the rest, but may have rejected one."""
+    """A partial annotator's omissions are not disagreements, but their rejections can be."""
     if len(group) == 1:
         return False
     whole = _opinions([record for record in group if not record.coverage.partial])
@@ -200,8 +200,8 @@ def _merge(group: list[Record], choice: str) -> Record:
             note = "chosen: annotators disagree on an identifier"
             changes.append(first.change(note, annotations[key]))
     gold = [replace(a, attributes=attributes[key]) for key, a in annotations.items() if key in kept]
-    heard = [r for r in group if choice in (UNION, MAJORITY, r.annotator)]
-    coverage = _join_coverage([r.coverage for r in heard if r.annotations is not None], kept)
+    counted = [r for r in group if choice in (UNION, MAJORITY, r.annotator)]
+    coverage = _join_coverage([r.coverage for r in counted if r.annotations is not None], kept)
     return first.changed(changes, annotations=gold if annotated else None, coverage=coverage)
 
 

@@ -1,4 +1,4 @@
-"""`--attributes`: which are kept, and which of those a pipeline may learn and so save."""
+"""`--attributes`: which attributes are kept, and which a pipeline may learn and thus save."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -13,7 +13,7 @@ from .labels import Name
 def settle_attributes(
     parts: Mapping[Name, Sequence[Record]], chosen: Sequence[str] | None
 ) -> dict[Name, list[Record]]:
-    """The verdict goes with each text, since a part or a piece of the gold shows less."""
+    """Decide on the whole corpus and note it on each record, since a subset is less evidence."""
     use = count_attributes(chain(*parts.values()))
     if chosen:
         names = _read_choice(chosen, use)

@@ -30,7 +30,7 @@ def apply_labels(
 
 
 def require_distinct_case(records: Iterable[Record], chosen: Sequence[str] | None) -> None:
-    """Labels that one converted corpus holds side by side have been asked about already."""
+    """Reject labels that differ only in case, unless one converted corpus already holds both."""
     counts: Counter[str] = Counter()
     converted = defaultdict(set)
     for record in records:
@@ -48,23 +48,25 @@ def require_distinct_case(records: Iterable[Record], chosen: Sequence[str] | Non
 
 
 def rename_label(label: str, chosen: Sequence[str]) -> str | None:
-    """What becomes of a label that is not in the gold, such as a teacher's. None to drop it."""
+    """The new name of a label that is not in the gold, such as a teacher's. None drops it."""
     pairs = (entry.partition("=") for entry in chosen)
     renamed = {old.strip(): new.strip() for old, equals, new in pairs if equals}
     stays = len(renamed) == len(chosen) or label in chosen or label in renamed.values()
     return renamed.get(label, label if stays else None)
 
 
-def _map_labels(chosen: Sequence[str], records: Iterable[Record], are_more: bool) -> dict[str, str]:
+def _map_labels(
+    chosen: Sequence[str], records: Iterable[Record], has_labeller: bool
+) -> dict[str, str]:
     """The new name of each label that stays. If `chosen` only renames, they all stay.
 
-    With `are_more`, it may name labels that the records lack.
+    With `has_labeller` (a term list or teacher), `chosen` may name labels that the records lack.
     """
     found = sorted({span.label for record in records for span in record.annotations or ()})
     pairs = [(entry, "", "") if entry in found else entry.partition("=") for entry in chosen]
     renamed = {old.strip(): new.strip() for old, equals, new in pairs if equals}
     kept = {name for name, equals, _ in pairs if not equals}
-    if are_more:
+    if has_labeller:
         renamed_found = ((label, rename_label(label, chosen)) for label in found)
         return {old: new for old, new in renamed_found if new}
     if unknown := (renamed.keys() | kept - set(renamed.values())) - set(found):
@@ -92,10 +94,10 @@ def _relabel(record: Record, names: dict[str, str], keeps_some: bool) -> Record:
     labels = names.keys() if coverage.labels is None and keeps_some else coverage.labels
     if labels is not None:
         labels = frozenset(names.get(old, old) for old in labels if old in names or not keeps_some)
-    # A span that is not A may still be the B that A is merged with.
-    alone = {old: new for old, new in names.items() if [*names.values()].count(new) == 1}
+    # Drop rejections of merged labels: a span rejected as A may still be a valid B.
+    unmerged = {old: new for old, new in names.items() if [*names.values()].count(new) == 1}
     rejected = tuple(
-        replace(m, label=alone[m.label]) for m in coverage.rejected if m.label in alone
+        replace(m, label=unmerged[m.label]) for m in coverage.rejected if m.label in unmerged
     )
     coverage = replace(coverage, labels=labels, rejected=rejected)
     return record.changed(changes, annotations=list(kept.values()), coverage=coverage)

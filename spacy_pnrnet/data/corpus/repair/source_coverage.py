@@ -11,14 +11,14 @@ from ...records.options import Sources
 from ...records.record import Record
 from .labels import Name
 
-# A source differs markedly if the others lead one to expect this many, and it has this share.
+# A source lacks a label if the others predict at least this many uses, and it has under this share.
 _FEWEST_EXPECTED, _SCARCE_SHARE = 10, 0.1
 _MOST_SHOWN = 8
 
 
 @dataclass
 class _Source:
-    """What a source's gold has, and what it has far less of than the others."""
+    """A source's label and attribute counts, and those that are far rarer in it than elsewhere."""
 
     records: list[Record] = field(default_factory=list)
     labels: Counter[str] = field(default_factory=Counter)
@@ -53,13 +53,13 @@ def name_sources(records: Sequence[Record]) -> list[Record]:
 def settle_coverage(
     parts: Mapping[Name, Sequence[Record]], answer: Sources | None
 ) -> dict[Name, list[Record]]:
-    """Ask if the sources differ markedly, or record the answer in their texts."""
+    """Note the `--coverage` answer on each record. With none, raise if sources differ markedly."""
     sources, labels, attributes = _compare_sources(list(chain(*parts.values())))
     if answer is None and any(source.lacks for source in sources.values()):
         raise InputError(_describe_question(sources))
     if answer is None or len(sources) < 2:
         return {part: list(records) for part, records in parts.items()}
-    # As one source from now on, they are not asked about again.
+    # Merge them under one name, so that the question is not asked again.
     together = f"{min(sources)} and {len(sources) - 1:,} more"
 
     def settle(record: Record) -> Record:
@@ -73,7 +73,7 @@ def settle_coverage(
 
 
 def _compare_sources(records: Sequence[Record]) -> tuple[dict[str, _Source], set[str], set[str]]:
-    """Those with mentions, and every label and attribute. One with none shows what is not one."""
+    """The sources, labels and attributes. A source with no mentions is negatives, and skipped."""
     gold = [r for r in records if r.annotations is not None and not r.skipped and not r.benchmark]
     use = AttributeUse.of((r.annotations or (), r.coverage.learned) for r in gold)
     attributes = use.classes()
@@ -89,7 +89,7 @@ def _compare_sources(records: Sequence[Record]) -> tuple[dict[str, _Source], set
     labels = {label for source in sources.values() for label in source.labels}
 
     def is_open(source: _Source, said: Callable[[Record], object]) -> bool:
-        """Partial gold may have few of anything, and some gold says what it covers."""
+        """Whether its coverage is in doubt: some record is neither partial nor states its own."""
         return any(said(r) is None and not r.coverage.partial for r in source.records)
 
     each = list(sources.values())
@@ -106,7 +106,7 @@ def _compare_sources(records: Sequence[Record]) -> tuple[dict[str, _Source], set
 
 
 def _find_scarce(sources: Sequence[_Source], uses: Sequence[tuple[int, int]]) -> list[_Source]:
-    """`uses` has each source's count and size.
+    """The sources with far fewer uses than usual. `uses` has each source's count and size.
 
     The usual rate is weighted by the counts, so that sources with a stray use do not dilute it.
     """

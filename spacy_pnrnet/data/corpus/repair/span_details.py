@@ -1,4 +1,4 @@
-"""What a span carries beside its place and label: read as an id or an attribute, or counted."""
+"""A span's extra fields: each is read as an id or an attribute, or reported as left out."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -9,9 +9,9 @@ from ...records.keys import CONTEXT_KEYS, ID_KEYS, find_key, plain_key
 from ...records.options import Options
 from ...records.record import Annotation, Record, read_kb_id
 
-# A row's name, what follows from the offsets, and what a format's own reader has taken.
+# Ignored silently: row ids, values implied by the offsets, and fields that a format's reader uses.
 _REDUNDANT = {"id", "tokenstart", "tokenend", "parent", "parentmention", "answer", "user"}
-# MedCATtrainer's verdicts, and PubTator's.
+# Review flags from MedCATtrainer and PubTator.
 _WITHDRAWN = ("deleted", "killed", "irrelevant")
 _VERDICTS = {*_WITHDRAWN, "validated", "correct", "alternative", "manuallycreated", "valid"}
 _CONTEXT = set(map(plain_key, CONTEXT_KEYS))
@@ -46,7 +46,7 @@ def _read_details(span: Annotation, options: Options) -> tuple[Annotation, list[
         kb_id = read_kb_id(attributes.pop(key))
     elif key := find_key(details, named or ID_KEYS) or find_key(details, ["kb_id"]):
         kb_id = read_kb_id(details.pop(key))
-    name, sureness = details.pop("kb_name", span.kb_name), details.pop("kb_score", span.kb_score)
+    name, kb_score = details.pop("kb_name", span.kb_name), details.pop("kb_score", span.kb_score)
 
     unread = []
     for key, value in details.items():
@@ -59,7 +59,7 @@ def _read_details(span: Annotation, options: Options) -> tuple[Annotation, list[
         attributes=attributes,
         kb_id=kb_id,
         kb_name=str(name) if kb_id and name else None,
-        kb_score=sureness if kb_id and isinstance(sureness, float | int) else None,
+        kb_score=kb_score if kb_id and isinstance(kb_score, float | int) else None,
         dropped=span.dropped or _find_withdrawal(details),
         details={},
     ), unread
@@ -70,7 +70,7 @@ def _is_blank(value: Any) -> bool:
 
 
 def _is_attribute(key: str, value: Any, chosen: Sequence[str]) -> bool:
-    """Other keys may name people, dates or the like, so the user must ask for them."""
+    """Flags and context keys count by default. Others may hold names or dates, so are opt-in."""
     if key in chosen:
         return True
     is_flag = isinstance(value, bool | str) and str(value).lower() in ("true", "false")

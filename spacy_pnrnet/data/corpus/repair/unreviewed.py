@@ -1,4 +1,4 @@
-"""A pipeline's own spans are gold only if a person has been through them."""
+"""A pipeline's predictions count as gold only if a person has reviewed them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +8,7 @@ from ...records.record import Record
 
 
 def settle_predictions(records: Sequence[Record], choice: Empty | None) -> list[Record]:
-    """Gold comes back without scores, so that nobody is asked about it again."""
+    """Apply `--predictions`. Accepted spans lose their scores, so the question is asked once."""
     scored = [record for record in records if _has_scores(record) and not record.is_reviewed]
     if scored and choice is None:
         raise scored[0].error(
@@ -29,7 +29,7 @@ def _has_scores(record: Record) -> bool:
 
 
 def _is_unreviewed(record: Record) -> bool:
-    """In a file of predictions, a text with no spans may be one in which none was found."""
+    """In a file of predictions, a text with no spans may be an unreviewed prediction too."""
     is_empty = record.annotations is not None and not record.annotations
     return not record.is_reviewed and (is_empty or _has_scores(record))
 

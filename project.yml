@@ -1,42 +1,44 @@
+# Written by `python -m scripts.workflow.variables`, from the options that the package declares.
 title: "spacy-pnrnet"
 description: >
   Train, evaluate and package a nested entity recognizer. Overrides need the folder, as in
-  `spacy project run all . --vars.corpus genia`. docs/workflow.md describes each variable.
+  `spacy project run all . --vars.corpus genia`. docs/workflow.md describes the variables.
 
+workflows:
+  all: [fetch, convert, check, train, evaluate, package]
+
+# "auto" is the option's default in `spacy pnrnet train`.
 vars:
   corpus: "sample"
-  config: "auto"
-  # "auto" leaves each of these to the corpus and the config.
   data: "auto"
-  lang: "auto"
+  config: "auto"
   encoder: "auto"
+  base: "auto"
   vectors: "auto"
   tagger: "auto"
-  base: "auto"
-  epochs: "auto"
-  name: "auto"
-  license: "auto"
-  version: "auto"
   group: "auto"
-  # As for `spacy pnrnet train`.
+  hold_out: "auto"
   terms: "auto"
   term_columns: "auto"
   keep_terms: "auto"
-  link: "auto"
-  kb: "auto"
-  min_recall: "auto"
   unlabelled: "auto"
   teacher: "auto"
   minutes: "auto"
-  partial: "auto"
-  hold_out: "auto"
+  link: "auto"
+  kb: "auto"
+  epochs: "auto"
+  seed: "auto"
+  min_recall: "auto"
+  recipe: "auto"
+  gpu_id: "auto"
+  version: "auto"
   format: "auto"
-  tokenizer: "auto"
   encoding: "auto"
+  text_field: "auto"
+  skip_bad: "auto"
   offsets: "auto"
   annotators: "auto"
   layer: "auto"
-  text_field: "auto"
   token_column: "auto"
   tag_names: "auto"
   labels: "auto"
@@ -45,78 +47,103 @@ vars:
   coverage: "auto"
   predictions: "auto"
   empty: "auto"
-  skip_bad: "auto"
+  lang: "auto"
+  tokenizer: "auto"
   misaligned: "auto"
-  seed: 0
-  # For paper-tables.
+  partial: "auto"
+  name: "auto"
+  license: "auto"
   tables: "2,5,6"
   seeds: "0"
 
-workflows:
-  all: [fetch, convert, check, train, evaluate, package]
-
 # No step declares outputs. Weasel remembers one run of a command, so it would retrain after
-# every change of corpus; `train` decides for itself whether its inputs have changed.
+# every change of corpus. `train` decides for itself whether its inputs have changed.
 commands:
   - name: fetch
     help: "Download the corpus and check it"
     script:
-      - python -m scripts.workflow.steps fetch --corpus ${vars.corpus} --data "${vars.data}"
-
+      - >-
+        python -m scripts.workflow.steps fetch --corpus "${vars.corpus}" --data "${vars.data}"
   - name: convert
     help: "Write corpus/<corpus>/{train,dev,test}.spacy"
     script:
-      - &convert >-
-        python -m scripts.workflow.steps convert --corpus ${vars.corpus} --data "${vars.data}"
-        --lang "${vars.lang}" --group "${vars.group}" --format "${vars.format}"
-        --encoding "${vars.encoding}" --offsets "${vars.offsets}" --layer "${vars.layer}"
-        --annotators "${vars.annotators}" --text_field "${vars.text_field}"
-        --empty "${vars.empty}" --misaligned "${vars.misaligned}" --tokenizer "${vars.tokenizer}"
-        --token_column "${vars.token_column}" --tag_names "${vars.tag_names}"
-        --labels "${vars.labels}" --skip_bad "${vars.skip_bad}" --base "${vars.base}"
-        --attributes "${vars.attributes}" --id_field "${vars.id_field}"
-        --coverage "${vars.coverage}" --predictions "${vars.predictions}"
-        --partial "${vars.partial}" --hold_out "${vars.hold_out}"
-        --terms "${vars.terms}" --unlabelled "${vars.unlabelled}" --teacher "${vars.teacher}"
-
+      - >-
+        python -m scripts.workflow.steps convert --corpus "${vars.corpus}" --data "${vars.data}"
+        --format "${vars.format}" --encoding "${vars.encoding}" --text_field "${vars.text_field}"
+        --skip_bad "${vars.skip_bad}" --offsets "${vars.offsets}" --annotators "${vars.annotators}"
+        --layer "${vars.layer}" --token_column "${vars.token_column}"
+        --tag_names "${vars.tag_names}" --labels "${vars.labels}" --attributes "${vars.attributes}"
+        --id_field "${vars.id_field}" --coverage "${vars.coverage}"
+        --predictions "${vars.predictions}" --empty "${vars.empty}" --lang "${vars.lang}"
+        --tokenizer "${vars.tokenizer}" --misaligned "${vars.misaligned}"
+        --partial "${vars.partial}" --base "${vars.base}" --group "${vars.group}"
+        --hold_out "${vars.hold_out}" --terms "${vars.terms}" --unlabelled "${vars.unlabelled}"
+        --teacher "${vars.teacher}"
   - name: check
     help: "Show what is in the data, and what would go wrong in training"
     script:
-      - python -m scripts.workflow.steps check --corpus ${vars.corpus} --config "${vars.config}"
-
+      - >-
+        python -m scripts.workflow.steps check --corpus "${vars.corpus}" --config "${vars.config}"
+        --gpu_id "${vars.gpu_id}"
   - name: train
-    help: "Train training/<corpus>-<config>/model-best, and choose its threshold on dev"
+    help: "Train training/<corpus>-<config>/model-best, and score it"
     script:
       - >-
-        python -m scripts.workflow.steps train --corpus ${vars.corpus} --config "${vars.config}"
-        --encoder "${vars.encoder}" --vectors "${vars.vectors}" --tagger "${vars.tagger}"
-        --base "${vars.base}" --epochs ${vars.epochs} --seed ${vars.seed}
-        --version "${vars.version}" --keep_terms "${vars.keep_terms}" --minutes "${vars.minutes}"
-        --terms "${vars.terms}" --unlabelled "${vars.unlabelled}" --teacher "${vars.teacher}"
-        --labels "${vars.labels}" --encoding "${vars.encoding}" --skip_bad "${vars.skip_bad}"
-        --text_field "${vars.text_field}" --term_columns "${vars.term_columns}"
-        --link "${vars.link}" --kb "${vars.kb}" --min_recall "${vars.min_recall}"
-
+        python -m scripts.workflow.steps train --corpus "${vars.corpus}" --config "${vars.config}"
+        --encoder "${vars.encoder}" --base "${vars.base}" --vectors "${vars.vectors}"
+        --tagger "${vars.tagger}" --group "${vars.group}" --hold_out "${vars.hold_out}"
+        --terms "${vars.terms}" --term_columns "${vars.term_columns}"
+        --keep_terms "${vars.keep_terms}" --unlabelled "${vars.unlabelled}"
+        --teacher "${vars.teacher}" --minutes "${vars.minutes}" --link "${vars.link}"
+        --kb "${vars.kb}" --epochs "${vars.epochs}" --seed "${vars.seed}"
+        --min_recall "${vars.min_recall}" --recipe "${vars.recipe}" --gpu_id "${vars.gpu_id}"
+        --version "${vars.version}" --labels "${vars.labels}" --encoding "${vars.encoding}"
+        --text_field "${vars.text_field}" --skip_bad "${vars.skip_bad}"
   - name: evaluate
-    help: "Score it on test, into metrics/"
+    help: "Print its test scores, and copy them to metrics/"
     script:
       - >-
-        python -m scripts.workflow.steps evaluate --corpus ${vars.corpus} --config "${vars.config}"
-        --terms "${vars.terms}" --term_columns "${vars.term_columns}" --labels "${vars.labels}"
-        --encoding "${vars.encoding}" --unlabelled "${vars.unlabelled}"
-
+        python -m scripts.workflow.steps evaluate --corpus "${vars.corpus}"
+        --config "${vars.config}" --encoder "${vars.encoder}" --base "${vars.base}"
+        --vectors "${vars.vectors}" --tagger "${vars.tagger}" --group "${vars.group}"
+        --hold_out "${vars.hold_out}" --terms "${vars.terms}" --term_columns "${vars.term_columns}"
+        --keep_terms "${vars.keep_terms}" --unlabelled "${vars.unlabelled}"
+        --teacher "${vars.teacher}" --minutes "${vars.minutes}" --link "${vars.link}"
+        --kb "${vars.kb}" --epochs "${vars.epochs}" --seed "${vars.seed}"
+        --min_recall "${vars.min_recall}" --recipe "${vars.recipe}" --gpu_id "${vars.gpu_id}"
+        --version "${vars.version}" --labels "${vars.labels}" --encoding "${vars.encoding}"
+        --text_field "${vars.text_field}" --skip_bad "${vars.skip_bad}"
   - name: package
     help: "Build its wheel and ours, into packages/"
     script:
       - >-
-        python -m scripts.workflow.steps package --corpus ${vars.corpus} --config "${vars.config}"
-        --name "${vars.name}" --license "${vars.license}" --version "${vars.version}"
-
+        python -m scripts.workflow.steps package --corpus "${vars.corpus}" --config "${vars.config}"
+        --gpu_id "${vars.gpu_id}" --name "${vars.name}" --license "${vars.license}"
+        --version "${vars.version}"
   - name: paper-tables
-    help: "Run the paper's ablations, and write its tables to metrics/"
+    help: "Run the paper's ablations, into metrics/"
     script:
-      - *convert
       - >-
-        python -m scripts.workflow.steps paper-tables --corpus ${vars.corpus} --config "${vars.config}"
-        --encoder "${vars.encoder}" --vectors "${vars.vectors}" --tagger "${vars.tagger}"
-        --epochs ${vars.epochs} --tables ${vars.tables} --seeds ${vars.seeds}
+        python -m scripts.workflow.steps convert --corpus "${vars.corpus}" --data "${vars.data}"
+        --format "${vars.format}" --encoding "${vars.encoding}" --text_field "${vars.text_field}"
+        --skip_bad "${vars.skip_bad}" --offsets "${vars.offsets}" --annotators "${vars.annotators}"
+        --layer "${vars.layer}" --token_column "${vars.token_column}"
+        --tag_names "${vars.tag_names}" --labels "${vars.labels}" --attributes "${vars.attributes}"
+        --id_field "${vars.id_field}" --coverage "${vars.coverage}"
+        --predictions "${vars.predictions}" --empty "${vars.empty}" --lang "${vars.lang}"
+        --tokenizer "${vars.tokenizer}" --misaligned "${vars.misaligned}"
+        --partial "${vars.partial}" --base "${vars.base}" --group "${vars.group}"
+        --hold_out "${vars.hold_out}" --terms "${vars.terms}" --unlabelled "${vars.unlabelled}"
+        --teacher "${vars.teacher}"
+      - >-
+        python -m scripts.workflow.steps paper-tables --corpus "${vars.corpus}"
+        --config "${vars.config}" --encoder "${vars.encoder}" --base "${vars.base}"
+        --vectors "${vars.vectors}" --tagger "${vars.tagger}" --group "${vars.group}"
+        --hold_out "${vars.hold_out}" --terms "${vars.terms}" --term_columns "${vars.term_columns}"
+        --keep_terms "${vars.keep_terms}" --unlabelled "${vars.unlabelled}"
+        --teacher "${vars.teacher}" --minutes "${vars.minutes}" --link "${vars.link}"
+        --kb "${vars.kb}" --epochs "${vars.epochs}" --seed "${vars.seed}"
+        --min_recall "${vars.min_recall}" --recipe "${vars.recipe}" --gpu_id "${vars.gpu_id}"
+        --version "${vars.version}" --labels "${vars.labels}" --encoding "${vars.encoding}"
+        --text_field "${vars.text_field}" --skip_bad "${vars.skip_bad}" --tables "${vars.tables}"
+        --seeds "${vars.seeds}"

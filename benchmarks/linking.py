@@ -66,7 +66,7 @@ def measure_cost(mesh: Path, model: str, times: int) -> list[str]:
     tagging, before, began = time.process_time() - began, peak_megabytes(), time.process_time()
     linker: Any = nlp.add_pipe("pnrnet_linker")
     copies = (
-        Term("", f"{term.pattern} {''.join(chance.choices('aeilnorst', k=6))}", f"{term.kb_id}.{n}")
+        Term("", f"{term.pattern} {''.join(rng.choices('aeilnorst', k=6))}", f"{term.kb_id}.{n}")
         for n in range(1, times)
         for term in names
     )

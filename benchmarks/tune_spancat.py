@@ -4,15 +4,16 @@ import argparse
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import spacy
 from spacy.util import load_meta
 
 from scripts.workflow.job import Job
 from spacy_pnrnet.cli.failure import plain_errors
-from spacy_pnrnet.training.options import Choices
+from spacy_pnrnet.evaluation.scoring import evaluate
+from spacy_pnrnet.training.options import TrainOptions
 from spacy_pnrnet.training.stages.sequence import NothingLearned
 
 from .measure import markdown_table
@@ -29,17 +30,18 @@ def tuned_scores(corpus: str) -> Path:
     return Path("metrics", f"{corpus}-spancat-tuned.json")
 
 
-def train_trial(corpus: str, trial: Trial, choices: Choices) -> Job:
+def train_trial(corpus: str, trial: Trial, chosen: TrainOptions) -> Job:
     """The workflow skips a finished run, and chooses the threshold."""
     settings: dict[str, Any] = {"training.optimizer.learn_rate.initial_rate": trial.rate}
-    parts = [f"rate-{trial.rate}", f"epochs-{choices.epochs or 'auto'}", f"seed-{choices.seed}"]
+    parts = [f"rate-{trial.rate}", f"epochs-{chosen.epochs or 'auto'}", f"seed-{chosen.seed}"]
     name = SPAN_FINDER if trial.suggester == SPAN_FINDER else "spancat"
     if name == "spancat":
         settings["components.spancat.suggester.max_size"] = int(trial.suggester)
         parts.insert(0, f"ngrams-{trial.suggester}")
     job = Job(corpus, Path("benchmarks", f"{name}.cfg"), "-".join(parts))
     with suppress(NothingLearned):
-        job.run(replace(choices, overrides=settings)).train()
+        run = job.run(replace(chosen, overrides=settings))
+        run.train(partial(run.score, parts=["dev"]))
     return job
 
 
@@ -49,18 +51,21 @@ def dev_f1(job: Job) -> float:
     return 100 * load_meta(job.model / "meta.json")["performance"]["spans_sc_f"]
 
 
-def tune(corpus: str, rates: Sequence[float], suggesters: Sequence[str], choices: Choices) -> None:
+def tune(
+    corpus: str, rates: Sequence[float], suggesters: Sequence[str], chosen: TrainOptions
+) -> None:
     jobs: dict[Trial, Job] = {}
 
     def best_of(trials: list[Trial]) -> Trial:
-        jobs.update({trial: train_trial(corpus, trial, choices) for trial in trials})
+        jobs.update({trial: train_trial(corpus, trial, chosen) for trial in trials})
         return max(jobs, key=lambda trial: dev_f1(jobs[trial]))
 
     best = best_of([Trial(rate, suggesters[0]) for rate in rates])
     best = best_of([Trial(best.rate, suggester) for suggester in suggesters[1:]])
     rows = [[trial.suggester, f"{trial.rate:g}", f"{dev_f1(jobs[trial]):.2f}"] for trial in jobs]
     print(markdown_table(["Suggester", "Learning rate", "Dev F1"], rows))
-    jobs[best].run(choices).evaluate(spacy.load(jobs[best].model), tuned_scores(corpus))
+    test = jobs[best].read_corpus().parts["test"]
+    evaluate(jobs[best].model, test, output=tuned_scores(corpus), include_trained=True)
 
 
 def suggester(text: str) -> str:
@@ -84,9 +89,9 @@ def main() -> None:
     parser.add_argument("--epochs", type=int)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    choices = Choices(encoder=options.encoder, epochs=options.epochs, seed=options.seed)
+    chosen = TrainOptions(encoder=options.encoder, epochs=options.epochs, seed=options.seed)
     with plain_errors():
-        tune(options.corpus, options.rates, options.suggesters, choices)
+        tune(options.corpus, options.rates, options.suggesters, chosen)
 
 
 if __name__ == "__main__":

@@ -21,14 +21,14 @@ from .data.records.options import Format, Options, TokenizerKind
 from .data.records.record import Record
 from .data.tokenizer import blank
 from .errors import InputError
+from .util.options import with_keywords
 
 
+@with_keywords(Options)
 def read(path: str | Path, **options: Any) -> list[Doc]:
     """Read gold, and print an account of what was repaired or left out.
 
     path: A file, folder or archive, in any of the formats.
-    options: Those of `spacy pnrnet convert`, such as `lang="de"`, `labels=["PER", "GPE=LOC"]`,
-        `annotators="majority"`, `empty="gold"` and `skip_bad=True`.
     RETURNS: A Doc for each text, with its gold in `doc.spans["sc"]`, and its id and other fields
         in `doc.user_data`. A text that nobody annotated lacks the key.
     """

@@ -6,12 +6,11 @@ from pathlib import Path
 from statistics import mean, stdev
 from typing import Any, NamedTuple
 
-import srsly
 from spacy.util import load_config
 from wasabi import msg
 
 from spacy_pnrnet.errors import InputError
-from spacy_pnrnet.training.options import Choices
+from spacy_pnrnet.training.options import TrainOptions
 from spacy_pnrnet.training.stages.sequence import NothingLearned
 from spacy_pnrnet.util.files import write_text
 
@@ -58,7 +57,7 @@ TABLES = {
         ],
     ),
 }
-# The whole model has this even if the config goes without, or its ablation would change nothing.
+# The whole model has these even if the config goes without, or its ablations would change nothing.
 _WHOLE = {"keys": "spans"}
 _MEASURES = {
     "Loc. F1": ("localisation", "f"),
@@ -69,7 +68,9 @@ _MEASURES = {
 }
 
 
-def write_tables(job: Job, choices: Choices, numbers: Sequence[int], seeds: Sequence[int]) -> None:
+def write_tables(
+    job: Job, options: TrainOptions, numbers: Sequence[int], seeds: Sequence[int]
+) -> None:
     if not set(numbers) <= TABLES.keys():
         raise InputError(f"--vars.tables takes any of {', '.join(map(str, TABLES))}.")
     lines = [
@@ -83,7 +84,7 @@ def write_tables(job: Job, choices: Choices, numbers: Sequence[int], seeds: Sequ
         lines += ["", f"## Table {number}: {table.title}", ""]
         lines += [_line(header), _line(["---"] * len(header))]
         for row in table.rows:
-            runs = [_run(job, row.settings, replace(choices, seed=seed)) for seed in seeds]
+            runs = [_run(job, row.settings, replace(options, seed=seed)) for seed in seeds]
             learned = [run for run in runs if run]
             cells = [
                 _cell([100 * run[a][b] for run in learned]) if all(runs) else "learned nothing"
@@ -95,22 +96,20 @@ def write_tables(job: Job, choices: Choices, numbers: Sequence[int], seeds: Sequ
     msg.good(f"Wrote {path}")
 
 
-def _run(job: Job, settings: dict[str, Any], choices: Choices) -> dict[str, Any] | None:
+def _run(job: Job, settings: dict[str, Any], options: TrainOptions) -> dict[str, Any] | None:
     # Named by how it differs from the config, so that tables share the runs they have in common.
     configured = _WHOLE | load_config(job.config_path)["components"]["pnrnet"]["model"]
     wanted = _WHOLE | settings
     changes = {key: value for key, value in wanted.items() if configured.get(key) != value}
     parts = [f"{key}-{value}" for key, value in changes.items()]
-    job = replace(job, variant="-".join([*parts, f"seed-{choices.seed}"]))
+    job = replace(job, variant="-".join([*parts, f"seed-{options.seed}"]))
     model = {f"components.pnrnet.model.{key}": value for key, value in changes.items()}
-    run = job.run(replace(choices, overrides=model))
+    run = job.run(replace(options, overrides=model))
     try:
-        nlp = run.train()
+        run.train()
     except NothingLearned:
         return None
-    if job.metrics.exists() and job.metrics.stat().st_mtime > job.model.stat().st_mtime:
-        return srsly.read_json(job.metrics)
-    return run.evaluate(nlp, job.metrics)
+    return job.report(run).scores
 
 
 def _cell(values: list[float]) -> str:

@@ -5,11 +5,13 @@ from typing import Any
 
 import typer
 
+from ..training.options import TrainOptions
+from ..util.options import list_options
 from .failure import plain_errors
-from .shared_options import SPANS, TOKENS, with_options
+from .shared_options import READING, READING_TOKENS, with_options
 
 
-@with_options(*TOKENS, "misaligned", "partial", *SPANS, "group")
+@with_options([*READING, *(each for each in list_options(TrainOptions) if each.name == "group")])
 def convert_command(
     source: Path = typer.Argument(..., metavar="INPUT", help="A file, folder or archive."),
     output: Path = typer.Argument(
@@ -25,10 +27,10 @@ def convert_command(
         print(*convert_data(source, output, spans_key=spans_key, **options), sep="\n")
 
 
-@with_options(*TOKENS, *SPANS)
+@with_options(READING_TOKENS)
 def check_command(
     data: list[Path] = typer.Argument(..., help="Gold in any format, training data first."),
-    config: Path | None = typer.Option(None, help="The config whose L and K to check against."),
+    config: Path | None = typer.Option(None, help="The config whose limits to check against."),
     corpus: str | None = typer.Option(None, help="Print the paper's counts for this corpus too."),
     spans_key: str = typer.Option("sc", help="Where in a DocBin's doc.spans the gold is."),
     **reading: Any,

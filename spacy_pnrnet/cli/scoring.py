@@ -1,4 +1,4 @@
-"""The commands that set a pipeline's output beside gold, or show how it came about."""
+"""The commands that compare a pipeline's output with gold, or explain it."""
 
 from pathlib import Path
 from typing import Any
@@ -6,16 +6,16 @@ from typing import Any
 import typer
 
 from .failure import plain_errors
-from .shared_options import GOLD, GPU_ID, MODEL, SPANS, SPANS_KEY, with_options
+from .shared_options import GOLD, GPU_ID, MODEL, READING_GOLD, SPANS_KEY, with_options
 
 
-@with_options(*SPANS)
+@with_options(READING_GOLD)
 def evaluate_command(
     model: str = MODEL,
     data: Path = GOLD,
     output: Path | None = typer.Option(None, help="Also write the scores to this JSON file."),
     html: Path | None = typer.Option(None, help="Also write an error report to this page."),
-    compare: str | None = typer.Option(None, help="A second pipeline, to set against the first."),
+    compare: str | None = typer.Option(None, help="A second pipeline, to compare with the first."),
     include_trained: bool = typer.Option(
         False,
         "--include-trained",
@@ -44,7 +44,7 @@ def evaluate_command(
     print(format_scores(scores))
 
 
-@with_options(*SPANS)
+@with_options(READING_GOLD)
 def doubt_command(
     model: str = MODEL,
     data: Path = GOLD,

@@ -9,14 +9,14 @@ import typer
 from ..data.records.options import Format, Options
 from ..deploy.passages import MAX_CHARS
 from .failure import plain_errors
-from .shared_options import GPU_ID, MODEL, SPANS_KEY, TEXTS, with_options
+from .shared_options import GPU_ID, MODEL, READING_TEXTS, SPANS_KEY, with_options
 
 if TYPE_CHECKING:
     from ..deploy.tagger import Task
 
 _FORMAT = typer.Option(None, help="By default, the one that OUTPUT's suffix names.")
 _FORCE = typer.Option(False, "--force", help="Replace what is at OUTPUT.")
-_THRESHOLD = typer.Option(None, min=0, max=1, help="The lowest score kept.")
+_THRESHOLD = typer.Option(None, min=0, max=1, help="The lowest score kept, for every label.")
 
 
 def _make_task(source: Path, reading: dict[str, Any], **settings: Any) -> "Task":
@@ -29,7 +29,7 @@ def _make_task(source: Path, reading: dict[str, Any], **settings: Any) -> "Task"
     return Task(collection=collection, form=Format.JSONL, skip_bad=options.skip_bad, **settings)
 
 
-@with_options(*TEXTS)
+@with_options(READING_TEXTS)
 def predict_command(
     model: str = MODEL,
     source: Path = typer.Argument(..., metavar="INPUT", help="A file, folder or archive."),
@@ -55,13 +55,13 @@ def predict_command(
         print(predict(task, output, workers=n_process, shard_size=shard_size, ray=ray, force=force))
 
 
-@with_options(*TEXTS)
+@with_options(READING_TEXTS)
 def select_command(
     model: str = MODEL,
     pool: Path = typer.Argument(..., help="Texts: a file, folder or archive."),
     output: Path = typer.Argument(..., help="A file, or a folder for brat or INCEpTION."),
     count: int = typer.Option(25, min=1, help="How many texts."),
-    exclude: list[Path] = typer.Option([], help="Texts annotated or picked already. May recur."),
+    exclude: list[Path] = typer.Option([], help="Texts annotated or picked already. Repeatable."),
     max_chars: int = typer.Option(
         MAX_CHARS, min=0, help="Of a longer text, paragraphs are picked. 0 keeps all whole."
     ),

@@ -9,7 +9,7 @@ from ..data.formats.writing import WRITERS, format_of, require_free, written_pat
 from ..data.records.options import Format
 from ..data.records.sources import Slice
 from ..errors import InputError
-from ..util.files import locked, require_apart
+from ..util.files import locked, require_apart, require_outside
 from .inputs import Collection
 from .on_ray import tag_on_ray
 from .shards import ShardFolder
@@ -41,8 +41,7 @@ def _is_folder(output: Path) -> bool:
 
 def check_output(task: Task, output: Path, *others: Path | None) -> None:
     """Before the model is loaded. `others` are further inputs."""
-    if output.resolve().is_relative_to(task.collection.path.resolve()):
-        raise InputError(f"{output}: the output would replace or join the input. Name another.")
+    require_outside(output, [task.collection.path])
     if not (is_package(task.model) or Path(task.model, "config.cfg").exists()):
         raise InputError(f"{task.model}: there is no such pipeline folder or installed package.")
     if not task.is_sharded:

@@ -65,7 +65,7 @@ class Tagger:
         if task.threshold is not None:
             if self.pipe is None:
                 raise InputError(f"{task.model}: --threshold needs a pnrnet component.")
-            self.pipe.threshold = task.threshold
+            self.pipe.threshold, self.pipe.label_thresholds = task.threshold, {}
 
     def tag(self, chunk: list[Record]) -> Tagged:
         tagged = Tagged([], [], *((self.pipe.labels, self.pipe.attributes) if self.pipe else ()))

@@ -13,8 +13,7 @@ from ..data.annotations.mentions import Mention
 from ..data.corpus.loading import Data, name_of
 from ..data.records.options import Options
 from ..data.records.record import Record
-from ..pipeline.loading import find_pnrnet
-from ..util.digests import text_digest
+from ..pipeline.loading import find_pnrnet, seen_by
 from ..util.files import require_apart, write_text
 from .pages import render_doubts
 from .scoring import (
@@ -25,7 +24,6 @@ from .scoring import (
     name_model,
     open_model,
     tag_records,
-    trained_on,
 )
 from .threshold import lowered_threshold
 
@@ -88,10 +86,10 @@ def find_doubts(
     with lowered_threshold(pipe, _LOWEST_SCORE):
         tagged = list(tag_records(nlp, records, spans_key))
     usage = _count_usage(tagged, PhraseMatcher(nlp.vocab, "LOWER"))
-    known = trained_on(nlp)
+    seen = seen_by(nlp)
     doubts = list(_find_second_ids(records))
     for record, _, found in tagged:
-        share = _TRAINED_ON_SHARE if text_digest(record.text) in known else _PIPELINE_SHARE
+        share = _TRAINED_ON_SHARE if record.text in seen else _PIPELINE_SHARE
         doubts += _judge(record, found, usage, share)
     ranked = sorted(doubts, key=lambda doubt: -doubt.score)[:count]
     if html is not None:

@@ -40,7 +40,10 @@ def describe_scores(scores: Mapping[str, Any]) -> Iterator[str]:
             f"F1 is {f1:.2f} here, and may be far from that elsewhere: an interval needs "
             f"{FEWEST_FOR_INTERVAL} documents with mentions."
         )
-    for name, whose in (("look_up", "Look-up's"), ("compared", "The other pipeline's")):
+    for name, whose in (
+        ("look_up", "The dictionary baseline's"),
+        ("compared", "The other pipeline's"),
+    ):
         if other := scores.get(name):
             yield f"{whose} is {100 * other['overall']['f']:.2f}."
             yield _describe_gain(other)
@@ -94,7 +97,7 @@ def format_scores(scores: dict[str, Any]) -> str:
     parts = [" ".join(describe_scores(scores)) + "\n"]
     for group in ("", "label", "identifier", "length", "nesting", "depth"):
         beside = {
-            "Look-up F1": look_up_rows(scores, group),
+            "Dictionary F1": look_up_rows(scores, group),
             "Proposals F1": select_rows(scores["proposals"], group) if scores["proposals"] else {},
         }
         beside = {name: rows for name, rows in beside.items() if rows}

@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from ..data.annotations.attributes import keep_attributes
 from ..data.annotations.mentions import Mention
-from ..data.annotations.span_groups import ents_as_mentions, get_coverage, gold_mentions, mentions
+from ..data.annotations.span_groups import get_coverage, gold_mentions, predicted_mentions
 from ..data.corpus.docs import make_doc, make_text_doc
 from ..data.corpus.loading import DOCS, Data, load_data
 from ..data.corpus.preparing import settle_gold
@@ -23,8 +23,8 @@ from ..data.records.options import Misaligned, Options
 from ..data.records.record import Record
 from ..errors import InputError
 from ..lexicon.lexicon import Lexicon
-from ..pipeline.loading import find_pnrnet, list_pnrnets, load_pipeline
-from ..util.digests import text_digest
+from ..model.seen import SeenTexts
+from ..pipeline.loading import find_pnrnet, load_pipeline, seen_by
 from ..util.files import require_apart, write_text
 from .bootstrap import f1_interval, gain_interval
 from .breakdown import Breakdown
@@ -37,6 +37,7 @@ Model = Language | str | Path
 # Records have been read and repaired already.
 Gold = Data | Iterable[Record]
 LookUp = Callable[[Doc], Sequence[Mention]]
+Trial = tuple[Language, Gold, LookUp | None]
 
 
 def open_model(model: Model, gpu_id: int = -1) -> Language:
@@ -51,12 +52,8 @@ def input_paths(*given: object) -> list[Path]:
     return [Path(each) for each in given if isinstance(each, str | Path)]
 
 
-def trained_on(nlp: Language) -> set[bytes]:
-    return set().union(*(pipe.trained_on for pipe in list_pnrnets(nlp).values()))
-
-
 def load_gold(data: Gold, options: Options) -> tuple[list[Record], list[Record]]:
-    """The records that people annotated, and the others. Only files are asked about."""
+    """The records that people annotated, and the others. Docs raise no questions."""
     is_named = isinstance(data, str | Path)
     given: Any = data if isinstance(data, str | Path) else list(data)
     if is_named or not any(isinstance(each, Record) for each in given):
@@ -76,18 +73,14 @@ def load_gold(data: Gold, options: Options) -> tuple[list[Record], list[Record]]
 def tag_records(
     nlp: Language, records: Sequence[Record], spans_key: str
 ) -> Iterator[tuple[Record, Doc, list[Mention]]]:
-    """With what any pipeline that writes spans or `doc.ents` finds in each."""
+    """Each record, its tagged Doc, and the predicted mentions."""
     sets_ents = any("doc.ents" in nlp.get_pipe_meta(name).assigns for name in nlp.pipe_names)
     counted = tqdm(records, unit=" docs", leave=False, disable=None)
     docs = nlp.pipe(make_text_doc(record, nlp) for record in counted)
     for record, doc in zip(records, docs, strict=True):
         if spans_key not in doc.spans and not sets_ents:
             raise InputError(f"The pipeline writes nothing to doc.spans[{spans_key!r}].")
-        yield (
-            record,
-            doc,
-            mentions(doc, spans_key) if spans_key in doc.spans else ents_as_mentions(doc),
-        )
+        yield record, doc, predicted_mentions(doc, spans_key)
 
 
 def evaluate(
@@ -128,21 +121,22 @@ def evaluate(
 
 
 def evaluate_pooled(
-    trials: Iterable[tuple[Language, Gold, LookUp | None]],
+    trials: Iterable[Trial],
+    folder: Path,
     *,
-    title: str = "Cross-validation",
-    output: Path | None = None,
-    html: Path | None = None,
+    title: str,
+    scored_on: str,
+    include_trained: bool = False,
 ) -> dict[str, Any]:
-    """As `evaluate`, for several pipelines, each on its own gold and beside its own look-up.
+    """One score for several pipelines, each on its own gold, into scores.json and report.html.
 
-    None is kept once it has been scored, so `trials` may train them one at a time.
+    No pipeline is kept once it has been scored, so `trials` may train them one at a time.
     """
-    pool = _Pool(Options(), None, include_trained=False, has_curves=html is not None)
+    pool = _Pool(Options(), None, include_trained, has_curves=True)
     for trial in trials:
         pool.add(*trial)
         del trial
-    return pool.finish(title, output, html)
+    return pool.finish(title, folder / "scores.json", folder / "report.html", scored_on=scored_on)
 
 
 def score_look_up(
@@ -186,8 +180,7 @@ class _Pool:
         pipe = find_pnrnet(nlp, self._spans_key)
         key = self._spans_key or (pipe.spans_key if pipe else "sc")
         options = replace(self._options, spans_key=key)
-        known = trained_on(nlp) | (trained_on(other) if other else set())
-        records = self._choose(data, options, known, pipe.labels if pipe else ())
+        records = self._choose(data, options, seen_by(nlp, other), pipe.labels if pipe else ())
         _require_same_case(records, pipe.labels if pipe else (), options.labels)
         unscored = _unannotated_labels(nlp, records)
         self._unscored |= unscored
@@ -225,7 +218,7 @@ class _Pool:
                     self._curves.add(gold, scored(found, record))
 
     def _choose(
-        self, data: Gold, options: Options, known: set[bytes], labels: Sequence[str]
+        self, data: Gold, options: Options, seen: SeenTexts, labels: Sequence[str]
     ) -> list[Record]:
         """The records to score. The others are counted."""
         annotated, unannotated = load_gold(data, options)
@@ -233,7 +226,7 @@ class _Pool:
             raise InputError(
                 f"{_name(data)}: its gold is partial, so no score on it can be trusted."
             )
-        unseen = [record for record in complete if text_digest(record.text) not in known]
+        unseen = [record for record in complete if record.text not in seen]
         records = complete if self._include_trained or not unseen else unseen
         self._trained_on.update(
             scored=len(records) - len(unseen), found=len(complete) - len(unseen)
@@ -249,7 +242,9 @@ class _Pool:
         )
         return records
 
-    def finish(self, title: str, output: Path | None, html: Path | None) -> dict[str, Any]:
+    def finish(
+        self, title: str, output: Path | None, html: Path | None, **notes: str
+    ) -> dict[str, Any]:
         final = self._final
 
         def beside(other: Breakdown) -> dict[str, Any] | None:
@@ -261,6 +256,7 @@ class _Pool:
             }
 
         scores = {
+            **notes,
             **self._counts,
             "trained_on_documents": dict(self._trained_on),
             "unannotated_labels": sorted(self._unscored),
@@ -324,6 +320,6 @@ def _require_same_case(
 
 
 def _unannotated_labels(nlp: Language, records: Sequence[Record]) -> set[str]:
-    """Those that only machines taught it, if this gold does not use them either."""
+    """The labels that it learned only from machine labels, if this gold has none of them."""
     kept = set(nlp.meta.get("training", {}).get("taught_labels", ()))
     return kept - {span.label for record in records for span in record.annotations or ()}

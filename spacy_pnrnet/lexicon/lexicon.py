@@ -53,13 +53,26 @@ class Lexicon:
         self.matcher = self.matcher or TermMatcher([], self.lang)
         self.matcher.add(terms)
 
-    def add_gold(self, docs: Iterable[Doc], spans_key: str = "sc") -> None:
+    def add_list(self, matcher: TermMatcher) -> None:
+        """Take the terms that are new, and what the matcher has learned from gold."""
+        if self.matcher is None:
+            self.matcher = matcher
+            return
+        known = set(map(repr, self.matcher.terms))
+        self.matcher.add(term for term in matcher.terms if repr(term) not in known)
+        self.matcher.excluded |= matcher.excluded
+        self.matcher.nested_labels = {*self.matcher.nested_labels, *matcher.nested_labels}
+        self.matcher.nests |= matcher.nests
+
+    def add_gold(
+        self, docs: Iterable[Doc], spans_key: str = "sc", *, needs_id: bool = False
+    ) -> None:
         """Keep the strings of the Docs' mentions. They are the user's text, and may be private."""
         docs = list(docs)
         known = {string[:3]: string for string in self.gold}
         for doc in docs:
             text, digest = doc.text, doc_digest(doc)
-            for mention in gold_mentions(doc, spans_key):
+            for mention in (m for m in gold_mentions(doc, spans_key) if m.kb_id or not needs_id):
                 entry = " ".join(mention.text_in(text).split()), mention.label, mention.kb_id
                 counts = known.setdefault(entry, GoldString(*entry, {})).counts
                 counts[digest] = counts.get(digest, 0) + 1

@@ -13,6 +13,7 @@ from thinc.types import Floats2d
 from ..errors import InputError, require_at_least
 from ..network.forms import FORMS
 from ..network.settings import NetworkSettings
+from ..util.options import validate
 from .encoders.layers import unwrap_encoder
 from .shim import NetworkShim
 from .thinc_model import PnRNetModel
@@ -75,4 +76,4 @@ def network_settings(given: Mapping[str, Any]) -> NetworkSettings:
     names = (field.name for field in fields(NetworkSettings) if field.name in defaults)
     chosen = {name: given.get(name, defaults[name].default) for name in names}
     is_across = chosen["form"] not in FORMS or FORMS[chosen["form"]].reads_across_sentences
-    return NetworkSettings(**chosen, reads_across_sentences=is_across)
+    return validate(NetworkSettings, chosen | {"reads_across_sentences": is_across}, "setting")

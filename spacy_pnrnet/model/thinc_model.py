@@ -65,6 +65,7 @@ class PnRNetModel(Model[list[Doc], Any]):
             own = srsly.msgpack_loads(msg["shims"][0][0]) | {"encoder": children[0]}
             msg = {part: values[:1] for part, values in msg.items()}
             msg["nodes"][0]["refs"], msg["shims"] = {}, [[srsly.msgpack_dumps(own)]]
+        self._dims["nO"] = None  # Thinc refuses to load another number of labels over this one.
         super().from_dict(msg)
         return self
 

@@ -2,79 +2,56 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
-from ..errors import InputError, require_at_least
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic.dataclasses import dataclass as validated
+
+from ..errors import InputError
+from ..util.options import STRICT, Share
+
+Rate = Annotated[float, Field(ge=0, lt=1)]
 
 
-@dataclass(frozen=True, kw_only=True)
+@validated(frozen=True, kw_only=True, config=STRICT)
 class NetworkSettings:
     """Chosen in the config. docs/settings.md describes each."""
 
     form: Literal["anchored", "paper"]
     static_vectors: bool
-    pos_width: int
-    char_width: int
-    shape_width: int
-    width: int
-    lstm_depth: int
-    pyramid_depth: int
+    pos_width: NonNegativeInt
+    char_width: NonNegativeInt
+    shape_width: NonNegativeInt
+    width: PositiveInt
+    lstm_depth: PositiveInt
+    pyramid_depth: PositiveInt
     queries: Literal["proposals", "learned"]
-    base_queries: int
-    queries_per_token: float
-    min_proposal_score: float
+    base_queries: PositiveInt
+    queries_per_token: NonNegativeFloat
+    min_proposal_score: Share
     keys: Literal["spans", "tokens"]
-    decoder_depth: int
-    attention_heads: int
-    feed_forward_width: int
-    dropout: float
-    class_weight: float
-    boundary_weight: float
-    max_window_length: int
+    decoder_depth: NonNegativeInt
+    attention_heads: PositiveInt
+    feed_forward_width: PositiveInt
+    dropout: Rate
+    class_weight: NonNegativeFloat
+    boundary_weight: NonNegativeFloat
+    max_window_length: PositiveInt
     max_mention_length: int
-    consistency_weight: float = 0.0
+    consistency_weight: NonNegativeFloat = 0.0
     learn_fragments: bool = True
     learn_attributes: bool = True
-    match_dropout: float = 0.2
+    match_dropout: Rate = 0.2
     position_half: bool = False
-    empty_weight: float = 1.0
-    boundary_smoothing: float = 0.0
+    empty_weight: PositiveFloat = 1.0
+    boundary_smoothing: Rate = 0.0
     reads_across_sentences: bool = True  # not the config's: it goes by the form, and is saved
 
     def __post_init__(self) -> None:
-        require_at_least(
-            0,
-            pos_width=self.pos_width,
-            char_width=self.char_width,
-            shape_width=self.shape_width,
-            queries_per_token=self.queries_per_token,
-            decoder_depth=self.decoder_depth,
-            class_weight=self.class_weight,
-            boundary_weight=self.boundary_weight,
-            consistency_weight=self.consistency_weight,
-        )
-        require_at_least(
-            1,
-            width=self.width,
-            lstm_depth=self.lstm_depth,
-            pyramid_depth=self.pyramid_depth,
-            base_queries=self.base_queries,
-            attention_heads=self.attention_heads,
-            feed_forward_width=self.feed_forward_width,
-            max_window_length=self.max_window_length,
-        )
-        require_at_least(self.pyramid_depth, max_mention_length=self.max_mention_length)
-        for name in ("dropout", "match_dropout", "boundary_smoothing"):
-            if not 0 <= (share := getattr(self, name)) < 1:
-                raise InputError(f"The setting `{name}` must be in [0, 1), not {share}.")
-        if not 0 <= self.min_proposal_score <= 1:
+        if self.max_mention_length < self.pyramid_depth:
             raise InputError(
-                f"The setting `min_proposal_score` must be in [0, 1], "
-                f"not {self.min_proposal_score}."
-            )
-        if not self.empty_weight > 0:
-            raise InputError(
-                f"The setting `empty_weight` must be above 0, not {self.empty_weight}."
+                f"The setting `max_mention_length` must be at least {self.pyramid_depth}, the "
+                f"`pyramid_depth`, not {self.max_mention_length}."
             )
         if self.width % 2 or self.width % self.attention_heads:
             raise InputError(

@@ -6,13 +6,7 @@ from spacy.tokens import Doc
 from spacy.util import filter_spans
 
 from ..data.annotations.mentions import Mention, reading_order
-from ..data.annotations.span_groups import (
-    dropped_mentions,
-    get_coverage,
-    is_gold,
-    mentions,
-    set_mentions,
-)
+from ..data.annotations.span_groups import mentions, replace_mentions
 from ..lexicon.abbreviations import find_definitions, follow_definitions
 from ..lexicon.matching import on_tokens
 
@@ -35,11 +29,8 @@ class AbbreviationFollower:
         return doc
 
     def _replace_spans(self, doc: Doc, found: Sequence[Mention]) -> None:
-        key, old = self.spans_key, doc.spans[self.spans_key]
-        dropped = dropped_mentions(doc, key) if is_gold(doc, key) else None
-        set_mentions(doc, found, key, dropped=dropped, coverage=get_coverage(doc, key))
-        group, ids = doc.spans[key], {(s.start, s.end, s.label): s.id for s in old if s.id}
-        group.attrs.update({k: v for k, v in old.attrs.items() if k not in {*group.attrs, "links"}})
+        ids = {(s.start, s.end, s.label): s.id for s in doc.spans[self.spans_key] if s.id}
+        group = replace_mentions(doc, found, self.spans_key)
         for place, span in enumerate(group if ids else ()):
             span.id = ids.get((span.start, span.end, span.label), 0)
             group[place] = span

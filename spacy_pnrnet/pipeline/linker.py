@@ -13,14 +13,7 @@ from spacy.training import Example
 from spacy.util import logger
 
 from ..data.annotations.mentions import Mention
-from ..data.annotations.span_groups import (
-    dropped_mentions,
-    get_coverage,
-    gold_mentions,
-    is_gold,
-    mentions,
-    set_mentions,
-)
+from ..data.annotations.span_groups import gold_mentions, mentions, replace_mentions
 from ..errors import InputError
 from ..lexicon.linking.candidates import CandidateGenerator
 from ..lexicon.linking.knowledge_base import KnowledgeBase
@@ -126,13 +119,7 @@ class Linker(SavedInOneFile):
         entries = [given] if isinstance(given, str | Path) else list(given)
         terms = self._fit_labels([entry for entry in entries if isinstance(entry, Term)])
         for file in (entry for entry in entries if not isinstance(entry, Term)):
-            read = read_terms([file], encoding=encoding, columns=columns, needs_label=False)
-            if not any(term.kb_id for term in read):
-                raise InputError(
-                    f'{file}: it has no ids to link to. Give it a header such as "id,name", or say '
-                    "which column is which with --term-columns."
-                )
-            terms += self._fit_labels(read)
+            terms += self._fit_labels(read_names_with_ids(file, columns, encoding))
         return terms
 
     def _fit_labels(self, terms: list[Term]) -> list[Term]:
@@ -232,24 +219,27 @@ class Linker(SavedInOneFile):
         return type(self), settings, self.to_bytes()
 
 
+def read_names_with_ids(file: str | Path, columns: str | None, encoding: str) -> list[Term]:
+    terms = read_terms([file], encoding=encoding, columns=columns, needs_label=False)
+    if not any(term.kb_id for term in terms):
+        raise InputError(
+            f'{file}: it has no ids to link to. Give it a header such as "id,name", or say which '
+            "column is which with --term-columns."
+        )
+    return terms
+
+
 def _set_links(doc: Doc, linked: Sequence[Mention], spans_key: str) -> None:
     """Change nothing else that another component put on the group, its Spans or `doc.ents`."""
-    spans, attrs = list(doc.spans[spans_key]), doc.spans[spans_key].attrs
-    set_mentions(
-        doc,
-        [
-            # A mention leaves out the whitespace tokens that its Span may have at an edge.
-            replace(mention, fragments=((span.start_char, span.end_char),))
-            if len(span) and (span[0].is_space or span[-1].is_space)
-            else mention
-            for span, mention in zip(spans, linked, strict=True)
-        ],
-        spans_key,
-        dropped=dropped_mentions(doc, spans_key) if is_gold(doc, spans_key) else None,
-        coverage=get_coverage(doc, spans_key),
-    )
-    group = doc.spans[spans_key]
-    group.attrs.update({k: v for k, v in attrs.items() if k not in group.attrs and k != "links"})
+    spans = list(doc.spans[spans_key])
+    # A mention leaves out the whitespace tokens that its Span may have at an edge.
+    widened = [
+        replace(mention, fragments=((span.start_char, span.end_char),))
+        if len(span) and (span[0].is_space or span[-1].is_space)
+        else mention
+        for span, mention in zip(spans, linked, strict=True)
+    ]
+    group = replace_mentions(doc, widened, spans_key)
     mirrored: dict[tuple[int, int, int], Mention] = {}
     for place, (span, mention) in enumerate(zip(spans, linked, strict=True)):
         span.kb_id_ = mention.kb_id or ""

@@ -9,6 +9,7 @@ import spacy
 from spacy.language import Language
 
 from ..errors import InputError, summarize
+from ..model.seen import SeenTexts
 from .device import choose_device, using_device
 from .recognizer.component import NestedEntityRecognizer
 
@@ -56,6 +57,10 @@ def list_pnrnets(nlp: Language) -> dict[str, NestedEntityRecognizer]:
 def find_pnrnet(nlp: Language, spans_key: str | None = None) -> NestedEntityRecognizer | None:
     """The one that writes to this key, or without a key the first."""
     return next((p for p in list_pnrnets(nlp).values() if spans_key in (None, p.spans_key)), None)
+
+
+def seen_by(*pipelines: Language | None) -> SeenTexts:
+    return SeenTexts(pipe for nlp in pipelines if nlp for pipe in list_pnrnets(nlp).values())
 
 
 class SpanPipe(NamedTuple):

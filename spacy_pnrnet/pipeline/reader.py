@@ -19,7 +19,7 @@ from ..model.inputs.layout import cut_doc
 from ..model.inputs.whole_doc import carry_to_pieces, find_matches
 from ..model.thinc_model import get_shim
 from ..model.windows import Words, cut_sentences, join_windows
-from ..util.digests import WHOLE_DIGEST, doc_digest
+from ..util.fingerprints import describe_whole
 from .loading import list_pnrnets, trained_pipes
 from .recognizer.component import NestedEntityRecognizer
 
@@ -123,8 +123,8 @@ def _cut_with_gold(doc: Doc, cuts: list[int]) -> list[Doc]:
         for piece, share, origin in zip(pieces, shares, origins, strict=True):
             within = coverage.within(origin, origin + len(piece.text))
             set_mentions(piece, share, key, coverage=within)
-    digest = doc_digest(doc)
+    whole = describe_whole(doc)
     for piece in pieces:
-        piece.user_data[WHOLE_DIGEST] = digest
+        piece.user_data.update(whole)
         piece.has_unknown_spaces = doc.has_unknown_spaces
     return pieces

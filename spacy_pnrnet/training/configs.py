@@ -1,4 +1,4 @@
-"""A new pipeline's config, with the user's choices."""
+"""A new pipeline's config, with the user's options."""
 
 from collections.abc import Mapping
 from importlib.resources import files
@@ -6,14 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from spacy.language import Language
-from spacy.util import get_lang_class, import_file, is_package, load_config
+from spacy.util import dict_to_dot, get_lang_class, import_file, is_package, load_config
 from thinc.api import Config, ConfigValidationError
 
 from ..data.records.options import Options, TokenizerKind
 from ..errors import InputError
 from ..pipeline.device import Device
-from .options import Choices
-from .published import Published
+from .options import TrainOptions
 from .vectors import vectors_pipeline
 
 SHIPPED = Path(str(files("spacy_pnrnet.configs")))
@@ -54,17 +53,15 @@ def import_code(config: Config) -> list[Path]:
 _imported: set[tuple[Path, bytes]] = set()
 
 
-def configure(
-    path: Path, choices: Choices, options: Options, cache: Path, published: Published | None
-) -> Config:
-    """`options` are the corpus's, and `cache` is where word vectors are built."""
-    lang = options.lang
+def configure(path: Path, options: TrainOptions, reading: Options, cache: Path) -> Config:
+    """`reading` is how the corpus was read, and `cache` is where word vectors are built."""
+    lang = reading.lang
     declared = read_config(path)
     overrides = {
         "nlp.lang": lang,
-        "system.seed": choices.seed,
-        **_choose_inputs(path, choices, declared, lang, cache, published),
-        **choices.settings(),
+        "system.seed": options.seed,
+        **_choose_inputs(path, options, declared, lang, cache),
+        **options.settings(),
     }
     config = read_config(path, overrides)
     # Chinese, Japanese and others have their own tokenizer, which `convert` has used.
@@ -72,7 +69,7 @@ def configure(
         defaults = get_lang_class(lang).default_config
         config["nlp"]["tokenizer"] = defaults["nlp"]["tokenizer"]
         config["initialize"]["tokenizer"] = defaults["initialize"]["tokenizer"]
-    if options.tokenizer is TokenizerKind.FINE:
+    if reading.tokenizer is TokenizerKind.FINE:
         if config["initialize"].get("before_init") not in (None, _FINE_TOKENIZER):
             raise InputError(
                 f"{path} sets initialize.before_init, which the corpus's fine tokenizer needs. "
@@ -84,31 +81,42 @@ def configure(
 
 def _choose_inputs(
     path: Path,
-    choices: Choices,
+    options: TrainOptions,
     declared: Config,
     lang: str,
     cache: Path,
-    published: Published | None,
 ) -> dict[str, Any]:
     """The encoder, and for a config with the paper's four inputs, the vectors and the tagger."""
     is_paper, variables = "tagger" in declared["paths"], declared.get("vars", {})
-    for name, usable in (("encoder", "encoder" in variables), ("tagger", is_paper)):
-        if getattr(choices, name) and not usable:
+    uses = {
+        "encoder": "encoder" in variables,
+        "tagger": is_paper,
+        "vectors": _reads_vectors(declared, options),
+    }
+    for name, is_used in uses.items():
+        if getattr(options, name) and not is_used:
             raise InputError(f"{path} has no use for the option `{name}`.")
-    published = published if is_paper else None
     inputs: dict[str, Any] = {}
-    if choices.encoder:
-        inputs["vars.encoder"] = str(choices.encoder)
-    elif published:
-        inputs["vars.encoder"] = published.encoder
-        inputs["components.pnrnet.model.width"] = published.encoder_width
+    if options.encoder:
+        inputs["vars.encoder"] = str(options.encoder)
     elif lang != "en" and "multilingual_encoder" in variables:
         inputs["vars.encoder"] = variables["multilingual_encoder"]
     if is_paper:
-        inputs["paths.tagger"] = str(choices.tagger or _default_tagger(path, lang))
-    if is_paper or choices.vectors:
-        inputs["paths.vectors"] = vectors_pipeline(choices.vectors, published, lang, cache)
+        inputs["paths.tagger"] = str(options.tagger or _default_tagger(path, lang))
+    if is_paper or options.vectors:
+        inputs["paths.vectors"] = vectors_pipeline(options.vectors, lang, cache)
     return inputs
+
+
+def _reads_vectors(declared: Config, options: TrainOptions) -> bool:
+    settings = dict_to_dot(declared["components"]) | options.settings()
+    return any(
+        value
+        and (
+            name.endswith(("static_vectors", "pretrained_vectors")) or "StaticVectors" in str(value)
+        )
+        for name, value in settings.items()
+    )
 
 
 def _default_tagger(path: Path, lang: str) -> str:

@@ -8,13 +8,11 @@ import srsly
 
 from ..data.corpus.convert import Corpus
 from ..data.corpus.loading import Data, name_of
-from ..data.corpus.split.parts import split_data
 from ..errors import InputError, import_extra
-from ..evaluation.scoring import input_paths
 from ..util.files import locked, replacing, write_text
-from .options import Choices
+from .options import TrainOptions
 from .stages.sequence import NothingLearned
-from .train import prepare_run, reading_options, require_outside
+from .train import prepare_run, read_and_split, require_clear_of_inputs
 
 SHARES = (0.25, 0.5, 1.0)
 
@@ -25,38 +23,30 @@ class Point(NamedTuple):
     interval: list[float] | None
 
 
-def learning_curve(
-    data: Data,
-    folder: Path,
-    choices: Choices,
-    *,
-    dev: Data | None = None,
-    group: str | None = None,
-    **reading: Any,
-) -> list[Point]:
-    """Each share holds the smaller ones, and all have one dev and test part."""
+def learning_curve(data: Data, folder: Path, **given: Any) -> list[Point]:
+    """Each share holds the smaller ones, and all have the same dev and test sets."""
     figures = import_extra("matplotlib.figure", "plot")
-    require_outside(folder, input_paths(data, dev))
-    options, is_taught = reading_options(data, choices, reading), choices.learns_from_text
-    split = split_data(data, options, group, dev, hold_out=True, has_labeller=is_taught)
-    corpus = Corpus.of(split, options, name_of(data), is_taught)
+    options, rest = TrainOptions.split_from(given | {"hold_out": True})
+    require_clear_of_inputs(folder, data, options)
+    split, reading = read_and_split(data, options, rest)
+    corpus = Corpus.of(split, reading, name_of(data), options.learns_from_text)
     if len(split) == 1:
         raise InputError("A curve needs complete gold to score on. Name some with --dev.")
     if len(annotated := [doc for doc in corpus.parts["train"] if doc.spans]) < 1 / SHARES[0]:
         raise InputError(f"A curve needs 4 training documents, and there are {len(annotated)}.")
     print(*corpus.summaries.values(), sep="\n")
-    random.Random(choices.seed).shuffle(annotated)
+    random.Random(options.seed).shuffle(annotated)
     points = []
     with locked(folder):
         for share in SHARES:
             docs, name = annotated[: round(share * len(annotated))], f"model-{round(100 * share)}"
             part = Corpus(corpus.parts | {"train": docs}, corpus.options)
-            run = prepare_run(part, choices, folder / name)
+            run = prepare_run(part, options, folder / name)
             try:
-                scores = run.evaluate(run.train())
+                scores = run.train().scores
                 points.append(Point(len(docs), scores["overall"]["f"], scores["f1_interval"]))
             except NothingLearned:
-                if choices.base:  # whose score would not be 0
+                if options.base:  # whose score would not be 0
                     raise
                 points.append(Point(len(docs), 0.0, None))
         rows = [point._asdict() for point in points]

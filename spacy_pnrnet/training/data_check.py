@@ -56,7 +56,7 @@ def check_corpus(
         problems += [f"{part}: {problem}" for problem in unusable]
     if not all(part.entities for part in parts.values()):  # It is plain text.
         return "", []
-    published = PUBLISHED[name].table if name else {}
+    published = PUBLISHED[name] if name else {}
     return format_tables(parts, limits, published), [*problems, *find_problems(parts, limits)]
 
 

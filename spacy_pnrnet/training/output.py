@@ -2,29 +2,39 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import uuid4
 
+import srsly
 from spacy.language import Language
 from spacy.util import get_package_path, is_package
 from thinc.api import Config
 
-from scripts.corpora.named import NamedCorpus
-
 from ..errors import InputError
 from ..model.encoders.pretrained import split_encoder_name
+from ..pipeline.loading import find_span_pipe, load_pipeline
 from ..pipeline.saving import new_version, strip_vocab
 from ..util.digests import files_digest
-from ..util.files import replacing, require_apart, write_text
-from .options import Choices
+from ..util.files import replacing, require_apart, staging, write_text
+from .options import TrainOptions
 
 _PATH_SETTINGS = ("name", "source", "vectors", "init_tok2vec")
 _PIPELINE_FILES = ("config.cfg", "meta.json", "tokenizer", "vocab")
-# These do not bear on the weights, or come into the digest by their content.
-_NOT_HASHED = ("version", "device", "unlabelled", "overrides", "config")
+# These do not affect the weights, or are hashed by their content.
+_NOT_HASHED = ("version", "gpu_id", "unlabelled", "dev", "overrides", "recipe", "config")
+_SCORES, _REPORT = "scores.json", "report.html"
+Scores = dict[str, Any]
+
+
+class CorpusInfo(NamedTuple):
+    title: str = "custom data"
+    credit: str | None = None
+    licence: str | None = None
+    epochs: int | None = None  # the usual number with the `cpu` config
+    is_published: bool = False  # then its test set is scored whole
 
 
 def read_meta(folder: Path) -> dict[str, Any]:
@@ -36,9 +46,9 @@ def read_meta(folder: Path) -> dict[str, Any]:
         raise InputError(f"{path}: it is damaged ({error}). Delete its folder first.") from None
 
 
-def require_replaceable(output: Path, choices: Choices) -> None:
+def require_replaceable(output: Path, options: TrainOptions) -> None:
     """It must be absent, empty, or a pipeline and nothing more. Hidden files are kept."""
-    require_apart([output], choices.inputs())
+    require_apart([output], options.inputs())
     if output.is_file():
         raise InputError(f"{output}: a pipeline is a folder, and this is a file.")
     own = {*_PIPELINE_FILES, *meta.get("components", ())} if (meta := read_meta(output)) else set()
@@ -47,24 +57,28 @@ def require_replaceable(output: Path, choices: Choices) -> None:
 
 
 def hash_inputs(
-    config: Config, choices: Choices, code: Iterable[Path], data: Iterable[bytes], *facts: object
+    config: Config,
+    options: TrainOptions,
+    code: Iterable[Path],
+    data: Iterable[bytes],
+    *facts: object,
 ) -> str:
-    """Of all that decides the weights, and so of all of our own code."""
-    packages = [each for each in (choices.base, choices.teacher) if isinstance(each, str)]
+    """A digest of everything that decides the weights, including this package's code."""
+    packages = [each for each in (options.base, options.teacher) if isinstance(each, str)]
     files = [
         *code,
         Path(__file__).parent.parent,
         *map(get_package_path, filter(is_package, packages)),
     ]
-    files += replace(choices, unlabelled=None).inputs()
-    files += () if choices.base else _named_files(config.interpolate())
-    # A teacher in memory may hold anything, so a run with one is never taken for an earlier one.
+    files += replace(options, unlabelled=None).inputs()
+    files += () if options.base else _named_files(config.interpolate())
+    # A teacher in memory may hold anything, so a run with one is never skipped or resumed.
     chosen = {
-        name: uuid4() if isinstance(value, Language) else str(value)
-        for name, value in vars(choices).items()
+        name: uuid4() if isinstance(value := getattr(options, name), Language) else str(value)
+        for name in (field.name for field in fields(options))
         if name not in _NOT_HASHED
     }
-    settings = config.to_str(), choices.settings(of_recipe=True)
+    settings = config.to_str(), options.settings(of_recipe=True)
     digest = hashlib.sha256(ascii([facts, chosen, settings, files_digest(files)]).encode())
     for part in data:
         digest.update(hashlib.sha256(part).digest())
@@ -89,13 +103,49 @@ def is_current(output: Path, digest: str, version: str | None) -> bool:
     return True
 
 
-def save(nlp: Language, output: Path, corpus: NamedCorpus, version: str | None) -> None:
-    source = {"name": corpus.title, "author": corpus.credit, "license": corpus.licence}
+def describe(
+    nlp: Language,
+    info: CorpusInfo,
+    version: str | None,
+    record: Mapping[str, Any],
+    recipe: Mapping[str, Any],
+) -> None:
+    """Fill in the meta, and remove what was true only of a base."""
+    source = {"name": info.title, "author": info.credit, "license": info.licence}
     sources = [each for each in nlp.meta.get("sources", ()) if each != source]
+    for stale in ("performance", "optimized"):
+        nlp.meta.pop(stale, None)
     nlp.meta.update(
         version=version or new_version(),
-        description=f"Nested named entities, trained on {corpus.title}.",
-        sources=sources + [source] * bool(corpus.credit),
+        description=f"Nested named entities, trained on {info.title}.",
+        sources=[*sources, source] if info.credit else sources,
+        requirements=[each for each in nlp.meta.get("requirements", ()) if "onnx" not in each],
+        training=dict(record),
+        recipe=dict(recipe),
     )
-    with replacing(output) as partial:
-        strip_vocab(nlp).to_disk(partial)
+
+
+def publish(
+    nlp: Language, output: Path, work: Path, score: Callable[[Language, Path], Scores]
+) -> Scores:
+    """Save, load and score the pipeline. Only if all of that works does it replace `output`."""
+    work.mkdir(parents=True, exist_ok=True)
+    with staging(work / _SCORES) as reports:
+        with replacing(output) as staged:
+            strip_vocab(nlp).to_disk(staged)
+            if scores := score(load_pipeline(staged), reports):
+                key, meta = find_span_pipe(nlp).key, read_meta(staged)
+                meta["performance"] = {f"spans_{key}_{m}": scores["overall"][m] for m in "prf"}
+                meta["training"]["scored_on"] = scores["scored_on"]
+                srsly.write_json(staged / "meta.json", meta)
+            # An interruption must not leave the old scores beside the new pipeline.
+            for name in (_SCORES, _REPORT):
+                (work / name).unlink(missing_ok=True)
+        for report in reports.iterdir():
+            report.replace(work / report.name)
+    return scores
+
+
+def read_scores(work: Path) -> Scores:
+    is_whole = all((work / name).is_file() for name in (_SCORES, _REPORT))
+    return json.loads((work / _SCORES).read_bytes()) if is_whole else {}

@@ -1,8 +1,7 @@
-"""What a run ends with, in a screen: the score beside look-up's, and what to do next."""
+"""The closing summary: what the pipeline holds, its score beside the baseline's, and next steps."""
 
 import math
 from collections.abc import Iterator, Mapping
-from itertools import pairwise
 from typing import Any
 
 from spacy.language import Language
@@ -12,60 +11,73 @@ from ..data.annotations.span_groups import get_coverage, mentions
 from ..data.corpus.split.parts import FEWEST_MENTIONS_TO_SPLIT
 from ..evaluation.score_tables import describe_scores
 from ..evaluation.scoring import score_look_up
+from ..pipeline.linker import Linker
 from ..pipeline.loading import find_pnrnet
-from ..pipeline.recognizer.nesting_rules import WHOLE_SCORE
+from ..pipeline.term_tagger import TermAdder
 from .configs import SHIPPED
-from .run import Run
+from .run import Result, Run
 
 _WEAKEST = 6
-# Of the `gpu` config against `cpu`, in training on 25 abstracts on a CPU, in float32.
+# The `gpu` config against `cpu`, in training on 25 abstracts on a CPU.
 _TIMES_SLOWER = 6
 
 
-def summarize(run: Run, nlp: Language, scores: Mapping[str, Any], no_score: str) -> str:
-    """`no_score` says why there are no `scores`, if there are none."""
-    lines = list(_describe_pipeline(nlp))
+def summarize(run: Run, result: Result, no_score: str) -> str:
+    """`no_score` says why there are no scores, if there are none."""
+    nlp, scores = result
+    lines, parts = list(_describe_pipeline(nlp)), run.corpus.parts
+    if scores.get("scored_on") == "folds":
+        used, total = len(parts["train"]), sum(map(len, parts.values()))
+        which = (
+            "all the gold"
+            if used == total
+            else f"only the train set: {used:,} of {total:,} documents"
+        )
+        lines.append(f"Cross-validated in {run.options.folds} folds. The pipeline had {which}.")
+    elif scores.get("scored_on") == "dev":
+        lines.append("These scores are on dev, which chose the pipeline, so they are too high.")
     if scores:
-        if "folds" in scores:
-            lines.append(
-                f"Cross-validated in {scores['folds']} folds. The pipeline had all the gold."
-            )
-        elif "test" not in run.corpus.parts:
-            lines.append("These scores are on dev, which chose the pipeline, so they run high.")
         lines += [" ".join(describe_scores(scores)), _tabulate(scores, scores["look_up"])]
     else:
-        lines.append(f"{no_score} --folds 5 gives one by cross-validation, in five more runs.")
-        if alone := score_look_up(run.look_up(), run.corpus.parts["train"]):
-            lines.append("Look-up alone, with each document left out of it in turn, would reach:")
+        lines.append(no_score)
+        if alone := score_look_up(
+            run.dictionary(nlp), parts["train"], run.corpus.options.spans_key
+        ):
+            lines.append("The dictionary baseline, with each document left out of it in turn:")
             lines.append(_tabulate(None, alone))
     return "\n".join([*lines, *_advise(run, scores), *_offer_larger_model(run, nlp)])
 
 
 def _describe_pipeline(nlp: Language) -> Iterator[str]:
-    pipe, facts = find_pnrnet(nlp), nlp.meta.get("training", {})
+    pipe = find_pnrnet(nlp)
     if pipe and pipe.attributes:
         values = (f"{name} ({', '.join(map(str, each))})" for name, each in pipe.attributes.items())
         yield f"It holds these attributes' values, which --attributes chooses: {'; '.join(values)}."
-    if pipe and pipe.lexicon:
-        kept = ["the term list"] * bool(pipe.lexicon.matcher)
-        kept += ["the strings of your gold's mentions"] * pipe.lexicon.has_gold
+    if kept := list(dict.fromkeys(_list_saved_strings(nlp))):
         yield f"It holds {' and '.join(kept)}, so share it only where those may go."
-    if pipe and pipe.keep_shape and pipe.shape and pipe.shape.known:
-        yield f"Its mentions keep to the gold's shape: {pipe.shape}."
-        yield f"Where a label cannot nest, a mention that scores {WHOLE_SCORE} beats its own parts."
-    wanted, reached = nlp.meta.get("recipe", {}).get("min_recall"), facts.get("recall_on_dev", {})
+    wanted = nlp.meta["recipe"]["min_recall"]
+    reached = nlp.meta["training"].get("recall_on_dev", {})
     if short := [f"{label} {share:.1%}" for label, share in reached.items() if share < wanted]:
         yield f"It CANNOT reach a recall of {wanted:g}. Its best on dev is {', '.join(short)}."
     elif reached:
         yield f"On dev it covers {min(reached.values()):.1%} or more of each label's text."
-    for (_, before), (stage, after) in pairwise(facts.get("dev_f", {}).items()):
-        if abs(after - before) >= 0.005:
-            yield f"{stage.capitalize()} took dev F1 from {100 * before:.1f} to {100 * after:.1f}."
+
+
+def _list_saved_strings(nlp: Language) -> Iterator[str]:
+    """Read from the saved pipeline, so that what came from a base is named too."""
+    for _, pipe in nlp.components:
+        lexicon = getattr(pipe, "lexicon", None)
+        if isinstance(pipe, TermAdder) or (lexicon and lexicon.matcher):
+            yield "the term list"
+        if isinstance(pipe, Linker) and pipe.kb.listed:
+            yield "the terminology's names"
+        if (lexicon and lexicon.has_gold) or (isinstance(pipe, Linker) and pipe.kb.gold):
+            yield "strings of your gold's mentions"
 
 
 def _tabulate(ours: Mapping[str, Any] | None, theirs: Mapping[str, Any]) -> str:
     """Overall, and then the weakest labels."""
-    named = {"F1": ours, "Look-up": theirs}
+    named = {"F1": ours, "Dictionary": theirs}
     sides = {n: {"All": s["overall"], **s["by_label"]} for n, s in named.items() if s is not None}
     first = next(iter(sides.values()))
     labels = sorted((label for label in first if label != "All"), key=lambda n: first[n]["f"])
@@ -80,28 +92,28 @@ def _tabulate(ours: Mapping[str, Any] | None, theirs: Mapping[str, Any]) -> str:
 
 
 def _advise(run: Run, scores: Mapping[str, Any]) -> Iterator[str]:
-    choices, gold = run.choices, run.corpus.parts["train"]
+    options, gold = run.options, run.corpus.parts["train"]
     if scores and scores["look_up"]["overall"]["f"] > scores["overall"]["f"]:
-        yield "Look-up scores higher than the network here."
-    if choices.terms and choices.unlabelled is None and all(doc.spans for doc in gold):
-        yield "Next: a list teaches far more with plain text. Name some with --unlabelled."
-    usage = run.terms.usage if run.terms and not (choices.keep_terms or choices.links) else None
+        yield "The dictionary baseline scores higher than the network here."
+    if options.terms and options.unlabelled is None and all(doc.spans for doc in gold):
+        yield "Next: a list teaches far more with unlabelled text. Name some with --unlabelled."
+    usage = run.terms.usage if run.terms and not (options.keep_terms or options.links) else None
     if usage and usage.right.total() > usage.wrong.total():
         yield (
             f"Next: {usage.right.total():,} of the gold's mentions are in the list, so the network "
             "should gain from reading it. --keep-terms allows that, and saves it in the pipeline."
         )
-    if not choices.links and any(mention.kb_id for doc in gold for mention in mentions(doc)):
+    if not options.links and any(mention.kb_id for doc in gold for mention in mentions(doc)):
         yield "Next: the gold has identifiers. With --link, the pipeline gives them too."
 
 
 def _offer_larger_model(run: Run, nlp: Language) -> Iterator[str]:
     """Only where it is known to gain: on little, complete English gold, and nothing else."""
-    choices, gold = run.choices, run.corpus.parts["train"]
-    is_default = run.config == SHIPPED / "cpu.cfg" and not (choices.encoder or choices.base)
+    options, gold = run.options, run.corpus.parts["train"]
+    is_default = run.config == SHIPPED / "cpu.cfg" and not (options.encoder or options.base)
     is_little = sum(len(mentions(doc)) for doc in gold) < FEWEST_MENTIONS_TO_SPLIT
-    is_plain = not (choices.learns_from_text or any(get_coverage(doc).partial for doc in gold))
-    if is_default and is_little and is_plain and nlp.lang == "en":
+    is_gold_only = not (options.learns_from_text or any(get_coverage(doc).partial for doc in gold))
+    if is_default and is_little and is_gold_only and nlp.lang == "en":
         minutes = max(2, math.ceil(_TIMES_SLOWER * nlp.meta["training"]["minutes"]))
         yield (
             "Next: a larger model learns more from so little gold, and needs no GPU. --config gpu "

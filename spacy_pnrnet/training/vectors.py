@@ -10,18 +10,17 @@ import spacy
 from spacy.training.initialize import convert_vectors
 from spacy.vectors import Vectors
 
-from scripts.corpora.downloads import local_folders
-
 from ..errors import InputError
-from .published import Published
 
 
-def vectors_pipeline(
-    given: str | Path | None, published: Published | None, lang: str, cache: Path
-) -> str:
-    """`given` is a pipeline, or a file of vectors. Without it, the paper's file is looked for."""
-    file = Path(given) if given else _find_published(published)
-    if given and not file.is_file():
+def vectors_pipeline(given: str | Path | None, lang: str, cache: Path) -> str:
+    """`given` is a pipeline, or a file of vectors."""
+    if not given:
+        raise InputError(
+            "This config needs word vectors: name a file of vectors, or a pipeline that has them, "
+            "with the option `vectors`."
+        )
+    if not (file := Path(given)).is_file():
         return str(given)
     state = f"{file.resolve()} {file.stat().st_size} {file.stat().st_mtime_ns} {lang}"
     folder = cache / hashlib.sha256(state.encode()).hexdigest()[:16]
@@ -31,21 +30,6 @@ def vectors_pipeline(
             _build(file, lang, Path(temporary, "built"))
             Path(temporary, "built").rename(folder)
     return folder.as_posix()
-
-
-def _find_published(published: Published | None) -> Path:
-    advice = "name a file of vectors, or a pipeline that has them, with the option `vectors`."
-    if published is None:
-        raise InputError(f"This config needs word vectors: {advice}")
-    roots = local_folders(Path("assets", "downloads"))
-    paths = [root / "vectors" / published.vectors_file for root in roots]
-    for path in paths:
-        if path.is_file():
-            return path
-    raise InputError(
-        f"On this corpus the paper uses {published.vectors_title}. Save them as {paths[-1]}, or "
-        + advice
-    )
 
 
 def _build(file: Path, lang: str, output: Path) -> None:

@@ -33,6 +33,17 @@ def require_apart(outputs: Iterable[Path | None], inputs: Iterable[Path | str | 
                 )
 
 
+def require_outside(output: Path, inputs: Iterable[Path | None]) -> None:
+    """Refuse an output inside an input's folder too, where a later run would read it."""
+    paths = list(filter(None, inputs))
+    require_apart([output], paths)
+    for path in paths:
+        if output.resolve().is_relative_to(path.resolve()):
+            raise InputError(
+                f"{output}: the output would be inside the input {path}. Name another."
+            )
+
+
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Be the only writer of this file or folder, and clear what a killed writer left of it."""

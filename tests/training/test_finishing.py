@@ -9,7 +9,7 @@ import spacy_pnrnet as pnr
 from spacy_pnrnet.evaluation.platt import fit_calibration
 from spacy_pnrnet.evaluation.redaction import LOWEST_THRESHOLD, choose_thresholds
 from spacy_pnrnet.model.thinc_model import get_shim
-from spacy_pnrnet.training.options import Choices
+from spacy_pnrnet.training.options import TrainOptions
 from spacy_pnrnet.training.recipe import Facts, Recipe
 from spacy_pnrnet.training.stages.dev_scores import DevSet
 from spacy_pnrnet.training.stages.finishing import choose_proposal_score, finish, undo_finish
@@ -17,7 +17,7 @@ from spacy_pnrnet.training.stages.finishing import choose_proposal_score, finish
 from ..helpers import GOLD, TEXTS, found, initialized, make_example, make_examples
 
 SETTING = "components.pnrnet.model.min_proposal_score"
-RECIPE = Recipe.of(Facts(words=100, dev_mentions=10), Choices())
+RECIPE = Recipe.of(Facts(words=100, dev_mentions=10), TrainOptions())
 at = pnr.Mention.at
 
 

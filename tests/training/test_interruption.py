@@ -94,7 +94,7 @@ STAGES = {
     "self-training": (stages, "self_train"),
     "finishing": (stages, "finish"),
     "linking": (run, "add_linker"),
-    "saving": (model_folder, "save"),
+    "saving": (model_folder, "publish"),
 }
 
 

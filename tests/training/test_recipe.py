@@ -3,7 +3,7 @@
 import pytest
 
 import spacy_pnrnet as pnr
-from spacy_pnrnet.training.options import Choices
+from spacy_pnrnet.training.options import TrainOptions
 from spacy_pnrnet.training.recipe import (
     Facts,
     Recipe,
@@ -43,19 +43,19 @@ def test_rounds_go_by_the_amount_of_text(characters, is_taught, rounds):
 
 def test_partial_gold_is_fitted_briefly_and_more_epochs_go_to_rounds():
     facts = Facts(words=1_500, is_weak=True, open_characters=9_000)
-    usual, long = (Recipe.of(facts, Choices(epochs=epochs)) for epochs in (None, 50))
+    usual, long = (Recipe.of(facts, TrainOptions(epochs=epochs)) for epochs in (None, 50))
     assert (usual.epochs, usual.fewest_steps, usual.rounds) == (3, 50, 3)
     assert (long.epochs, long.rounds) == (10, 40)
 
 
 def test_the_clock_changes_nothing_but_when_rounds_stop():
     facts = PLENTY._replace(open_characters=10**6)
-    short, long = (vars(Recipe.of(facts, Choices(minutes=minutes))) for minutes in (1, 100))
+    short, long = (vars(Recipe.of(facts, TrainOptions(minutes=minutes))) for minutes in (1, 100))
     assert {name for name in short if short[name] != long[name]} == {"minutes"}
 
 
 def test_dev_chooses_what_a_rule_would_without_it():
-    with_dev, without = (Recipe.of(f, Choices()) for f in (PLENTY, Facts(words=100_000)))
+    with_dev, without = (Recipe.of(f, TrainOptions()) for f in (PLENTY, Facts(words=100_000)))
     assert (with_dev.threshold, with_dev.masking) == (None, 0) and with_dev.min_proposal_scores
     assert (without.threshold, without.masking, without.min_proposal_scores) == (0.3, 0.15, ())
 
@@ -70,7 +70,7 @@ def test_dev_chooses_what_a_rule_would_without_it():
     ],
 )
 def test_no_string_is_kept_unless_it_is_asked_for(options, kept):
-    assert Recipe.of(PLENTY, Choices(**options)).lexicon == kept
+    assert Recipe.of(PLENTY, TrainOptions(**options)).lexicon == kept
 
 
 @pytest.mark.parametrize(
@@ -86,18 +86,18 @@ def test_no_string_is_kept_unless_it_is_asked_for(options, kept):
 )
 def test_rounds_with_a_list_raise_a_threshold_that_nobody_chose(change, overrides, thresholds):
     facts = Facts(words=5_000, open_characters=10**6)._replace(**change)
-    recipe = Recipe.of(facts, Choices(terms="a.csv", overrides=overrides))
+    recipe = Recipe.of(facts, TrainOptions(terms="a.csv", overrides=overrides))
     assert (recipe.threshold, recipe.round_threshold) == thresholds
 
 
 def test_a_teacher_in_the_place_of_gold_keeps_its_threshold_beside_a_list():
     facts = Facts(is_weak=True, open_characters=10**6)
-    assert Recipe.of(facts, Choices(terms="a.csv", teacher="a_model")).round_threshold == 0
+    assert Recipe.of(facts, TrainOptions(terms="a.csv", teacher="a_model")).round_threshold == 0
 
 
 def test_any_part_can_be_overridden(monkeypatch):
     monkeypatch.setenv("SPACY_CONFIG_OVERRIDES", "--recipe.rounds 2 --training.dropout 0.2")
-    choices = Choices(overrides={"recipe.masking": 0.4})
+    choices = TrainOptions(overrides={"recipe.masking": 0.4})
     recipe = Recipe.of(PLENTY, choices)
     assert (recipe.masking, recipe.rounds) == (0.4, 2) and "masking 0.4" in str(recipe)
     assert choices.settings() == {"training.dropout": 0.2}
@@ -116,7 +116,7 @@ def test_any_part_can_be_overridden(monkeypatch):
 )
 def test_an_override_that_cannot_work_is_refused(change, message):
     with pytest.raises(pnr.InputError, match=message):
-        Recipe.of(PLENTY, Choices()).overridden(change)
+        Recipe.of(PLENTY, TrainOptions()).overridden(change)
 
 
 def test_abbreviations_are_followed_where_texts_define_them_and_the_gold_agrees(english):

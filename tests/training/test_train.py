@@ -14,7 +14,7 @@ from thinc.api import Config
 import spacy_pnrnet as pnr
 from spacy_pnrnet.training import output as model_folder
 from spacy_pnrnet.training.configs import SHIPPED
-from spacy_pnrnet.training.options import Choices
+from spacy_pnrnet.training.options import TrainOptions
 
 from ..helpers import (
     GOLD,
@@ -101,7 +101,7 @@ def test_a_change_to_any_of_our_own_modules_is_a_change_of_code(tmp_path, monkey
     digests = set()
     for name in ("coverage.py", "mentions.py", "nesting.py"):
         (copy / "annotations" / name).write_text("")
-        digests.add(model_folder.hash_inputs(Config(), Choices(), [], []))
+        digests.add(model_folder.hash_inputs(Config(), TrainOptions(), [], []))
     assert len(digests) == 3
 
 

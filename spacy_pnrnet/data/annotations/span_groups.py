@@ -251,3 +251,18 @@ def _lists(fragments: Iterable[Range]) -> list[list[int]]:
 
 def _ranges(pairs: Iterable[Sequence[int]]) -> tuple[Range, ...]:
     return tuple([(start, end) for start, end in pairs])
+
+
+def predicted_mentions(doc: Doc, spans_key: str) -> list[Mention]:
+    """From a pipeline that writes either to this key or to `doc.ents`."""
+    return mentions(doc, spans_key) if spans_key in doc.spans else ents_as_mentions(doc)
+
+
+def replace_mentions(doc: Doc, found: Iterable[Mention], spans_key: str) -> Any:
+    """Rewrite and return a span group, and keep the attrs that other components have put on it."""
+    attrs = doc.spans[spans_key].attrs
+    dropped = dropped_mentions(doc, spans_key) if is_gold(doc, spans_key) else None
+    set_mentions(doc, found, spans_key, dropped=dropped, coverage=get_coverage(doc, spans_key))
+    group = doc.spans[spans_key]
+    group.attrs.update({k: v for k, v in attrs.items() if k not in {*group.attrs, "links"}})
+    return group

@@ -1,11 +1,16 @@
 """The choices that a user makes about a conversion. docs/formats.md describes each."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from enum import StrEnum
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from ...errors import InputError
+from pydantic import BeforeValidator
+from pydantic.dataclasses import dataclass
+
+from ...util.options import STRICT, option, validate
+
+FILES, GOLD_SPANS, TOKENS, CONVERSION = "Files", "Annotations", "Tokens", "Imperfect gold"
 
 
 class Misaligned(StrEnum):
@@ -46,29 +51,45 @@ class Sources(StrEnum):
     ALL = "all"
 
 
-@dataclass(frozen=True, kw_only=True)
+def _split_names(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        value = [f"{old}={new}" for old, new in value.items()]
+    names = value.split(",") if isinstance(value, str) else value
+    return names and tuple(str(name).strip() for name in names)
+
+
+Names = Annotated[Sequence[str] | None, BeforeValidator(_split_names)]
+NameOrNumber = Annotated[str | None, BeforeValidator(lambda v: v if v is None else str(v))]
+
+
+@dataclass(frozen=True, kw_only=True, config=STRICT)
 class Options:
-    format: str | None = None
-    lang: str = "en"
-    tokenizer: TokenizerKind | None = None  # by default, whichever expresses the most gold
-    encoding: str = "utf-8"
-    offsets: Unit | None = None
-    annotators: str | None = None  # "union", "majority" or one name
-    layer: str | None = None
-    text_field: str | None = None
-    token_column: str | None = None
-    tag_names: Sequence[str] | None = None
-    labels: Sequence[str] | None = None  # each NAME or OLD=NEW
-    attributes: Sequence[str] | None = None  # those that are kept
-    id_field: str | None = None  # the key, attribute or note that holds a span's identifier
-    part: str | None = None
-    empty: Empty | None = None
-    predictions: Empty | None = None
-    coverage: Sources | None = None
-    misaligned: Misaligned | None = None
-    partial: bool = False
-    skip_bad: bool = False
-    spans_key: str = "sc"
+    format: str | None = option("Detected if not given.", FILES)
+    encoding: str = option("The encoding of the text files.", FILES, "utf-8")
+    text_field: str | None = option("The key or column that holds the text.", FILES)
+    skip_bad: bool = option("Name bad records, and go on without them.", FILES, False)
+
+    offsets: Unit | None = option("What offsets count, if the file cannot say.", GOLD_SPANS)
+    annotators: NameOrNumber = option("union, majority, or one person's name.", GOLD_SPANS)
+    layer: NameOrNumber = option("Which spans or columns, if a file has several.", GOLD_SPANS)
+    token_column: NameOrNumber = option("The tokens' column, by number or name.", GOLD_SPANS)
+    tag_names: Names = option("The names of integer tags, in order: O,B-PER,I-PER.", GOLD_SPANS)
+    labels: Names = option("Keep only these: A,B. OLD=NEW renames or merges.", GOLD_SPANS)
+    attributes: Names = option("Keep only these attributes: A,B, or none.", GOLD_SPANS)
+    id_field: str | None = option(
+        "The key, attribute or note with a span's identifier.", GOLD_SPANS
+    )
+    coverage: Sources | None = option("Which labels each source was annotated for.", GOLD_SPANS)
+    predictions: Empty | None = option("How to take spans that have a model's scores.", GOLD_SPANS)
+    empty: Empty | None = option("How to take a text with no spans.", GOLD_SPANS)
+    part: str | None = option("GENIA's train, dev or test part.", GOLD_SPANS)
+
+    lang: str = option("The language, whose tokenizer is used.", TOKENS, "en")
+    tokenizer: TokenizerKind | None = option("By default the one that fits the most gold.", TOKENS)
+
+    misaligned: Misaligned | None = option("For a span whose edge is inside a token.", CONVERSION)
+    partial: bool = option("The gold marks only some of the mentions.", CONVERSION, False)
+    spans_key: str = option("Where in `doc.spans` the gold is.", None, "sc")
 
     @classmethod
     def of(cls, **given: Any) -> Self:
@@ -76,29 +97,7 @@ class Options:
         names = [field.name for field in fields(cls)]
         if unknown := given.keys() - names:
             raise TypeError(f"Unknown option {min(unknown)!r}. The options: {', '.join(names)}.")
-        return cls(**{name: _parse(name, v) for name, v in given.items() if v is not None})
-
-
-_CHOICES: dict[str, type[StrEnum]] = {
-    "tokenizer": TokenizerKind,
-    "offsets": Unit,
-    "empty": Empty,
-    "predictions": Empty,
-    "coverage": Sources,
-    "misaligned": Misaligned,
-}
-
-
-def _parse(name: str, value: Any) -> Any:
-    if name in _CHOICES:
-        if value not in list(_CHOICES[name]):
-            raise InputError(f"{name} cannot be {value!r}. Choose {', '.join(_CHOICES[name])}.")
-        return _CHOICES[name](value)
-    if name in ("labels", "attributes", "tag_names"):
-        if isinstance(value, Mapping):
-            value = [f"{old}={new}" for old, new in value.items()]
-        return tuple(map(str.strip, value.split(",") if isinstance(value, str) else value))
-    return str(value) if name in ("layer", "token_column", "annotators") else value
+        return validate(cls, {name: value for name, value in given.items() if value is not None})
 
 
 class Format(StrEnum):

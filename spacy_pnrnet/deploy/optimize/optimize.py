@@ -9,7 +9,7 @@ from spacy.util import get_package_path, is_package
 from ...errors import InputError
 from ...pipeline.loading import load_pipeline
 from ...pipeline.saving import strip_vocab
-from ...util.files import locked, replacing, require_apart
+from ...util.files import locked, replacing, require_outside
 from .comparison import Comparison, compare, read_sample
 from .copies import export_networks, make_copy
 
@@ -29,7 +29,7 @@ def optimize(
     min_proposal_score: float = 0,
 ) -> Comparison:
     """Print how the copy compares with the original, and write it only if it is within limits."""
-    _require_outside(output, [get_package_path(model) if is_package(model) else Path(model), data])
+    require_outside(output, [get_package_path(model) if is_package(model) else Path(model), data])
     # Stand-in text holds too few of a pipeline's mentions to show that some are lost.
     if min_proposal_score and data is None:
         raise InputError(
@@ -54,16 +54,6 @@ def optimize(
                 raise InputError(f"{output} was not written: {'; '.join(faults)}.")
             _require_new(output)  # The lock holds off only our own commands.
     return comparison
-
-
-def _require_outside(output: Path, inputs: list[Path | None]) -> None:
-    require_apart([output], inputs)
-    # That lets a new entry join an input's folder.
-    for path in filter(None, inputs):
-        if output.resolve().is_relative_to(path.resolve()):
-            raise InputError(
-                f"{output}: the output would be inside the input {path}. Name another."
-            )
 
 
 def _require_new(output: Path) -> None:

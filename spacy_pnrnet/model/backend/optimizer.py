@@ -6,6 +6,7 @@ from typing import Any
 
 from spacy.util import registry
 from thinc.api import Optimizer, torch2xp
+from thinc.compat import has_cupy
 from torch import nn
 from torch.amp import GradScaler
 from torch.optim import AdamW
@@ -65,7 +66,9 @@ def _step_one_by_one(optimizer: Optimizer, shim_id: int, groups: Sequence[Group]
     for parameters, scale in groups:
         for name, parameter in parameters.items():
             if parameter.grad is not None:
-                arrays: Any = torch2xp(parameter.data), torch2xp(parameter.grad)
+                # Without CuPy, Thinc's optimizer can work only on the CPU.
+                pair = parameter.data, parameter.grad
+                arrays: Any = [torch2xp(each if has_cupy else each.cpu()) for each in pair]
                 # A classifier that has gained labels cannot use its old moments.
                 weights, _ = optimizer(
                     (shim_id, f"{name}:{len(parameter)}"), *arrays, lr_scale=scale

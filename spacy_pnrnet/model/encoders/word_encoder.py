@@ -220,18 +220,17 @@ class WordEncoder(nn.Module, ABC):
         device: torch.device,
     ) -> Tensor:
         """states: [pairs, width] for each batch. Returns [count, width]."""
-        vectors = torch.zeros(count, self.width, device=device)
+        is_max = self.pooling == "reduce_max"
+        vectors = torch.full((count, self.width), -torch.inf if is_max else 0.0, device=device)
         for rows, batch in zip(states, batches, strict=True):
             owners = upload(batch.owners, device)
-            if self.pooling == "reduce_max":
+            if is_max:
                 # Not in place in training, since the backward pass needs each intermediate result.
                 reduce = vectors.scatter_reduce if rows.requires_grad else vectors.scatter_reduce_
-                vectors = reduce(
-                    0, owners[:, None].expand_as(rows), rows, "amax", include_self=False
-                )
+                vectors = reduce(0, owners[:, None].expand_as(rows), rows, "amax")
             else:
                 vectors.index_add_(0, owners, rows)
-        if self.pooling in ("reduce_max", "reduce_sum") or not batches:
-            return vectors
+        if is_max or self.pooling == "reduce_sum" or not batches:
+            return vectors.nan_to_num(neginf=0) if is_max else vectors
         counts = numpy.bincount(numpy.concatenate([b.owners for b in batches]), minlength=count)
         return vectors.div_(upload(counts.clip(min=1).astype(numpy.float32), device)[:, None])

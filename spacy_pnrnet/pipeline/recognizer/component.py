@@ -24,16 +24,17 @@ from ...model.outputs.attribute_schema import AttributeSchema
 from ...model.outputs.gold import GoldReport, WindowGold, align_gold
 from ...model.outputs.predictions import ScoredSpan, add_flat_view, place_spans, write_spans
 from ...model.outputs.targets import WindowTargets, compute_losses, number_gold, remember_targets
-from ...model.seen import Digests
+from ...model.seen import Digests, Fingerprints
 from ...model.thinc_model import ModelOutput, get_shim
 from ...model.windows import group_in_order
 from ...network.decode import DecodedSpans
 from ...network.types import Window
 from ...util.digests import doc_digest
+from ...util.fingerprints import doc_fingerprint
 from ..saving import strip_vocab_in_training
 from .added_terms import add_terms
 from .calibration import Calibration
-from .decisions import Decisions, read_thresholds, require_known
+from .decisions import Decisions, name_labels, read_chosen_thresholds, read_thresholds
 from .learning import learn
 from .nesting_rules import NestingRules, marked_by_people
 from .own_tokens import OwnTokensPipe
@@ -42,6 +43,7 @@ from .setup_checks import (
     check_score_weights,
     follow_corpus_tokenizer,
     naming_damage,
+    require_gold_under_key,
 )
 from .survey import GoldSurvey
 from .tagging import find_mentions
@@ -83,7 +85,7 @@ class NestedEntityRecognizer(OwnTokensPipe):
         self._schema = AttributeSchema(self.cfg)
         self._shape: NestingRules | None = None
         self._version = object()  # replaced when examples' remembered targets may be out of date
-        model.attrs["trained_on"] = Digests()
+        model.attrs.update(trained_on=Digests(), fingerprints=Fingerprints())
         get_shim(model).spans_key = spans_key
 
     @property
@@ -110,6 +112,11 @@ class NestedEntityRecognizer(OwnTokensPipe):
         return self.model.attrs["trained_on"]
 
     @property
+    def fingerprints(self) -> set[bytes]:
+        """Hashes from the same Docs, by which a near-copy is recognised."""
+        return self.model.attrs["fingerprints"]
+
+    @property
     def makes_proposals(self) -> bool:
         return get_shim(self.model).settings.queries == "proposals"
 
@@ -124,7 +131,7 @@ class NestedEntityRecognizer(OwnTokensPipe):
 
     @property
     def shape(self) -> NestingRules | None:
-        """That of its gold, which predictions keep to unless `keep_shape` is off."""
+        """The nesting rules from its gold, which predictions obey unless `keep_shape` is off."""
         return self._shape
 
     @shape.setter
@@ -222,7 +229,7 @@ class NestedEntityRecognizer(OwnTokensPipe):
         self.shape = self.calibration = None
         if not (self.labels and _is_bare_sample(get_examples())):
             self._learn_from(get_examples, old_labels=())
-        require_known(self.label_thresholds, self.labels)
+        self.label_thresholds = name_labels(self.label_thresholds, self.labels)
         if nlp is not None:
             check_score_weights(nlp, self.name, self.spans_key)
             check_dev_corpus(nlp, self.name, self.spans_key)
@@ -231,6 +238,7 @@ class NestedEntityRecognizer(OwnTokensPipe):
         word = next(token for doc in docs for token in doc if not token.is_space)
         get_shim(self.model).clear()
         self.trained_on.clear()
+        self.fingerprints.clear()
         self._version = object()
         self.model.set_dim("nO", len(self.labels), force=True)
         self.model.initialize(X=[word.doc[word.i : word.i + 16].as_doc()])
@@ -265,9 +273,13 @@ class NestedEntityRecognizer(OwnTokensPipe):
 
     def decide(self, found: DecodedSpans, layout: Layout) -> list[list[ScoredSpan]]:
         """Each Doc's spans, from what the network's queries name, as NumPy arrays."""
-        require_known(self.label_thresholds, self.labels)
-        shape = self.shape if self.keep_shape else None
-        decisions = Decisions(self.threshold, self.label_thresholds, self.calibration, shape)
+        by_label = name_labels(self.label_thresholds, self.labels)
+        # Training chose these two together. If only `threshold` has changed, it is meant for all.
+        threshold, chosen = self.cfg.get("chosen_thresholds") or (self.threshold, None)
+        if by_label == chosen and threshold != self.threshold:
+            by_label = {}
+        rules = self.shape if self.keep_shape else None
+        decisions = Decisions(self.threshold, by_label, self.calibration, rules)
         return self.read_spans(decisions.apply(found, self.labels), layout)
 
     def read_spans(self, found: DecodedSpans, layout: Layout) -> list[list[ScoredSpan]]:
@@ -294,6 +306,9 @@ class NestedEntityRecognizer(OwnTokensPipe):
         examples = list(examples)
         validate_examples(examples, "NestedEntityRecognizer.update")
         examples = [self.with_own_tokens(example) for example in examples]
+        require_gold_under_key(
+            examples, self.spans_key, self.name, has_learned=bool(self.trained_on or self.shape)
+        )
         losses = {} if losses is None else losses
         set_dropout_rate(self.model, drop)
         if get_shim(self.model).settings.learns_fragments and any(
@@ -339,6 +354,7 @@ class NestedEntityRecognizer(OwnTokensPipe):
         self._schema.report(self.name, self._schema.find_unknown(marked))
         if get_coverage(doc, key).is_by_people:
             self.trained_on.add(doc_digest(doc))
+            self.fingerprints.update(filter(None, [doc_fingerprint(doc)]))
             if (
                 self.shape
                 and (wider := self.shape.widened(marked_by_people(doc, key))) != self.shape
@@ -353,7 +369,10 @@ class NestedEntityRecognizer(OwnTokensPipe):
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
         with self._loading(str(path), exclude):
-            return super().from_disk(path, exclude=exclude)
+            super().from_disk(path, exclude=exclude)
+        if self.label_thresholds and "chosen_thresholds" not in self.cfg:
+            self.cfg["chosen_thresholds"] = read_chosen_thresholds(Path(path), self.labels)
+        return self
 
     def from_bytes(self, bytes_data: bytes, *, exclude: Iterable[str] = ()) -> Self:
         with self._loading(self.name, exclude):
@@ -376,7 +395,7 @@ class NestedEntityRecognizer(OwnTokensPipe):
                 NestingRules.from_json(saved) if (saved := self.cfg.get("shape")) else None
             )
             if shim.is_built:
-                require_known(self.label_thresholds, self.labels)
+                self.label_thresholds = name_labels(self.label_thresholds, self.labels)
 
     def _require_labels(self, gold: Iterable[WindowGold]) -> None:
         used = {mention.label for window in gold for mention in window.mentions}

@@ -1,16 +1,18 @@
 """Which of the network's mentions are kept, and with what score."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy
+from spacy.util import load_config
 
 from ...errors import InputError
 from ...model.outputs.predictions import in_reading_order
 from ...network.decode import DecodedSpans
 from .calibration import Calibration
-from .nesting_rules import WHOLE_SCORE, NestingRules
+from .nesting_rules import NestingRules
 
 
 @dataclass(frozen=True)
@@ -18,26 +20,22 @@ class Decisions:
     threshold: float
     label_thresholds: Mapping[str, float]
     calibration: Calibration | None
-    shape: NestingRules | None
-
-    @property
-    def lowest_raw_score(self) -> float:
-        lowest = min([self.threshold, *self.label_thresholds.values()])
-        raw = self.calibration.lowest_raw(lowest) if self.calibration else lowest
-        return min(raw, WHOLE_SCORE) if self.shape else raw
+    rules: NestingRules | None
 
     def apply(self, found: DecodedSpans, labels: Sequence[str]) -> DecodedSpans:
-        """From what each query names to the mentions that are kept, in reading order.
+        """From what each query predicts to the mentions that are kept, in reading order.
 
-        Thresholds come last, so that one pass at a low threshold shows what any others would keep.
+        The thresholds come first, so that only a mention that is kept can remove another.
         """
-        found = found.select(numpy.flatnonzero(found.scores >= self.lowest_raw_score))
-        found = in_reading_order(found, labels)
-        kept = self.shape.keep(found, labels) if self.shape else True
-        if self.calibration:
-            found = found._replace(scores=self.calibration.apply(found.scores))
+        lowest = min([self.threshold, *self.label_thresholds.values()])
+        raw = self.calibration.lowest_raw(lowest) if self.calibration else lowest
+        found = in_reading_order(found.select(numpy.flatnonzero(found.scores >= raw)), labels)
+        scores = self.calibration.apply(found.scores) if self.calibration else found.scores
         least = [self.label_thresholds.get(label, self.threshold) for label in ("", *labels)]
-        return found.select(kept & (found.scores >= numpy.array(least)[found.classes]))
+        kept = numpy.flatnonzero(scores >= numpy.array(least)[found.classes])
+        if self.rules:
+            kept = kept[self.rules.keep(found.select(kept), labels)]
+        return found._replace(scores=scores).select(kept)
 
 
 def read_thresholds(
@@ -56,15 +54,32 @@ def read_thresholds(
     return {label: float(value) for label, value in pairs}
 
 
-def as_setting(by_label: Mapping[str, float]) -> dict[str, float] | list[list[Any]]:
-    """`label_thresholds` in a form that a saved config gives back, whatever the labels are."""
-    is_plain = all(label.isidentifier() for label in by_label)
-    return dict(by_label) if is_plain else [list(pair) for pair in by_label.items()]
+def as_setting(
+    by_label: Mapping[str, float], labels: Sequence[str]
+) -> dict[str, float] | list[list[Any]]:
+    """`label_thresholds` in a form that survives a saved config, whatever the labels are."""
+    if all(label.isidentifier() for label in by_label):
+        return dict(by_label)
+    # A config reads "$" as the start of a variable, so such a label is given by its index.
+    return [[labels.index(name) if "$" in name else name, t] for name, t in by_label.items()]
 
 
-def require_known(by_label: Mapping[str, float], labels: Collection[str]) -> None:
-    if unknown := by_label.keys() - labels:
+def name_labels(by_label: Mapping[Any, float], labels: Sequence[str]) -> dict[str, float]:
+    """Replace indices by their labels, and refuse a label that the component lacks."""
+    names = dict(enumerate(labels))
+    named = {names.get(label, label): value for label, value in by_label.items()}
+    for unknown in named.keys() - labels:
         raise InputError(
-            f"The setting `label_thresholds` names {min(unknown)!r}, which is not among the "
+            f"The setting `label_thresholds` names {unknown!r}, which is not among the "
             f"labels: {', '.join(labels)}."
         )
+    return named
+
+
+def read_chosen_thresholds(folder: Path, labels: Sequence[str]) -> list[Any] | None:
+    """From the config of a pipeline that was saved with format 3, if every label has its own."""
+    if not (path := folder.parent / "config.cfg").is_file():
+        return None
+    saved = load_config(path, interpolate=True)["components"].get(folder.name, {})
+    by_label = dict(saved.get("label_thresholds", ()))
+    return [saved["threshold"], by_label] if by_label.keys() == set(labels) else None

@@ -1,4 +1,4 @@
-"""The shape of the gold: which labels nest in which, and whether any mentions cross."""
+"""Nesting rules, learned from gold: which labels nest in which, and whether mentions cross."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -16,7 +16,7 @@ from ...data.annotations.span_groups import get_coverage, mentions
 from ...network.decode import DecodedSpans
 
 Pair = tuple[str, str]
-# Of each of two labels, in Docs that are complete for both, before absence counts as a rule.
+# Two labels get a rule only if complete gold has this many mentions of each.
 _ENOUGH_MENTIONS = 30
 _PAIRS_NAMED = 6
 _NESTS, _SHARES, _CROSSES = range(3)
@@ -26,7 +26,7 @@ WHOLE_SCORE = 0.5
 
 @dataclass(frozen=True)
 class NestingRules:
-    """It holds labels only. A mention with a gap neither shapes it nor is held to it."""
+    """The rules name labels only, and ignore discontinuous mentions."""
 
     known: frozenset[Pair] = frozenset()  # sorted pairs with enough gold; the others are free
     nests: frozenset[Pair] = frozenset()  # an outer label and an inner one
@@ -34,10 +34,10 @@ class NestingRules:
     crosses: bool = False
 
     def keep(self, found: DecodedSpans, labels: Sequence[str]) -> NDArray[numpy.bool_]:
-        """Whether each fits with all the likelier ones that are kept. They are in reading order.
+        """Which mentions to keep. They are in reading order.
 
-        But one that reaches `WHOLE_SCORE` beats its own parts, where they have its label.
-        Up to that score, filtering the result by a threshold gives what filtering first would.
+        Of two that break a rule, the likelier stays. The exception is a mention that scores at
+        least `WHOLE_SCORE`: it wins over any part of itself that has the same label.
         """
         classes, left, right, gaps, scores, _ = found
         whole = numpy.flatnonzero(gaps == 0)
@@ -61,7 +61,7 @@ class NestingRules:
         return kept
 
     def widened(self, gold: Iterable[Mention]) -> Self:
-        """With what one text's mentions show."""
+        """The rules, relaxed to allow these gold mentions."""
         nests, shares, crosses = set(), set(), self.crosses
         whole = sorted((mention for mention in gold if not mention.gaps), key=reading_order)
         starts, ends = numpy.array([m.fragments[0] for m in whole], dtype=int).reshape(-1, 2).T
@@ -78,7 +78,7 @@ class NestingRules:
 
     def __str__(self) -> str:
         if not self.known:
-            return "free, with too little complete gold to tell"
+            return "no rules, since there is too little complete gold"
         nests = [f"{inner} in {outer}" for outer, inner in sorted(self.nests)]
         shares = [f"{a} with {b}" for a, b in sorted(self.shares) if a != b]
         labels = sorted({label for pair in self.known for label in pair})
@@ -87,7 +87,7 @@ class NestingRules:
                 f"nests only {_some(nests)}" if nests else "no nesting",
                 f"shares an extent only {_some(shares)}" if shares else "no shared extents",
                 "mentions may cross" if self.crosses else "no crossing",
-                f"held for {_some(labels)}",
+                f"applied to {_some(labels)}",
             ]
         )
 
@@ -106,7 +106,7 @@ class NestingRules:
 
 
 class NestingEvidence:
-    """All that people marked shows what occurs. Only their complete gold shows what does not."""
+    """Any gold can show that labels nest. Only complete gold can show that they do not."""
 
     def __init__(self, start: NestingRules):
         self._seen = start
@@ -150,15 +150,15 @@ def _overlaps(starts: NDArray, ends: NDArray) -> tuple[NDArray, NDArray]:
 
 
 @lru_cache(16)
-def _forbidden(shape: NestingRules, labels: tuple[str, ...]) -> NDArray[numpy.bool_]:
+def _forbidden(rules: NestingRules, labels: tuple[str, ...]) -> NDArray[numpy.bool_]:
     """By how two mentions overlap, the earlier one's class, and the later one's."""
     table = numpy.zeros((3, len(labels) + 1, len(labels) + 1), dtype=bool)
     for (a, outer), (b, inner) in product(enumerate(labels, start=1), repeat=2):
-        if (pair := _sorted(outer, inner)) in shape.known:
+        if (pair := _sorted(outer, inner)) in rules.known:
             table[:, a, b] = (
-                (outer, inner) not in shape.nests,
-                pair not in shape.shares,
-                not shape.crosses,
+                (outer, inner) not in rules.nests,
+                pair not in rules.shares,
+                not rules.crosses,
             )
     return table
 

@@ -1,11 +1,12 @@
-"""Faults of configuration that would otherwise train or tag quietly, and wrongly."""
+"""Checks for mistakes in a config that would otherwise give wrong results with no message."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from spacy.language import Language
 from spacy.tokenizer import Tokenizer
+from spacy.training import Example
 from spacy.util import logger, resolve_dot_names
 
 from ...data.annotations.span_groups import describe_annotations
@@ -49,6 +50,20 @@ def check_dev_corpus(nlp: Language, name: str, spans_key: str) -> None:
         )
 
 
+def require_gold_under_key(
+    examples: Sequence[Example], spans_key: str, name: str, *, has_learned: bool
+) -> None:
+    """Once it has seen gold, a batch may hold only another component's annotations."""
+    docs = [example.reference for example in examples]
+    if has_learned or any(spans_key in doc.spans for doc in docs):
+        return
+    if any(doc.ents or any(doc.spans.values()) for doc in docs):
+        raise InputError(
+            f"{name} found no gold to learn from in doc.spans[{spans_key!r}]. "
+            f"{describe_annotations(docs)} Put the gold there, or change `spans_key`."
+        )
+
+
 @contextmanager
 def naming_damage(place: str) -> Iterator[None]:
     try:
@@ -57,6 +72,6 @@ def naming_damage(place: str) -> Iterator[None]:
         raise InputError(f"{place}: {error}") from None
     except ValueError as error:
         raise InputError(
-            f"{place}: the saved component is cut short or damaged, or its config has been changed "
-            f"to another model ({error}). Copy or install it again."
+            f"{place}: the saved component cannot be loaded ({error}). If a file is cut short or "
+            "damaged, copy or install it again. If its config was changed, undo that."
         ) from error

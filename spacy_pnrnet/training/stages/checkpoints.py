@@ -1,4 +1,4 @@
-"""An unfinished run's folder: its best weights so far, and all that it needs to carry on."""
+"""An unfinished run's folder: its best weights so far, and all that it needs to resume."""
 
 import json
 import shutil
@@ -40,8 +40,9 @@ class Checkpoints:
             _write_models(nlp, partial)
 
     def load_weights(self, nlp: Language, name: str) -> None:
+        """With the labels and heads of that time, since a later round may have added some."""
         for number, pipe in enumerate(trained_pipes(nlp)):
-            pipe.model.from_disk(self.folder / name / f"model-{number}")
+            pipe.from_disk(self.folder / name / f"model-{number}", exclude=["vocab"])
 
     def save_last(self, nlp: Language, optimizer: Optimizer, progress: dict[str, Any]) -> None:
         with replacing(self.last) as partial:
@@ -65,7 +66,7 @@ class Checkpoints:
 
 
 def _random_states() -> dict[str, Any]:
-    """Of the generators that dropout draws from. CuPy's cannot be saved."""
+    """The states of the generators that dropout uses. CuPy's cannot be saved."""
     name, keys, *rest = numpy.random.get_state()
     cuda = torch.cuda.get_rng_state_all() if torch.cuda.is_initialized() else []
     return {
@@ -85,7 +86,7 @@ def _set_random_states(states: dict[str, Any]) -> None:
 def _write_models(nlp: Language, folder: Path) -> None:
     folder.mkdir()
     for number, pipe in enumerate(trained_pipes(nlp)):
-        pipe.model.to_disk(folder / f"model-{number}")
+        pipe.to_disk(folder / f"model-{number}", exclude=["vocab"])
 
 
 def _owner_ids(nlp: Language) -> list[int]:

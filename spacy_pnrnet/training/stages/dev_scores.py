@@ -1,4 +1,4 @@
-"""Scoring a pipeline in training: on dev at its best threshold, or without one on what it read."""
+"""Scoring during training: on dev at the best threshold, or else on a sample of the gold."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,39 +8,40 @@ from spacy.tokens import Doc
 
 from ...data.annotations.attributes import keep_attributes
 from ...data.annotations.mentions import Mention
-from ...data.annotations.span_groups import ents_as_mentions, get_coverage, gold_mentions, mentions
+from ...data.annotations.span_groups import get_coverage, gold_mentions, predicted_mentions
 from ...data.tokenizer import untagged_copy
 from ...evaluation.threshold import THRESHOLDS, lowered_threshold, sweep_thresholds
 from ...pipeline.loading import find_span_pipe
 from ...util.progress import track
 
 _SAMPLE_CHARACTERS, _SAMPLE_MENTIONS = 18_000, 100
-# Noise and plain text cost some of what was memorised, and a run that has gone astray far more.
+# Augmentation and self-training lose some recall of the training gold. A failed run loses far more.
 _RECALL_THAT_MAY_GO = 0.15
 Pair = tuple[list[Mention], list[Mention]]
 
 
 class DevScore(NamedTuple):
-    """Over mentions and attributes: F1 on dev, and without one recall of the training mentions."""
+    """F1 on dev, or without dev the recall of the training gold. Attributes count too."""
 
-    value: float  # which chooses. In fine-tuning, agreement with the base counts too
-    learned: float  # which must rise: the same, on the labels that people annotated
+    value: float  # chooses the checkpoint. In fine-tuning, agreement with the base counts too
+    learned: float  # the same, on only the labels that people annotated
     threshold: float
     figures: dict[str, float]  # P, R and F1 on dev's mentions, if there is a dev set
 
     def __str__(self) -> str:
         if not self.figures:
             return f"{self.value:.0%} of the training mentions found"
-        joint = f", and {100 * self.learned:.2f} with attributes"
-        return f"dev F1 {100 * self.figures['f']:.2f}" + joint * (self.learned != self.figures["f"])
+        f1 = self.figures["f"]
+        joint = f", and {100 * self.learned:.2f} with attributes" if self.learned != f1 else ""
+        return f"dev F1 {100 * f1:.2f}{joint}"
 
-    def has_risen_from(self, start: "Score", *, may_tie: bool) -> bool:
+    def has_risen_from(self, start: "DevScore", *, may_tie: bool) -> bool:
         """It may tie where dev cannot show a new label."""
         if not self.figures:
             return self.learned > max(start.learned - _RECALL_THAT_MAY_GO, 0)
         return self.learned > start.learned or (may_tie and self.learned == start.learned > 0)
 
-    def is_no_worse_than(self, other: "Score") -> bool:
+    def is_no_worse_than(self, other: "DevScore") -> bool:
         allowance = 0 if self.figures else _RECALL_THAT_MAY_GO
         return self.value > 0 and self.value >= other.value - allowance
 
@@ -52,13 +53,13 @@ class DevSet:
         self.docs = dev or _sample(train)
 
     def compare(self, nlp: Language, lowest: float) -> list[Pair]:
-        """Each Doc's gold, and what is found in it of the labels that are marked there."""
+        """Each Doc's gold, and its predictions for the labels that were annotated in it."""
         _, pipe, key = find_span_pipe(nlp)
         pairs = []
         with lowered_threshold(pipe, lowest):
             tagged = nlp.pipe(untagged_copy(nlp, doc) for doc in track(self.docs, "Scoring"))
             for gold, doc in zip(self.docs, tagged, strict=True):
-                found = mentions(doc, key) if key in doc.spans else ents_as_mentions(doc)
+                found = predicted_mentions(doc, key)
                 is_marked = get_coverage(gold, key).is_marked
                 pairs.append((gold_mentions(gold, key), [m for m in found if is_marked(m.label)]))
         return pairs
@@ -81,7 +82,7 @@ class DevSet:
             annotated.append((coverage.annotated(gold), coverage.annotated(found)))
         tried = [self.threshold] if self.threshold else THRESHOLDS
         scores, own = (sweep_thresholds(p, tried, attributes=True) for p in (marked, annotated))
-        # Of equals, the middle one: a small dev set often ties over a wide range.
+        # A small dev set often ties over a wide range of thresholds, so take the middle one.
         equals = [t for t in tried if scores[t].fscore == max(s.fscore for s in scores.values())]
         best = equals[len(equals) // 2]
         if not self.is_held_out:

@@ -1,7 +1,8 @@
-"""The last stage: what is added round the network, and the settings that dev chooses."""
+"""The last stage: extra components, and the settings that dev chooses."""
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 from spacy.language import Language
 
@@ -15,76 +16,92 @@ from ...pipeline.recognizer.decisions import as_setting
 from ..recipe import Recipe
 from .dev_scores import DevScore, DevSet
 
-_PROPOSAL_SCORE, _MOST_LOSS = "min_proposal_score", 0.001
+_PROPOSAL_SCORE, _RECALL, _MOST_LOSS = "min_proposal_score", "recall_on_dev", 0.001
 
 
-def finish(nlp: Language, dev: DevSet, score: DevScore, recipe: Recipe) -> dict[str, DevScore]:
-    """Returns the score after each change that it has kept."""
-    (name, pipe, key), stages = find_span_pipe(nlp), {}
-    # An abbreviation that it adds would have no attributes.
-    if find_pnrnet(nlp) and recipe.abbreviations and not pipe.attributes:
-        nlp.add_pipe(ABBREVIATIONS, after=name, config={"spans_key": key})
-        if dev.is_held_out and (followed := dev.evaluate(nlp)).value > score.value:
-            score = stages["following abbreviations"] = followed
-        elif dev.is_held_out:
-            nlp.remove_pipe(ABBREVIATIONS)
+def finish(nlp: Language, dev: DevSet, score: DevScore, recipe: Recipe) -> dict[str, Any]:
+    """Returns what was chosen, for the record of the run."""
+    (name, pipe, _), record = find_span_pipe(nlp), dict[str, Any]()
     if find_pnrnet(nlp):
-        score = choose_proposal_score(nlp, dev, score, recipe.min_proposal_scores)
+        if recipe.abbreviations:
+            score = try_abbreviations(nlp, dev, score)
+        score, record[_PROPOSAL_SCORE] = choose_proposal_score(
+            nlp, dev, score, recipe.min_proposal_scores
+        )
+    threshold = score.threshold
     if find_pnrnet(nlp) and recipe.calibrate:
         pipe.calibration = fit_calibration(dev.compare(nlp, THRESHOLDS[0]))
-        # The same mentions are kept.
-        mapped = pipe.calibration(score.threshold) if pipe.calibration else score.threshold
-        score = score._replace(threshold=math.floor(1000 * mapped) / 1000)
-    if recipe.min_recall:
-        meet_recall(nlp, dev, recipe.min_recall, score.threshold)
+        if pipe.calibration:  # Mapped, so that the same mentions are kept.
+            threshold = math.floor(1000 * pipe.calibration(threshold)) / 1000
     if "threshold" in (config := nlp.get_pipe_config(name)):
-        config["threshold"] = threshold_holder(pipe)["threshold"] = score.threshold
-    nlp.meta["performance"] = {f"spans_{key}_{m}": value for m, value in score.figures.items()}
-    return stages
+        config["threshold"] = threshold_holder(pipe)["threshold"] = threshold
+    if recipe.min_recall:
+        record[_RECALL] = meet_recall(nlp, dev, recipe.min_recall)
+    return record
+
+
+def try_abbreviations(nlp: Language, dev: DevSet, score: DevScore) -> DevScore:
+    """Add the component, unless dev shows no gain. One that the config has is left alone."""
+    name, pipe, key = find_span_pipe(nlp)
+    # An abbreviation that it adds would have no attributes.
+    if pipe.attributes or ABBREVIATIONS in nlp.pipe_factories.values():
+        return score
+    nlp.add_pipe(ABBREVIATIONS, after=name, config={"spans_key": key})
+    if dev.is_held_out and (followed := dev.evaluate(nlp)).value > score.value:
+        return followed
+    if dev.is_held_out:
+        nlp.remove_pipe(ABBREVIATIONS)
+    return score
 
 
 def choose_proposal_score(
     nlp: Language, dev: DevSet, score: DevScore, candidates: Sequence[float]
-) -> DevScore:
-    """The highest that costs at most 0.1 F1: most queries are hopeless, and cost time.
+) -> tuple[DevScore, float | None]:
+    """The highest that costs at most 0.1 F1: refining unlikely spans only costs time.
 
     What the user has set stays, and the paper's form keeps the paper's K.
     """
     settings = get_shim(find_span_pipe(nlp).pipe.model).settings
     refines = settings.queries == "proposals" and settings.decoder_depth
     if settings.form != "anchored" or not refines or settings.min_proposal_score:
-        return score
+        return score, None
     for candidate in candidates:
         set_proposal_score(nlp, candidate)
         if (faster := dev.evaluate(nlp)).value >= score.value - _MOST_LOSS:
-            nlp.meta["training"][_PROPOSAL_SCORE] = candidate
-            return faster
+            return faster, candidate
     set_proposal_score(nlp, 0.0)
-    return score
+    return score, None
 
 
-def meet_recall(nlp: Language, dev: DevSet, wanted: float, usual: float) -> None:
+def meet_recall(nlp: Language, dev: DevSet, wanted: float) -> dict[str, float]:
+    """Set a threshold for each label, and return the recall that they reach on dev."""
     name, pipe, _ = find_span_pipe(nlp)
-    # Keeping to the gold's shape may drop a longer span for a likelier, shorter one.
+    # The nesting rules may drop a longer span for a likelier, shorter one.
     nlp.get_pipe_config(name)["keep_shape"] = pipe.keep_shape = False
-    cover = choose_thresholds(dev.compare(nlp, LOWEST_THRESHOLD), pipe.labels, wanted, usual)
-    pipe.label_thresholds, nlp.meta["training"]["recall_on_dev"] = cover
-    nlp.get_pipe_config(name)["label_thresholds"] = as_setting(cover.thresholds)
+    found = dev.compare(nlp, LOWEST_THRESHOLD)
+    pipe.label_thresholds, recall = choose_thresholds(found, pipe.labels, wanted, pipe.threshold)
+    nlp.get_pipe_config(name)["label_thresholds"] = as_setting(pipe.label_thresholds, pipe.labels)
+    pipe.cfg["chosen_thresholds"] = [pipe.threshold, pipe.label_thresholds.copy()]
+    return recall
 
 
 def undo_finish(base: Language, recipe: Recipe) -> None:
-    """What was chosen for a base says nothing of other labels and text."""
-    training, (_, pipe, _) = base.config["training"], find_span_pipe(base)
-    # A new list takes the place of the one that an older pipeline keeps in a component.
-    replaced = [ABBREVIATIONS] + ["pnrnet_terms"] * ("terms" in recipe.lexicon)
-    for name in base.component_names:
-        if base.get_pipe_meta(name).factory in replaced:
-            base.remove_pipe(name)
-            training["frozen_components"] = [n for n in training["frozen_components"] if n != name]
+    """What was chosen for a base does not hold for new weights, labels and text."""
+    training, (name, pipe, _) = base.config["training"], find_span_pipe(base)
+    for other in base.component_names:
+        if base.get_pipe_meta(other).factory == ABBREVIATIONS:
+            base.remove_pipe(other)
+            for role in ("frozen_components", "annotating_components"):
+                training[role] = [each for each in training[role] if each != other]
+    record, config = base.meta.get("training", {}), base.get_pipe_config(name)
+    if _RECALL in record:
+        config["keep_shape"] = pipe.keep_shape = True
+    if recipe.threshold is None or _RECALL in record:
+        config["label_thresholds"], pipe.label_thresholds = {}, {}
+        pipe.cfg.pop("chosen_thresholds", None)
     if recipe.threshold is None:
         pipe.calibration = None
-    chosen = base.meta.get("training", {}).get(_PROPOSAL_SCORE)
-    if chosen == get_shim(pipe.model).settings.min_proposal_score:
+    if record.get(_PROPOSAL_SCORE) == get_shim(pipe.model).settings.min_proposal_score:
         set_proposal_score(base, 0.0)
 
 

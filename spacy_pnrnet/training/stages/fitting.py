@@ -1,4 +1,4 @@
-"""The steps of training. A resumed run takes the same ones as a run that never stopped."""
+"""The training loop. A resumed run takes the same steps as a run that never stopped."""
 
 import math
 import sys
@@ -52,7 +52,7 @@ def fit_schedule(training: dict[str, Any], steps: int, warmup: float) -> None:
 
 
 class Trainer:
-    """A fresh optimizer of the config's, for this many steps at this share of its rate."""
+    """A new optimizer from the config, for `steps` steps at `rate` times its learning rate."""
 
     def __init__(
         self, nlp: Language, steps: int, warmup: float, augmentation: Augmentation, rate: float = 1
@@ -61,12 +61,8 @@ class Trainer:
         training["batcher"].pop("get_length", None)
         fit_schedule(training, steps, warmup)
         self.settings = registry.resolve(training, schema=ConfigSchemaTraining)
-        self.nlp, self.augmentation, self.rate, self.key = (
-            nlp,
-            augmentation,
-            rate,
-            find_span_pipe(nlp).key,
-        )
+        self.nlp, self.key = nlp, find_span_pipe(nlp).key
+        self.augmentation, self.rate = augmentation, rate
         self.optimizer, dropout = self.settings["optimizer"], self.settings["dropout"]
         self.dropouts = repeat(dropout) if isinstance(dropout, int | float) else dropout
         self.losses: dict[str, float] = {}
@@ -99,12 +95,10 @@ def fit(
     recipe: Recipe,
     augmentation: Augmentation,
     checkpoints: Checkpoints,
-) -> DevScore:
-    """Leave `nlp` at its best checkpoint, or without dev its last."""
-    seed, batcher = (
-        nlp.config.interpolate()["training"]["seed"] or 0,
-        make_batcher(nlp, recipe.batch_size),
-    )
+) -> tuple[DevScore, dict[str, int]]:
+    """Leave `nlp` at its best checkpoint, or without dev its last. Returns its score and step."""
+    seed = nlp.config.interpolate()["training"]["seed"] or 0
+    batcher = make_batcher(nlp, recipe.batch_size)
 
     def draw_batches() -> Iterator[tuple[int, Batch]]:
         order, shuffled = Random(seed), list(examples)
@@ -121,7 +115,7 @@ def fit(
     fix_random_seed(seed)
     progress = checkpoints.restore(nlp, trainer.optimizer) or {"step": 0, "best": None}
     done = progress["step"]
-    msg.info(f"Training for {total:,} steps" + f", carrying on from {done:,}" * bool(done))
+    msg.info(f"Training for {total:,} steps" + (f", resuming at {done:,}" if done else ""))
     for _ in islice(trainer.dropouts, done):
         trainer.optimizer.step_schedules()
 
@@ -137,7 +131,7 @@ def fit(
             continue
         with nlp.use_params(trainer.optimizer.averages):
             score = dev.evaluate(nlp) if dev.is_held_out or step == total else None
-            # Of equals, the later: a small dev set is satisfied before all has been learned.
+            # A tie goes to the later one, since a small dev set stops improving too early.
             if score and score.value >= (progress["best"] or [0])[0]:
                 progress.update(best=score, best_step=step)
                 checkpoints.save_weights(nlp, "best")
@@ -152,12 +146,11 @@ def fit(
         trainer.losses = {}
     finish_log()
     checkpoints.load_weights(nlp, "best")
-    nlp.meta["training"].update(steps=progress["best_step"], resumed_at_step=done)
-    return DevScore(*progress["best"])
+    return DevScore(*progress["best"]), {"steps": progress["best_step"], "resumed_at_step": done}
 
 
 def _open_logger(nlp: Language, settings: dict[str, Any]) -> tuple:
-    """The config's, such as one for an experiment tracker. Our own lines replace the console's."""
+    """The config's logger, such as an experiment tracker's. We print our own console lines."""
     if nlp.config["training"]["logger"]["@loggers"].startswith("spacy.ConsoleLogger"):
         return lambda info: None, lambda: None
     with nlp.select_pipes(disable=settings["frozen_components"]):
@@ -168,8 +161,5 @@ def _describe(nlp: Language, losses: dict[str, float], score: DevScore | None) -
     name = find_span_pipe(nlp).name
     parts = {key.removeprefix(f"{name}_"): loss for key, loss in losses.items() if key != name}
     named = ", ".join(f"{key} {loss:,.0f}" for key, loss in parts.items() if loss)
-    return (
-        f"{score}; " * bool(score)
-        + f"loss {losses.get(name, 0):,.0f}"
-        + f" ({named})" * bool(named)
-    )
+    loss = f"loss {losses.get(name, 0):,.0f}" + (f" ({named})" if named else "")
+    return f"{score}; {loss}" if score else loss

@@ -7,24 +7,18 @@ from spacy.language import Language
 
 from ...errors import InputError
 from ...lexicon.matching import Term
-from ...lexicon.term_lists.reading import read_terms
-from ...pipeline.linker import LINKER_FACTORY
-from ..options import Choices, as_list
-from .labelling import TrainingData
+from ...pipeline.linker import LINKER_FACTORY, read_names_with_ids
+from ..data import TrainingData
+from ..options import TrainOptions
 
 
 def read_names(
-    choices: Choices, listed: Sequence[Term], data: TrainingData, encoding: str
+    options: TrainOptions, listed: Sequence[Term], data: TrainingData, encoding: str
 ) -> list[Term]:
     """Before training, so that a file with no identifiers costs no time."""
     names = [term for term in listed if term.kb_id]
-    for file in as_list(choices.kb):
-        terms = read_terms(
-            [file], encoding=encoding, columns=choices.term_columns, needs_label=False
-        )
-        if not any(term.kb_id for term in terms):
-            raise InputError(f"{file}: it has no ids. Name its columns with --term-columns.")
-        names += terms
+    for file in options.kb:
+        names += read_names_with_ids(file, options.term_columns, encoding)
     if not (names or any(mention.kb_id for mention in data.marked)):
         raise InputError(
             "--link found no identifier in the gold or in a list. Name a terminology with --kb, "

@@ -1,4 +1,4 @@
-"""Learning from plain text and from partial gold: label a round of it, train on that, go on."""
+"""Self-training: each round labels some unlabelled text or partial gold, and trains on it."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -24,7 +24,6 @@ from .checkpoints import Checkpoints
 from .dev_scores import DevScore, DevSet
 from .examples import find_reader
 from .fitting import Trainer, make_batcher
-from .labelling import TrainingData
 
 _SAMPLE_CHARACTERS = 50_000
 
@@ -32,22 +31,24 @@ _SAMPLE_CHARACTERS = 50_000
 def self_train(
     nlp: Language,
     gold: Sequence[Example],
-    data: TrainingData,
+    partial: Sequence[Doc],
+    unlabelled: Sequence[str],
     labellers: Sequence[Labeller],
     dev: DevSet,
     best: DevScore,
     recipe: Recipe,
     augmentation: Augmentation,
     checkpoints: Checkpoints,
-) -> DevScore:
+) -> tuple[DevScore, dict[str, int]]:
     """Leave `nlp` after the last round that made it no worse than `best`, its score so far."""
     _, pipe, key = find_span_pipe(nlp)
     seed = nlp.config.interpolate()["training"]["seed"] or 0
     deadline = time.monotonic() + 60 * recipe.minutes
-    plain, partial = data.plain, data.partial
-    size = min(sum(map(len, plain)) + sum(len(d.text) for d in partial), recipe.round_characters)
+    size = min(
+        sum(map(len, unlabelled)) + sum(len(d.text) for d in partial), recipe.round_characters
+    )
     stream = chain.from_iterable(
-        chain(map(Doc.copy, partial), map(nlp.make_doc, cut_long_texts(plain))) for _ in cycle([0])
+        chain(partial, map(nlp.make_doc, cut_long_texts(unlabelled))) for _ in cycle([0])
     )
     rng, augmentation = Random(seed), replace(augmentation, masked_share=recipe.round_masking)
     fix_random_seed(seed)
@@ -59,7 +60,7 @@ def self_train(
             break
         docs = take(stream, size)
         for labeller in labellers:
-            labeller.label(docs, key)
+            docs = labeller.label(docs, key)
             for label in sorted(labeller.labels):
                 pipe.add_label(label)
         itself = labellers[-1] if isinstance(labellers[-1], SelfLabeller) else None
@@ -74,7 +75,7 @@ def self_train(
         )
         for batch in track(batches, f"Round {number} of {recipe.rounds}", unit="steps"):
             trainer.update(batch, rng)
-        if itself and not dev.is_held_out:  # Rounds move the best threshold far.
+        if itself and not dev.is_held_out:  # Each round shifts the best threshold.
             sample = take(stream, min(size, _SAMPLE_CHARACTERS))
             # Partial gold has been fitted, so its scores are far higher than new text's.
             even = itself.even_threshold([doc for doc in sample if key not in doc.spans])
@@ -89,8 +90,7 @@ def self_train(
             checkpoints.save_weights(nlp, "round")
     if facts["kept_round"] != facts["rounds"]:
         checkpoints.load_weights(nlp, "round")
-    nlp.meta["training"]["self_training"] = facts
-    return best
+    return best, facts
 
 
 def take(docs: Iterator[Doc], characters: int) -> list[Doc]:

@@ -1,6 +1,7 @@
-"""What follows the recipe, over one pipeline in memory: label, fit, self-train, finish."""
+"""The stages in order: label, fit, self-train and finish. Each returns what it found out."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from spacy.language import Language
 
@@ -8,6 +9,7 @@ from ...data.annotations.span_groups import get_coverage
 from ...errors import InputError
 from ...model.thinc_model import get_shim
 from ...pipeline.loading import find_pnrnet, find_span_pipe
+from ..data import TrainingData, partly_marked
 from ..recipe import Recipe
 from ..weak.augmentation import Augmentation
 from ..weak.labellers import Labeller, SelfLabeller, TermLabeller
@@ -17,7 +19,7 @@ from .examples import initialize, make_examples
 from .fine_tuning import copy_weights, mix_with_base
 from .finishing import finish, undo_finish
 from .fitting import fit
-from .labelling import TrainingData, keep_lexicon, label
+from .labelling import keep_lexicon, label
 from .self_training import self_train
 
 
@@ -31,32 +33,35 @@ def run_stages(
     labellers: Sequence[Labeller],
     recipe: Recipe,
     checkpoints: Checkpoints,
-) -> None:
-    """Leave `nlp` ready to save, with an account of the run in its meta."""
+) -> dict[str, Any]:
+    """Leave `nlp` ready to save, and return the record of the run for its meta."""
     _, pipe, key = find_span_pipe(nlp)
     terms = next((each for each in labellers if isinstance(each, TermLabeller)), None)
-    if data.is_base:
+    if data.has_base:
         undo_finish(nlp, recipe)
     if find_pnrnet(nlp):
         get_shim(pipe.model).configure(consistency_weight=recipe.consistency_weight)
-    may_tie = data.is_base and data.has_new_labels(nlp)
-    facts = nlp.meta["training"] = {"epochs": recipe.epochs}
+    may_tie = data.has_base and data.has_new_labels(nlp)
 
-    train, facts["taught_labels"] = label(nlp, data, labellers, recipe)
-    dev = DevSet(data.dev, train, recipe.threshold)
+    train, dev_docs, taught = label(nlp, data, labellers, recipe)
+    record: dict[str, Any] = {"epochs": recipe.epochs, "taught_labels": taught}
+    dev = DevSet(dev_docs, train, recipe.threshold)
     keep_lexicon(nlp, data, terms, recipe)
-    if data.is_base:
+    if data.has_base:
         base, examples = copy_weights(nlp), make_examples(nlp, train)
         pipe.add_labels_from(lambda: examples)
     else:
         examples = initialize(nlp, train, data.sourced)
     start = dev.evaluate(nlp)
-    scores = {"the base": start} if data.is_base else {}
 
     augmentation = Augmentation(recipe.masking, recipe.swapping, terms.phrases() if terms else {})
-    score = scores["fitting"] = fit(nlp, examples, dev, recipe, augmentation, checkpoints)
-    if data.is_base and recipe.base_shares:
-        score = scores["mixing with the base"] = mix_with_base(nlp, base, recipe.base_shares, dev)
+    score, steps = fit(nlp, examples, dev, recipe, augmentation, checkpoints)
+    record |= steps
+    if data.has_base and recipe.base_shares:
+        score, record["base_share"] = mix_with_base(nlp, base, recipe.base_shares, dev)
+        print(
+            f"Mixed {record['base_share']:.0%} of the base back in: {score}. The base had {start}."
+        )
     if not score.has_risen_from(start, may_tie=may_tie):
         checkpoints.remove()
         raise NothingLearned(
@@ -70,11 +75,12 @@ def run_stages(
             labellers = [*labellers, SelfLabeller(nlp, pipe.labels, train, key)]
         covered = ((example, get_coverage(example.reference, key)) for example in examples)
         gold = [example for example, c in covered if c.is_by_people and not c.is_partly_marked]
-        score = scores["self-training"] = self_train(
-            nlp, gold, data, labellers, dev, score, recipe, augmentation, checkpoints
+        texts = partly_marked(train, key) if data.gold else [], data.unlabelled
+        score, record["self_training"] = self_train(
+            nlp, gold, *texts, labellers, dev, score, recipe, augmentation, checkpoints
         )
 
-    scores |= finish(nlp, dev, score, recipe)
-    facts["dev_f"] = {stage: each.figures["f"] for stage, each in scores.items() if each.figures}
     if find_pnrnet(nlp):
-        pipe.trained_on.update(data.inherited)
+        pipe.trained_on.update(data.inherited.digests)
+        pipe.fingerprints.update(data.inherited.fingerprints)
+    return record | finish(nlp, dev, score, recipe)

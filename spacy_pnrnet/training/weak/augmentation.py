@@ -15,7 +15,7 @@ from ...data.annotations.span_groups import get_coverage, mentions, set_mentions
 from ...model.encoders.layers import find_encoder
 from ...model.inputs.whole_doc import carry_to_variant
 from ...pipeline.loading import trained_pipes
-from ...util.digests import WHOLE_DIGEST, doc_digest
+from ...util.fingerprints import describe_whole
 
 # A machine's mention is moved only if it is this sure.
 _SURE = 0.9
@@ -80,7 +80,7 @@ def _swap(
     pairs = zip(mentions(doc, key), moved, strict=True)
     found = (replace(m, fragments=((span.start_char, span.end_char),)) for m, span in pairs)
     set_mentions(reference, found, key, coverage=get_coverage(doc, key))
-    reference.user_data[WHOLE_DIGEST] = doc_digest(doc)
+    reference.user_data.update(describe_whole(doc))
     carry_to_variant(example.predicted, predicted)
     return Example(predicted, reference)
 

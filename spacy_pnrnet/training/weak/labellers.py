@@ -1,4 +1,4 @@
-"""What marks mentions besides people: a term list, a teacher, a base, and the pipeline itself."""
+"""Sources of pseudo-labels: a term list, a teacher, a base, and the pipeline itself."""
 
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
@@ -15,11 +15,9 @@ from ...data.annotations.coverage import Coverage
 from ...data.annotations.mentions import Mention
 from ...data.annotations.nesting import find_parents
 from ...data.annotations.span_groups import (
-    dropped_mentions,
     ents_as_mentions,
     get_coverage,
     mentions,
-    set_mentions,
 )
 from ...data.corpus.repair.labels import rename_label
 from ...data.tokenizer import untagged_copy
@@ -30,9 +28,9 @@ from ...pipeline.loading import find_pnrnet
 from ...util.digests import text_digest
 from ...util.progress import track
 from . import pseudo_labels
-from .pseudo_labels import LOWEST_SCORE, add_matches, add_pseudo_labels, coverage_of
+from .pseudo_labels import LOWEST_SCORE, add_matches, add_pseudo_labels, coverage_of, with_gold
 
-# Gold with this many mentions, and next to none inside another, says that matches must not nest.
+# If the gold has this many mentions and almost none is nested, matches may not nest either.
 _FEWEST_FOR_FLAT, _NESTED_SHARE = 50, 0.01
 
 
@@ -47,11 +45,14 @@ class Labeller(ABC):
     def labels_for(self, coverage: Coverage) -> Collection[str]:
         return self.labels
 
-    def label(self, docs: Sequence[Doc], key: str) -> None:
-        """Mark in each Doc what its gold leaves open."""
-        for doc, found in zip(docs, self.find(docs, key), strict=True):
-            labels = self.labels_for(coverage_of(doc, key))
-            add_pseudo_labels(doc, key, found, labels, listed=not self.finds_all)
+    def label(self, docs: Sequence[Doc], key: str) -> list[Doc]:
+        """Copies of the Docs, with its mentions added where the gold is incomplete."""
+        return [
+            add_pseudo_labels(
+                doc, key, found, self.labels_for(coverage_of(doc, key)), listed=not self.finds_all
+            )
+            for doc, found in zip(docs, self.find(docs, key), strict=True)
+        ]
 
 
 class TermLabeller(Labeller):
@@ -66,7 +67,7 @@ class TermLabeller(Labeller):
         for doc, matches in zip(gold, self.find(gold, key), strict=True):
             judged, own = set(filter(get_coverage(doc, key).is_complete, used)), mentions(doc, key)
             self.usage.compare(doc.text, (m for m in matches if m.label in judged), own)
-            count += len(own) * (judged == self.labels)
+            count += len(own) if judged == self.labels else 0
             pairs = zip(own, find_parents(own), strict=True)
             nested.update((m.label, own[parent].label) for m, parent in pairs if parent is not None)
         matcher.excluded.update(self.usage.contradicted)
@@ -91,7 +92,7 @@ class TermLabeller(Labeller):
 
 
 class TeacherLabeller(Labeller):
-    """Its silence on a label counts once it has used it. It may be slow, so it is asked once."""
+    """Its labels are those that it has predicted so far. It may be slow, so answers are cached."""
 
     def __init__(self, nlp: Language, renaming: Sequence[str]):
         self.nlp, self.renaming, self.labels = nlp, renaming, set()
@@ -109,7 +110,7 @@ class TeacherLabeller(Labeller):
 
 
 class BaseLabeller(Labeller):
-    """It stands in for the labels and attributes that nobody annotated, so that they are kept."""
+    """Fills in the labels and attributes that nobody annotated, so that they are not forgotten."""
 
     def __init__(self, nlp: Language, labels: Iterable[str], *, soft: bool):
         self.nlp, self.labels, self.soft = nlp, set(labels), soft
@@ -122,7 +123,7 @@ class BaseLabeller(Labeller):
 
 
 class SelfLabeller(Labeller):
-    """The pipeline in training, held to as many mentions as its training Docs lead it to expect."""
+    """The pipeline in training, rescaled to find as many mentions per word as the gold has."""
 
     def __init__(self, nlp: Language, labels: Iterable[str], train: Sequence[Doc], key: str):
         self.nlp, self.labels = nlp, set(labels)
@@ -149,7 +150,7 @@ class SelfLabeller(Labeller):
         return [pseudo_labels.sharpen(each, evens) for each in found]
 
     def even_threshold(self, docs: Sequence[Doc]) -> float:
-        """At which it finds as many mentions as there should be."""
+        """The threshold at which it finds the expected number of mentions."""
         expected = sum(self.rates.values()) * sum(map(len, docs))
         return round(20 * pseudo_labels.find_even_score(chain(*self._tag(docs)), expected)) / 20
 
@@ -158,7 +159,7 @@ class SelfLabeller(Labeller):
 
 
 def tag(nlp: Language, texts: Sequence[str | Doc], *, soft: bool = True) -> Iterator[list[Mention]]:
-    """What any pipeline finds: if `soft`, with what is under its threshold too."""
+    """Any pipeline's mentions. With `soft`, also those under its threshold."""
     pnrnet = find_pnrnet(nlp)
     with ExitStack() as stack:
         for name, pipe in nlp.pipeline:
@@ -177,8 +178,8 @@ def tag(nlp: Language, texts: Sequence[str | Doc], *, soft: bool = True) -> Iter
                 yield list({m.key: m for m in reversed(found) if m.label}.values())
 
 
-def leave_open(docs: Iterable[Doc], train: Sequence[Doc], key: str) -> None:
-    """Take the labels and attributes that `train` never uses as not annotated, for a labeller."""
+def leave_open(docs: Iterable[Doc], train: Sequence[Doc], key: str) -> Iterator[Doc]:
+    """Copies in which the labels and attributes that `train` never uses count as not annotated."""
     used = [mention for doc in train for mention in mentions(doc, key)]
     labels, names = {mention.label for mention in used}, AttributeUse(used).counts.keys()
     for doc in docs:
@@ -187,4 +188,4 @@ def leave_open(docs: Iterable[Doc], train: Sequence[Doc], key: str) -> None:
             coverage = replace(coverage, labels=frozenset(labels | {m.label for m in own}))
         if coverage.attributes is None:
             coverage = replace(coverage, attributes=frozenset({*names, *AttributeUse(own).counts}))
-        set_mentions(doc, own, key, dropped=dropped_mentions(doc, key), coverage=coverage)
+        yield with_gold(doc, key, own, coverage)

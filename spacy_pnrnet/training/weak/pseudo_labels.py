@@ -13,7 +13,7 @@ from ...lexicon.abbreviations import follow_definitions
 
 LOWEST_SCORE = 0.05
 UNANNOTATED = Coverage(labels=frozenset())
-# Whatever the expected count, the score that counts as an even chance stays between these.
+# The limits of `find_even_score`.
 _EVEN_SCORES = (0.1, 0.7)
 
 
@@ -32,11 +32,11 @@ def coverage_of(doc: Doc, key: str) -> Coverage:
 
 def add_pseudo_labels(
     doc: Doc, key: str, found: Sequence[Mention], labels: Collection[str], *, listed: bool = False
-) -> None:
-    """Fill what the Doc's gold leaves open of `labels`. People's marks and rejections stand.
+) -> Doc:
+    """A copy, with `found` added where the gold is incomplete. People's annotations stay.
 
-    With `listed`, `found` is only some of those labels' mentions. Without, it is all of them, and
-    takes the place of what a list has marked.
+    With `listed`, `found` is only some of the mentions of `labels`, as from a term list. Without,
+    it is all of them, and replaces a term list's earlier matches.
     """
     coverage = coverage_of(doc, key)
     filled = {label for label in labels if not coverage.is_complete(label)}
@@ -62,12 +62,17 @@ def add_pseudo_labels(
     else:
         taught = coverage.taught | filled
         coverage = replace(coverage, taught=taught, listed=coverage.listed - filled)
-    everything = sorted([*given, *added], key=reading_order)
-    set_mentions(doc, everything, key, dropped=dropped_mentions(doc, key), coverage=coverage)
+    return with_gold(doc, key, sorted([*given, *added], key=reading_order), coverage)
+
+
+def with_gold(doc: Doc, key: str, found: Iterable[Mention], coverage: Coverage) -> Doc:
+    copy = doc.copy()
+    set_mentions(copy, found, key, dropped=dropped_mentions(doc, key), coverage=coverage)
+    return copy
 
 
 def pool(text: str, found: Sequence[Mention]) -> list[Mention]:
-    """A string seldom changes its meaning within a text, so its found share their evidence."""
+    """Average each score with those of the same string, which seldom changes meaning in a text."""
     strings = [mention.text_in(text).lower() for mention in found]
     places, totals = defaultdict(set), defaultdict[tuple[str, str], float](float)
     for mention, string in zip(found, strings, strict=True):
@@ -84,7 +89,7 @@ def pool(text: str, found: Sequence[Mention]) -> list[Mention]:
 
 
 def add_matches(found: Sequence[Mention], matches: Sequence[Mention]) -> list[Mention]:
-    """A match is believed, unless it is only a part of what the pipeline is surer of."""
+    """Add a term list's matches, except any inside a longer mention that scores over 0.5."""
     sure = {mention.key: mention for mention in found if _score(mention) > 0.5}
     believed = [m for m in matches if m.key in sure or not any(_holds(s, m) for s in sure.values())]
     forced = [match for match in believed if match.key not in sure]
@@ -98,9 +103,9 @@ def add_matches(found: Sequence[Mention], matches: Sequence[Mention]) -> list[Me
 
 
 def find_even_score(found: Iterable[Mention], expected: float) -> float:
-    """The score that as many found reach as there should be mentions.
+    """The threshold at which `expected` mentions are kept.
 
-    A pipeline finds too few in text that is new to it, and would teach itself to find fewer still.
+    A pipeline finds too few in new text, and would otherwise teach itself to find fewer still.
     """
     scores = sorted(map(_score, found), reverse=True)
     low, high = _EVEN_SCORES
@@ -108,7 +113,7 @@ def find_even_score(found: Iterable[Mention], expected: float) -> float:
 
 
 def sharpen(found: Iterable[Mention], evens: Mapping[str, float]) -> list[Mention]:
-    """Move the odds so that each label's score in `evens` is an even chance, and square them."""
+    """Rescale so that each label's score in `evens` becomes 0.5, and square the odds."""
     sharpened = []
     for mention in found:
         even = evens.get(mention.label, 0.5)

@@ -1,4 +1,4 @@
-"""The plain text of a run."""
+"""Reading a run's unlabelled text."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator
@@ -12,29 +12,28 @@ from ...data.records.sources import Slice
 from ...deploy import inputs
 from ...errors import InputError
 from ...util.digests import text_digest
+from ..options import MOST_CHARACTERS
 
 Texts = str | Path | Iterable[str | Doc]
 
-# Amounts of text are counted in characters, which needs no tokenizer.
-MOST_CHARACTERS = 30_000_000
 # A long text is cut at a line's end, or else at a space.
 _PART = re.compile(r"(?s).{1,20000}\Z|.{1,20000}\n|.{1,20000}\s|.{1,20000}")
 
 
-def read_plain_text(pile: Texts, known: Collection[bytes], options: Options) -> list[str]:
+def read_unlabelled(source: Texts, known: Collection[bytes], options: Options) -> list[str]:
     """Without the texts whose digests are `known`."""
-    is_file = isinstance(pile, str | Path)
-    given = _read(Path(pile), options) if isinstance(pile, str | Path) else pile
+    is_file = isinstance(source, str | Path)
+    given = _read(Path(source), options) if isinstance(source, str | Path) else source
     texts, left = [], MOST_CHARACTERS
     for text in (each if isinstance(each, str) else each.text for each in given):
         if left <= 0:
-            msg.info(f"Only the first {MOST_CHARACTERS:,} characters of plain text are read")
+            msg.info(f"Only the first {MOST_CHARACTERS:,} characters of unlabelled text are read")
             break
         if text.strip() and text_digest(text) not in known:
             texts.append(text)
             left -= len(text)
     if not texts:
-        raise InputError(f"{pile if is_file else '`unlabelled`'}: it has no text but the gold's.")
+        raise InputError(f"{source if is_file else '`unlabelled`'}: it has no text but the gold's.")
     return texts
 
 

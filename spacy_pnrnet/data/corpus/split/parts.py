@@ -11,7 +11,7 @@ from ...records.record import Record
 from ...records.sources import list_files
 from ..loading import Data, load_data, load_gold_or_texts, load_records, name_of
 from .random_split import (
-    FEWEST_IN_PART,
+    FEWEST_DOCUMENTS,
     Split,
     divide,
     draw_parts,
@@ -65,11 +65,12 @@ def split_data(
 
 
 def explain_no_score(train: Sequence[Record] | None = None) -> str:
-    """A sentence on why `split_data` held nothing out of these records, or of any."""
+    """Why `split_data` held nothing out of these records, and what to do about it."""
+    advice = "`train --folds 5` gives a score by cross-validation, and --hold-out forces a split."
     if train is None:
-        reason = "the gold is too little to spare any"
+        reason = "there is too little gold to hold any out"
     elif not (gold := _count_complete(train)):
-        reason = "there is no complete gold to hold out"
+        reason, advice = "there is no complete gold to hold out", "Name some with --dev."
     elif gold < FEWEST_MENTIONS_TO_SPLIT:
         reason = (
             f"a split needs {FEWEST_MENTIONS_TO_SPLIT:,} mentions in complete gold, and there are "
@@ -78,10 +79,10 @@ def explain_no_score(train: Sequence[Record] | None = None) -> str:
     else:
         documents = sum(is_complete_gold(record) and bool(record.annotations) for record in train)
         reason = (
-            f"dev and test each need {FEWEST_IN_PART} documents, with near-copies and groups kept "
-            f"together, and a fifth of these {documents:,} cannot give that"
+            f"a split needs about {FEWEST_DOCUMENTS} documents, counting near-copies and groups "
+            f"as one, and there are {documents:,}"
         )
-    return f"No trustworthy score exists: {reason}, so all of the data trained."
+    return f"No score: {reason}, so all of the data is used for training. {advice}"
 
 
 def load_parts(

@@ -19,6 +19,8 @@ _PART_SHARE = 0.1
 FEWEST_IN_PART = 6
 # Shares of the gold: of all that is held out, and of one block in it.
 _MOST_HELD_OUT, _LARGEST_BLOCK, _LARGEST_FORCED_BLOCK = 1 / 4, 1 / 8, 1 / 3
+# For dev and test together, if the documents are alike in size.
+FEWEST_DOCUMENTS = round(2 * FEWEST_IN_PART / _MOST_HELD_OUT)
 
 
 @dataclass(frozen=True)

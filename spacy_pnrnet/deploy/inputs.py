@@ -12,7 +12,7 @@ from ..data.records.sources import ARCHIVE_SUFFIXES, Slice, Source, list_sources
 from ..errors import InputError
 
 ARCHIVE = "archive"
-# What other files' readers ask for, and tools' settings.
+# Files that are read along with another file, and annotation tools' settings.
 _COMPANION_ENDINGS = (".ann", ".knowtator.xml", ".sgm", ".conf", "typesystem.xml", ".report.json")
 
 
@@ -29,7 +29,7 @@ class Collection:
             raise InputError(describe_unknown(self.path, sources))
 
     def files(self, on_other: Callable[[Path], None] = lambda file: None) -> Iterator[Path]:
-        """The files that can be read, in order of name, and no hidden one."""
+        """The readable files in name order, skipping hidden ones. Others go to `on_other`."""
         for file in _walk(self.path):
             if self.kind_of(file):
                 yield file
@@ -45,7 +45,7 @@ class Collection:
         return list_sources([part.file], self.options.encoding, self.path, part)
 
     def read(self, part: Slice) -> Iterator[Record]:
-        """A member of an archive that is in no format gives a skipped record."""
+        """An archive member in an unknown format gives a skipped record."""
         return read_source_texts(self.sources(part), self.options)
 
     def name_of(self, file: Path) -> str:

@@ -1,4 +1,4 @@
-"""Shards tagged by Ray actors. Writing a shard twice changes nothing, so one can be tried again."""
+"""Tags shards with Ray actors. Writing a shard is idempotent, so it can be retried."""
 
 import atexit
 import logging
@@ -70,7 +70,7 @@ def tag_on_ray(
 def _write_shards(
     ray: Any, task: Task, shards: Sequence[Shard], address: str, workers: int
 ) -> Iterator[Outcome]:
-    """One shard to a worker at a time. Ray's own retries would not say which one kills it."""
+    """One shard per worker at a time. Ray's own retries would not say which shard crashes."""
     on_gpu = task.gpu_id >= 0
     writer = ray.remote(num_cpus=1, num_gpus=int(on_gpu), max_restarts=0)(ShardWriter)
     # Ray shows a worker only the GPU that it was given.
@@ -105,7 +105,7 @@ def _write_shards(
         yield outcome
         if waiting:
             send(worker, waiting.popleft())
-        else:  # On a busy cluster, another of ours may be waiting for its place.
+        else:  # On a busy cluster, another of our actors may be waiting for these resources.
             ray.kill(worker)
 
 
@@ -153,7 +153,7 @@ def _connect(address: str, workers: int) -> Iterator[Any]:
 
 @contextmanager
 def _keep_ray_private() -> Iterator[None]:
-    """A Ray that is imported and started in this block listens on loopback, and contacts nothing.
+    """Make a Ray imported and started in this block listen on loopback and contact nothing.
 
     Ray has no public option for either. It swaps a loopback address that it is given for the
     machine's own, and it queries cloud metadata addresses even with usage statistics off, unless
@@ -180,7 +180,7 @@ def _keep_ray_private() -> Iterator[None]:
 
 @cache
 def _temporary_home() -> str:
-    """One for the process: Ray saves its token there once, and a second start needs it again."""
+    """One per process: Ray saves its token there once, and a second start needs it again."""
     home = TemporaryDirectory()
     atexit.register(home.cleanup)
     return home.name

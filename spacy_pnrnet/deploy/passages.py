@@ -13,7 +13,7 @@ MAX_CHARS = 3000
 DOCUMENT, OFFSET = "passage_of", "passage_offset"
 
 _STOP = r"[.!?][\"'”’)\]]*"
-# Best first. A passage ends at the first end of a paragraph, and else as late as it can.
+# In order of preference. A passage ends at the first paragraph break, or else as late as it can.
 _PARAGRAPH_ENDS = (re.compile(r"\n[^\S\n]*\n"), re.compile(rf"{_STOP}[^\S\n]*\n"))
 _OTHER_ENDS = (
     re.compile(rf"{_STOP}\s+(?=[^\sa-z])|[。！？]"),
@@ -21,12 +21,12 @@ _OTHER_ENDS = (
     re.compile(r"\s"),
 )
 _WORD = re.compile(r"\S+")
-# By so many characters, an annotated text is looked for inside a longer one.
+# Length of the prefix used to search for an annotated text inside a longer one.
 _OPENING = 40
 
 
 def find_passages(text: str, max_chars: int) -> Iterator[Range]:
-    """All of the text but the whitespace between them. A heading joins what follows it."""
+    """Passage offsets, without the whitespace between them. A heading joins what follows it."""
     start, last = 0, len(text.rstrip())
     while start < last:
         while text[start].isspace():
@@ -73,11 +73,11 @@ def passage_record(record: Record, start: int, end: int) -> Record:
 
 
 class Annotated:
-    """Texts that are not to be picked, remembered by their digests."""
+    """Texts that are already annotated and so must not be selected, stored as digests."""
 
     def __init__(self, digests: Iterable[bytes], max_chars: int):
         self.digests, self.max_chars = set(digests), max_chars
-        self.lengths: defaultdict[str, set[int]] = defaultdict(set)  # by their openings
+        self.lengths: defaultdict[str, set[int]] = defaultdict(set)  # keyed by prefix
 
     def is_long(self, text: str) -> bool:
         return 0 < self.max_chars < len(text)
@@ -92,7 +92,7 @@ class Annotated:
             self.digests.update(text_digest(text[start:end]) for start, end in passages)
 
     def leave_out(self, record: Record) -> Iterator[Record]:
-        """What is new in it: a short text whole, and of a long one each passage."""
+        """Yield what is not yet annotated: a short text whole, or a long text's passages."""
         text = record.text
         if record.faults or record.skipped:
             yield record
@@ -108,7 +108,7 @@ class Annotated:
                     yield passage_record(record, start, end)
 
     def _find_in(self, text: str) -> Iterator[Range]:
-        """A person, or an earlier run, may have cut it elsewhere."""
+        """Locate annotated texts in `text`: a user or an earlier run may have cut it elsewhere."""
         for start in (word.start() for word in _WORD.finditer(text)) if self.lengths else ():
             for length in self.lengths.get(text[start : start + _OPENING], ()):
                 if text_digest(text[start : start + length]) in self.digests:

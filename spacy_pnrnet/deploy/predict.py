@@ -40,7 +40,7 @@ def _is_folder(output: Path) -> bool:
 
 
 def check_output(task: Task, output: Path, *others: Path | None) -> None:
-    """Before the model is loaded. `others` are further inputs."""
+    """Check the paths before the model is loaded. `others` are further inputs to protect."""
     require_outside(output, [task.collection.path])
     if not (is_package(task.model) or Path(task.model, "config.cfg").exists()):
         raise InputError(f"{task.model}: there is no such pipeline folder or installed package.")
@@ -71,7 +71,7 @@ def predict(
 def _predict_shards(
     task: Task, output: Path, workers: int, size: int, ray: str | None, force: bool, tally: Tally
 ) -> None:
-    if ray:  # whose workers run in other folders
+    if ray:  # Ray's workers have other working directories, so paths must be absolute.
         model = task.model if is_package(task.model) else str(Path(task.model).absolute())
         collection = replace(task.collection, path=task.collection.path.absolute())
         task, output = replace(task, model=model, collection=collection), output.absolute()

@@ -1,4 +1,4 @@
-"""Beside each shard, a hidden note of how it was written."""
+"""A hidden JSON file beside each shard, which records how the shard was written."""
 
 import json
 from pathlib import Path
@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 
 
 class Receipt(NamedTuple):
-    digest: str  # of the shard, by which a correction in place shows
+    digest: str  # of the shard, to detect later edits
     skipped: int  # bad records
-    lost: dict[str, int]  # what its format cannot hold
+    lost: dict[str, int]  # counts of what the output format could not hold
 
     @classmethod
     def of(cls, shard: Path) -> Self | None:

@@ -1,4 +1,4 @@
-"""The texts of a pool that are most worth annotating: uncertain, and not alike."""
+"""Active learning: selects uncertain and diverse texts from a pool for annotation."""
 
 import heapq
 import math
@@ -23,21 +23,21 @@ from .slices import Tally, count_all
 from .tagger import Tagger, Task, cut_chunks
 
 _LOWEST_SCORE = 0.05
-# The choice is made among this many times as many texts as are wanted.
+# The shortlist holds this many times the number of texts wanted.
 _SHORTLIST_FACTOR = 20
-# Strings are counted in a table of this size, so that memory does not grow with the pool.
+# Strings are hashed into this many buckets, so that memory does not grow with the pool.
 _BUCKETS = 2**20
-# What opening a text costs a person, in words.
+# An annotator's fixed cost per text, in words.
 _OVERHEAD_WORDS = 10
 
 
 class Candidate(NamedTuple):
     record: Record  # untagged
-    doubts: dict[int, float]  # for the bucket of each string in doubt, from 0 to 1
+    doubts: dict[int, float]  # uncertainty from 0 to 1, by the hash bucket of a mention's string
 
     @property
     def cost(self) -> float:
-        # Unspaced scripts have about as many words as the spaced would in this many characters.
+        # Estimate words from characters, which also works for scripts without spaces.
         return len(self.record.text) / 6 + _OVERHEAD_WORDS
 
 
@@ -50,7 +50,7 @@ def select(
     max_chars: int = MAX_CHARS,
     force: bool = False,
 ) -> Tally:
-    """Write the texts, best first and tagged. The tally's records are those that were compared."""
+    """Write the selected texts, tagged and best first. The tally counts all that were scored."""
     exclude = list(exclude)
     check_output(task, output, *exclude)
     tally = Tally(task.form)
@@ -116,10 +116,10 @@ def _read_texts(collection: Collection) -> Iterator[str]:
 
 
 def choose(tagger: Tagger, pool: Iterable[Record], count: int, tally: Tally) -> list[Record]:
-    """One pass keeps the most doubtful texts. Of those, each pick adds the most that is new."""
+    """Shortlist the most uncertain texts in one pass, then pick from them for diversity."""
     shortlist: list[tuple[float, int, bytes]] = []
     candidates: dict[bytes, Candidate] = {}
-    spread: Counter[int] = Counter()  # in how many texts each string is in doubt
+    spread: Counter[int] = Counter()  # how many texts have each string as a candidate mention
     for number, candidate in enumerate(_find_doubts(tagger, pool, tally)):
         digest = text_digest(candidate.record.text)
         if digest in candidates or not candidate.record.text.strip():
@@ -152,7 +152,7 @@ def _find_doubts(tagger: Tagger, pool: Iterable[Record], tally: Tally) -> Iterat
 
 
 def _cover(candidates: list[Candidate], spread: Counter[int], count: int) -> list[Record]:
-    """A string counts for more if it is common in the pool, and for less once it is picked."""
+    """Pick greedily. A string weighs more if common in the pool, and less once it is picked."""
     picked: Counter[int] = Counter()
 
     def gain(candidate: Candidate) -> float:

@@ -1,4 +1,4 @@
-"""A folder of shards. Each is named after its input, so one that exists is finished and current."""
+"""A folder of shards. A name includes the input's digest, so an existing shard is up to date."""
 
 import hashlib
 import json
@@ -77,7 +77,7 @@ class ShardFolder:
                 yield Shard(path, [part for part, _ in parts])
 
     def tidy(self) -> None:
-        """Once all are finished, remove shards of input that has changed, and cut-off writes."""
+        """Once all shards are written, delete those whose input changed, and partial writes."""
         for path in self.folder.iterdir():
             if path.name.startswith(PARTIAL_PREFIX):
                 shutil.rmtree(path)

@@ -1,4 +1,4 @@
-"""Slices of a collection, tagged and written to one file, with an account of the records."""
+"""Tags slices of a collection into one file, and counts the records."""
 
 import json
 import sys
@@ -23,13 +23,13 @@ from .receipts import Receipt, receipt_path
 from .tagger import Task, cut_chunks
 from .workers import TagChunks
 
-# Told how many more records are tagged, and the faults of those skipped on the way.
+# A progress callback: takes the number of newly tagged records, and the errors of skipped ones.
 Report = Callable[[int, list[str]], None]
 
 
 @dataclass
 class Tally:
-    """Counts under a progress bar, and names on stderr whatever is passed over."""
+    """Counts records for the progress bar and the summary, and reports skips on stderr."""
 
     form: Format
     lost: Counter[str] = field(default_factory=Counter)
@@ -69,7 +69,7 @@ class Tally:
 
 
 def count_all(records: Iterable[Record]) -> int:
-    """A pass that takes a small part of the time of tagging, and tells how much is left."""
+    """Count the records for the progress bar. This is cheap compared with tagging them."""
     return sum(1 for _ in track(records, "Counting", unit="records"))
 
 

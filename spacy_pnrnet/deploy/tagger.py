@@ -38,7 +38,7 @@ class Task:
 
 class Tagged(NamedTuple):
     records: list[Record]
-    faults: list[str]  # of those that were skipped
+    faults: list[str]  # a message for each skipped record
     labels: tuple[str, ...] = ()  # all that the pipeline knows
     attributes: Mapping[str, Sequence[Value]] = {}
 
@@ -69,8 +69,8 @@ class Tagger:
 
     def tag(self, chunk: list[Record]) -> Tagged:
         tagged = Tagged([], [], *((self.pipe.labels, self.pipe.attributes) if self.pipe else ()))
-        # Without this, the vocabulary keeps every word that it has ever seen.
-        # The first texts stay outside it, since only there does the tokenizer cache common words.
+        # Without a memory zone, the vocabulary keeps every word that it has ever seen.
+        # The first texts run without one, since the tokenizer caches no words inside a zone.
         is_early = len(self.nlp.vocab) < _MOST_KEPT_WORDS
         with nullcontext() if is_early else self.nlp.memory_zone():
             pairs = []
@@ -103,7 +103,7 @@ class Tagger:
             raise record.error(str(error)) from None
 
     def _describe(self, record: Record, doc: Doc) -> Record:
-        """In a form that needs neither the Doc nor its vocabulary."""
+        """The record with its predictions, independent of the Doc and its vocabulary."""
         task = self.task
         if self.spans_key not in doc.spans:
             raise InputError(f"{task.model}: it writes nothing to doc.spans[{self.spans_key!r}].")

@@ -20,7 +20,7 @@ TagChunks = Callable[[Iterable[list[Record]]], Iterator[Tagged]]
 
 @contextmanager
 def start_workers(task: Task, count: int) -> Iterator[TagChunks]:
-    """`nlp.pipe(n_process=...)` would let each worker's vocabulary grow without end."""
+    """Our own pool: `nlp.pipe(n_process=...)` lets each worker's vocabulary grow unbounded."""
     if count == 1:
         yield partial(map, Tagger(task).tag)
         return

@@ -1,4 +1,4 @@
-"""95% intervals, from drawing the documents again with replacement."""
+"""95% confidence intervals, by bootstrap resampling of the documents."""
 
 from collections.abc import Sequence
 
@@ -6,9 +6,9 @@ import numpy
 from numpy.typing import NDArray
 from scipy.special import ndtr, stdtrit
 
-Counts = Sequence[tuple[int, int, int]]  # each document's right, wrong and missed mentions
+Counts = Sequence[tuple[int, int, int]]  # each document's true positives, false positives, misses
 _DRAWS = 2000
-# Fewer documents with mentions show too little of how documents differ.
+# Minimum documents with mentions: fewer say too little about variation between documents.
 FEWEST_FOR_INTERVAL, FEWEST_FOR_VERDICT = 6, 10
 
 
@@ -18,7 +18,7 @@ def f1_interval(counts: Counts) -> list[float] | None:
 
 
 def gain_interval(ours: Counts, theirs: Counts) -> list[float] | None:
-    """Of the difference in F1. Both are scored on each draw, so what they share cancels out."""
+    """A paired bootstrap of the difference in F1: both systems are scored on each resample."""
     documents = sum(any(one + other) for one, other in zip(ours, theirs, strict=True))
     if documents < FEWEST_FOR_VERDICT:
         return None
@@ -26,7 +26,7 @@ def gain_interval(ours: Counts, theirs: Counts) -> list[float] | None:
 
 
 def _draw_f1(counts: Counts) -> NDArray[numpy.float64]:
-    """The seed is fixed, so as many documents give the same draws."""
+    """F1 on each resample. The seed is fixed, so inputs of equal length get the same resamples."""
     table, random = numpy.array(counts), numpy.random.default_rng(0)
     draws = (random.integers(len(table), size=len(table)) for _ in range(_DRAWS))
     right, wrong, missed = numpy.array([table[draw].sum(axis=0) for draw in draws]).T
@@ -34,6 +34,6 @@ def _draw_f1(counts: Counts) -> NDArray[numpy.float64]:
 
 
 def _middle(values: NDArray[numpy.float64], documents: int) -> list[float]:
-    """Draws from few documents vary too little, so the tails are widened as Student's t is."""
+    """A percentile interval, widened by Student's t since few documents understate variance."""
     tail = ndtr(stdtrit(documents - 1, 0.025) * (documents / (documents - 1)) ** 0.5)
     return numpy.quantile(values, [tail, 1 - tail]).tolist()

@@ -107,7 +107,7 @@ class Breakdown:
 
 
 def _by_key(describe: Callable, *sides: Sequence[Mention]) -> dict[Key, str]:
-    """What each mention is among those of its side. The last side that has it decides."""
+    """Apply `describe` to each side (predicted, gold). For a shared mention, the last wins."""
     return {
         mention.key: str(value)
         for side in sides

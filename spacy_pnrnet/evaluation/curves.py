@@ -1,4 +1,4 @@
-"""What other thresholds would give, and whether the scores mean what they say."""
+"""Precision-recall curves by label, and a calibration (reliability) curve."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -18,13 +18,13 @@ class Point(NamedTuple):
 
 
 class Bin(NamedTuple):
-    score: float  # the mean
-    right: float  # the share
+    score: float  # the mean score
+    right: float  # the share of predictions that are correct
     size: int
 
 
 class Curves:
-    """Accumulates what was found down to LOWEST_SCORE, a Doc at a time."""
+    """Accumulates the predictions that score at least LOWEST_SCORE, a Doc at a time."""
 
     def __init__(self) -> None:
         self._gold: Counter[str] = Counter()

@@ -1,4 +1,4 @@
-"""The gold that is most likely wrong or missing, by a pipeline and by the rest of the gold."""
+"""Finds likely annotation errors, from a pipeline's predictions and inconsistencies in the gold."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -30,10 +30,10 @@ from .threshold import lowered_threshold
 _LOWEST_SCORE = 0.02
 _CONTEXT_CHARACTERS = 60
 UNMARKED = "unmarked"
-# People differ on boundaries, and pipelines miss much that is right, so these prove less.
+# Weaker evidence: annotators disagree on boundaries, and pipelines miss many correct mentions.
 _BOUNDARY_WEIGHT, _UNFOUND_WEIGHT = 0.6, 0.3
-# The pipeline's say, against the rest of the gold's. It has learned the faults of what it was
-# trained on by heart, so there its agreement says little.
+# The weight of the pipeline's evidence; the rest goes to consistency within the gold. It is lower
+# on training texts, whose annotation errors the pipeline has memorised.
 _PIPELINE_SHARE, _TRAINED_ON_SHARE = 2 / 3, 1 / 3
 
 
@@ -108,7 +108,7 @@ def _context(mention: Mention, text: str) -> tuple[str, str, str]:
 
 
 def _find_second_ids(records: Sequence[Record]) -> Iterator[Doubt]:
-    """Each rarer identifier of one string and label, at its first place."""
+    """Where one string and label has several ids, flag the first use of each rarer id."""
     uses: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     firsts: dict[tuple[tuple[str, str], str], tuple[Record, Mention]] = {}
     for record in records:
@@ -168,7 +168,7 @@ def _judge(
         own = Counter([old.label if old else UNMARKED])
         elsewhere = usage.get(_string(about, text), Counter()) - own
         wanted = new.label if new else UNMARKED
-        # The share of its other places that agree with the change, drawn towards a half.
+        # The smoothed share of the string's other occurrences that agree with the change.
         support = 0.5 if kind == "boundary" else (elsewhere[wanted] + 1) / (elsewhere.total() + 2)
         score = share * belief + (1 - share) * support
         return Doubt(
@@ -198,7 +198,7 @@ def _judge(
 
 
 def _rivals(mention: Mention, extra: Iterable[Mention]) -> Iterator[Mention]:
-    """Predictions with its characters, or that overlap it and have its label."""
+    """Predictions with the mention's offsets, or that overlap it and have its label."""
     for other in extra:
         is_alike = other.fragments == mention.fragments or other.label == mention.label
         if is_alike and other.overlaps(mention):

@@ -1,4 +1,4 @@
-"""Each gold and predicted mention, judged. docs/commands.md defines the kinds of error."""
+"""Classifies each gold and predicted mention. docs/commands.md defines the kinds of error."""
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
@@ -44,7 +44,7 @@ class Passage(NamedTuple):
 
 
 def judge(gold: Sequence[Mention], predicted: Sequence[Mention]) -> list[Outcome]:
-    """Pair mentions one to one: equal ones, then those of one extent, then by most overlap."""
+    """Pair mentions one to one: exact matches first, then equal offsets, then most overlap."""
     expected, found = sorted(gold, key=reading_order), sorted(predicted, key=reading_order)
     starts = [mention.start for mention in found]
     longest = max((mention.end - mention.start for mention in found), default=0)

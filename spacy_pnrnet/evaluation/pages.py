@@ -51,7 +51,7 @@ def render_doubts(title: str, doubts: Sequence[Any]) -> str:
 
 
 def describe_span(mention: Mention, kind: str) -> list[Any]:
-    """As spans.js takes it."""
+    """A mention as the list that spans.js expects."""
     details = [mention.gaps, [*mention.attribute_values, *filter(None, [mention.kb_id])]]
     return [mention.start, mention.end, mention.label, kind, *(details if any(details) else ())]
 

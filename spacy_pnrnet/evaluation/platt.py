@@ -1,4 +1,4 @@
-"""Fitting a calibration to which of dev's predictions were right (Platt, 1999)."""
+"""Platt scaling (Platt, 1999): fits a calibration to the predictions on the dev set."""
 
 from collections.abc import Iterable, Sequence
 
@@ -13,7 +13,7 @@ _SLOPES = (0.05, 5.0)
 def fit_calibration(
     pairs: Iterable[tuple[Sequence[Mention], Sequence[Mention]]],
 ) -> Calibration | None:
-    """`pairs` are each Doc's gold and predictions. None if all of those are right, or all wrong."""
+    """`pairs` are each Doc's gold and predictions. None if these are all right or all wrong."""
     from scipy.optimize import minimize
     from scipy.special import log_expit
 
@@ -25,7 +25,7 @@ def fit_calibration(
     if not 0 < right < len(rows):
         return None
     odds, marks = numpy.array(rows).T
-    # A little short of 1 and 0, or a dev set that the scores part cleanly would give a step.
+    # Smoothed targets: with hard ones, a perfectly separated dev set would give a step function.
     targets = numpy.where(marks, (right + 1) / (right + 2), 1 / (len(rows) - right + 2))
 
     def loss(weights: numpy.ndarray) -> float:

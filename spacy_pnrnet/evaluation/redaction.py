@@ -1,4 +1,4 @@
-"""Thresholds by label that leave little of the gold's text uncovered."""
+"""Per-label thresholds for redaction, chosen for a target recall of the gold's characters."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -22,10 +22,11 @@ def choose_thresholds(
     wanted: float,
     usual: float,
 ) -> Cover:
-    """The highest, up to `usual`, that cover `wanted` of each label's characters, or all they can.
+    """The highest thresholds, up to `usual`, that give each label a character recall of `wanted`.
 
-    `pairs` are each Doc's gold, and what was found at the lowest threshold. A character is hidden
-    whatever label covers it. A label that the gold lacks keeps the lowest.
+    If that is out of reach, the best possible recall is the target. `pairs` are each Doc's gold and
+    its predictions at the lowest threshold. A prediction of any label covers a character. A label
+    that the gold lacks keeps the lowest threshold.
     """
     rows, owners = [], []
     for gold, found in pairs:

@@ -23,9 +23,9 @@ class HTML(str):
 def render(doc: Doc, spans_key: str = "sc") -> HTML:
     """Draw a Doc's mentions, with their nesting, gaps, attributes and identifiers.
 
-    doc: Tagged, or gold.
+    doc: A Doc with predictions or gold.
     spans_key: Where in `doc.spans` the mentions are.
-    RETURNS: A self-contained piece of HTML. Where its script may not run, it lists the mentions.
+    RETURNS: Self-contained HTML. Where scripts are blocked, it shows a list of the mentions.
     """
     text, found = doc.text, mentions(doc, spans_key)
     breaks = (match.end() for match in re.finditer(r"\n\s*", text))

@@ -17,7 +17,7 @@ def sweep_thresholds(
     *,
     attributes: bool = False,
 ) -> dict[float, PRFScore]:
-    """The score at each threshold, from each Doc's gold and what was found at the lowest."""
+    """The score at each threshold, from each Doc's gold and its predictions at the lowest one."""
     results = {threshold: PRFScore() for threshold in thresholds}
     for gold, found in pairs:
         expected = list_facts(gold, attributes=attributes)
@@ -28,7 +28,7 @@ def sweep_thresholds(
 
 
 def list_facts(found: Iterable[Mention], *, attributes: bool) -> set[tuple[Key, str]]:
-    """Each mention, and with `attributes` each of their values too, as one thing to get right."""
+    """The items to score: each mention, and with `attributes` each of its attribute values."""
     return {
         (mention.key, value)
         for mention in found
@@ -37,7 +37,7 @@ def list_facts(found: Iterable[Mention], *, attributes: bool) -> set[tuple[Key, 
 
 
 def threshold_holder(pipe: Any) -> dict[str, Any]:
-    """Where the component reads it. spancat keeps its own in `cfg`."""
+    """The dict that holds the component's threshold. For spancat, that is `cfg`."""
     if "threshold" in getattr(pipe, "cfg", ()):
         return pipe.cfg
     return vars(pipe) if hasattr(pipe, "threshold") else {"threshold": None}
@@ -45,7 +45,7 @@ def threshold_holder(pipe: Any) -> dict[str, Any]:
 
 @contextmanager
 def lowered_threshold(pipe: Any, lowest: float) -> Iterator[None]:
-    """For every label, also those with a threshold of their own."""
+    """Temporarily set the threshold to `lowest`, overriding any per-label thresholds."""
     holder = threshold_holder(pipe)
     lowered = {"threshold": lowest, "label_thresholds": {}}
     usual = {name: holder[name] for name in lowered if name in holder}

@@ -1,4 +1,4 @@
-"""All the names that a pipeline knows: a term list's, and the gold's own strings."""
+"""A pipeline's gazetteer: the terms of a term list, and the strings of the gold mentions."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -20,8 +20,8 @@ class Match(NamedTuple):
     start_char: int
     end_char: int
     label: str
-    is_gold: bool  # a string of the gold, and not a term. What is both gives two matches
-    is_inner: bool  # whether a longer match, of any label, holds it
+    is_gold: bool  # matched a gold string, not a term. A string that is both gives two matches
+    is_inner: bool  # whether a longer match, of any label, contains it
 
 
 class GoldString(NamedTuple):
@@ -36,7 +36,7 @@ class Lexicon:
         self.matcher = matcher
         self.lang = lang
         self.gold: list[GoldString] = []
-        # The labels whose names, inside a gold mention of that label, are mostly gold too.
+        # Labels whose matches inside a gold mention of the same label are usually gold too.
         self.nested_labels: frozenset[str] = frozenset()
         self._strings = PhraseIndex(Folding(lang))
 
@@ -54,7 +54,7 @@ class Lexicon:
         self.matcher.add(terms)
 
     def add_list(self, matcher: TermMatcher) -> None:
-        """Take the terms that are new, and what the matcher has learned from gold."""
+        """Merge in a matcher's new terms, and the exclusions and nesting that it has learned."""
         if self.matcher is None:
             self.matcher = matcher
             return
@@ -82,7 +82,7 @@ class Lexicon:
         self.nested_labels |= self._find_nested_labels(docs, spans_key)
 
     def _find_nested_labels(self, docs: Iterable[Doc], spans_key: str) -> set[str]:
-        lead: Counter[str] = Counter()  # of right inner matches over wrong ones
+        lead: Counter[str] = Counter()  # by label: correct inner matches minus wrong ones
         for doc in docs:
             gold = [mention for mention in gold_mentions(doc, spans_key) if not mention.gaps]
             right = {(m.start, m.end, m.label) for m in gold}
@@ -99,7 +99,7 @@ class Lexicon:
     def find(self, doc: Doc, *, leave_out_own: bool = False) -> list[Match]:
         """Every match on whole tokens, in reading order.
 
-        leave_out_own: Without the gold's strings that only this document gave.
+        leave_out_own: Ignore gold strings that were annotated only in this document.
         """
         gold_atoms, atoms = self._cut(doc)
         gold = self._find_gold(doc, gold_atoms, leave_out_own)
@@ -115,7 +115,7 @@ class Lexicon:
         return matches
 
     def look_up(self, doc: Doc, *, leave_out_own: bool = False) -> list[Mention]:
-        """What the names alone would tag. A string has the gold's commonest label and id."""
+        """The dictionary baseline. A gold string gets its most frequent label and id."""
         gold_atoms, atoms = self._cut(doc)
         listed: defaultdict[Range, list[Mention]] = defaultdict(list)
         for mention in self.matcher.candidates(doc, atoms) if self.matcher else ():
@@ -130,7 +130,7 @@ class Lexicon:
         return keep_longest(followed, nested, self.matcher.nests if self.matcher else True)
 
     def _cut(self, doc: Doc) -> tuple[Atoms, Atoms]:
-        """For the gold's strings and for the list, which may be folded for another language."""
+        """Split the text for the gold strings and for the term list, whose language may differ."""
         atoms = self._strings.folding.cut(doc.text)
         if self.matcher and self.matcher.folding.lang != self.lang:
             return atoms, self.matcher.folding.cut(atoms.text)
@@ -177,12 +177,12 @@ class Lexicon:
 
 
 def _phrases_of(strings: Iterable[GoldString]) -> list[str]:
-    """One character, such as a figure's "c", means something only where it stands."""
+    """Blank out single characters, such as a figure's "c", which mean nothing out of context."""
     return [string.text if len(string.text) > 1 else "" for string in strings]
 
 
 def _elect(extent: Range, votes: Counter[tuple[str, str | None]], listed: list[Mention]) -> Mention:
-    """Where the gold gives no id, the list may."""
+    """The gold's most frequent label and id. If the gold has no id, the term list's is used."""
     labels: Counter[str] = Counter()
     for (label, _), count in votes.items():
         labels[label] += count

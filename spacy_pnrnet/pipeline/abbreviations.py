@@ -37,7 +37,7 @@ class AbbreviationFollower:
 
 
 def _update_ents(doc: Doc, before: Sequence[Mention], after: Sequence[Mention]) -> None:
-    """If they were a flat view of the spans, as `set_ents` makes them, they stay one."""
+    """If `doc.ents` was a flat view of the spans, as `set_ents` makes it, keep it in step."""
     ents = {(((ent.start_char, ent.end_char),), ent.label_): ent for ent in doc.ents}
     taken = {i for ent in ents.values() for i in range(ent.start_char, ent.end_char)}
     if not any(m.key in ents for m in before) or any(

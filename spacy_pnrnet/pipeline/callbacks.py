@@ -21,7 +21,7 @@ def make_vocab_stripper() -> Callable[[Language], Language]:
 def make_label_adder(
     corpus: Callable[[Language], Iterable[Example]],
 ) -> Callable[[Language], Language]:
-    """For `after_init`. spaCy does not initialize a sourced component, so it sees no new labels."""
+    """For `after_init`. spaCy does not initialize sourced components, so add new labels here."""
 
     def add_labels(nlp: Language) -> Language:
         strip_vocab_in_training(nlp)

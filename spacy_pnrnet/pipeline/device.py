@@ -1,4 +1,4 @@
-"""Which device is used, and what to say about a card that cannot be used."""
+"""Chooses the device, and explains why a GPU cannot be used."""
 
 import shutil
 import subprocess
@@ -22,7 +22,7 @@ class Device(NamedTuple):
 
 
 def choose_device(gpu_id: int | None = None) -> Device:
-    """The one that is asked for, or else the first GPU if one works."""
+    """The requested device, or else the first GPU if one works, or else the CPU."""
     if gpu_id is None and not find_gpus():
         advice = f"There is a GPU, but {_fault_and_fix()}" if has_nvidia_card() else None
         return choose_device(-1)._replace(advice=advice)
@@ -42,7 +42,7 @@ def find_gpus() -> list[torch.device]:
 
 @contextmanager
 def using_device(gpu_id: int) -> Iterator[None]:
-    """For the pipelines that are made or loaded inside. The process's own device stays as it is."""
+    """Set the device for pipelines made or loaded in the block, not for the whole process."""
     device = _torch_device(gpu_id)
     token = chosen_device.set(device)
     try:
@@ -53,7 +53,7 @@ def using_device(gpu_id: int) -> Iterator[None]:
 
 
 def share_gpu_with_spacy(gpu_id: int | None) -> None:
-    """For commands, which own their process. With CuPy, other components then use the GPU too."""
+    """With CuPy, put other components on the GPU too. Process-wide, so only for CLI commands."""
     if compat.has_cupy_gpu and (chosen := choose_device(gpu_id).gpu_id) >= 0:
         spacy.require_gpu(chosen)
 

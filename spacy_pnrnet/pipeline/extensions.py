@@ -32,11 +32,11 @@ class ExtensionSetter:
         self._register()
 
     def __call__(self, doc: Doc) -> Doc:
-        # Only now are the taggers loaded, and a spawned process has no extensions yet.
+        # Done per call: the taggers load after `__init__`, and a spawned process has no extensions.
         self._check_rules()
         self._register()
         pairs = zip(doc.spans.get(self.spans_key, ()), mentions(doc, self.spans_key), strict=True)
-        # Spans of one extent and label share their extensions. The likeliest writes last.
+        # Spans with equal offsets and label share extensions, so the highest score writes last.
         for span, mention in sorted(pairs, key=lambda pair: pair[1].score or 0):
             for extension, (name, values) in self._rules.items():
                 span._.set(extension, _answer(mention, name, values))
@@ -48,7 +48,7 @@ class ExtensionSetter:
                 Span.set_extension(extension, default=False)
 
     def _check_rules(self) -> None:
-        """A misspelt rule would say that nothing is negated."""
+        """A misspelt rule would silently give False for every span, so reject it."""
         known = {name: values for pipe in self._taggers for name, values in pipe.attributes.items()}
         for extension, (name, values) in self._rules.items() if self._taggers else ():
             if name not in known or not set(values or ()) <= set(known[name]):

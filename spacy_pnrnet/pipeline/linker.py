@@ -63,7 +63,7 @@ class Linker(SavedInOneFile):
         return doc
 
     def link(self, text: str, found: Sequence[Mention]) -> list[Mention]:
-        """The mentions of a text, each with the linker's id or none, whatever id it came with."""
+        """The mentions with the linker's id, or none below the threshold. Ignores earlier ids."""
         return [
             each
             if (each.kb_score or 0) >= self.threshold
@@ -86,7 +86,7 @@ class Linker(SavedInOneFile):
     def add_terms(
         self, terms: Terminology, *, columns: str | None = None, encoding: str = "utf-8"
     ) -> None:
-        """Add names. Each call indexes them all anew, so give all that you have in one.
+        """Add terms. Each call rebuilds the whole index, so pass them all at once.
 
         terms: Terms, or files. Terms with no id are left out, and a file with no id is refused.
         columns: For a table with no header, as --term-columns.
@@ -123,17 +123,17 @@ class Linker(SavedInOneFile):
         return terms
 
     def _fit_labels(self, terms: list[Term]) -> list[Term]:
-        """A list with none of the tagger's labels, as an ontology may be, would link nothing."""
+        """Clear the labels if none is the tagger's, as in an ontology, or nothing would link."""
         known = {label for tagger in self._taggers for label in tagger.labels}
         if not known or any(term.label in known for term in terms):
             return terms
         return [term._replace(label="") for term in terms]
 
     def learn(self, docs: Iterable[Doc], *, keep_gold: bool = False) -> None:
-        """Keep the strings of the gold's linked mentions as names, and fit the ranking on them.
+        """Add the strings of linked gold mentions as aliases, and fit the ranker on them.
 
-        docs: Gold. Mentions with no id teach nothing. Add the terminology first.
-        keep_gold: Add to what earlier gold taught, where otherwise this takes its place.
+        docs: Gold Docs. Mentions with no id are not learned from. Add the terminology first.
+        keep_gold: Keep the aliases from earlier gold instead of replacing them.
         """
         annotated = list(self._annotated(docs))
         if not (ids := {m.kb_id for _, gold in annotated for m in gold if m.kb_id}):
@@ -146,7 +146,7 @@ class Linker(SavedInOneFile):
         self.ranker = self.ranker.learn(annotated, self.kb.gold if keep_gold else {})
 
     def _annotated(self, docs: Iterable[Doc]) -> Iterator[Annotated]:
-        """Whole documents, though a training corpus may have cut them into pieces."""
+        """Each document's text and gold, rejoined if the corpus reader cut it into pieces."""
         for _, pieces in groupby(docs, lambda doc: doc.user_data.get(WHOLE_DIGEST) or object()):
             text, gold = "", []
             for piece in pieces:
@@ -157,7 +157,7 @@ class Linker(SavedInOneFile):
     def choose_threshold(self, docs: Iterable[Doc], *, nlp: Language) -> float:
         """Set the threshold with the best F1 on the ids of gold spans, here and in `nlp`'s config.
 
-        docs: Gold that was not learned from. With few ids in it, the threshold stays as it is.
+        docs: Held-out gold. If it has too few ids, the threshold is unchanged.
         RETURNS: The threshold.
         """
         names = [name for name, pipe in nlp.components if pipe is self]
@@ -230,7 +230,7 @@ def read_names_with_ids(file: str | Path, columns: str | None, encoding: str) ->
 
 
 def _set_links(doc: Doc, linked: Sequence[Mention], spans_key: str) -> None:
-    """Change nothing else that another component put on the group, its Spans or `doc.ents`."""
+    """Write the ids, keeping all else that components put on the group, Spans or `doc.ents`."""
     spans = list(doc.spans[spans_key])
     # A mention leaves out the whitespace tokens that its Span may have at an edge.
     widened = [

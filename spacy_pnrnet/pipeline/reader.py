@@ -1,4 +1,4 @@
-"""A training corpus of pieces, so that batches stay small and mixed however long the Docs are."""
+"""A corpus reader that cuts long Docs into pieces, so that batches stay small and well mixed."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -45,13 +45,13 @@ def _read_pieces(corpus: Corpus, piece_words: int, nlp: Language) -> Iterator[Ex
 def cut_for_training(
     nlp: Language, examples: Iterable[Example], piece_words: int
 ) -> Iterator[Example]:
-    """Into pieces, or into sentences for a network that reads each alone.
+    """Cut Examples into pieces, or into sentences if every network reads one at a time.
 
-    They carry the matches of the lexicons that the pipeline has now.
+    Each piece stores its matches in the current lexicons, so later changes do not reach it.
     """
     pipes = list(list_pnrnets(nlp).values())
     networks = [get_shim(pipe.model).settings for pipe in pipes]
-    # A batcher sorts Examples by length. Sentences that are read alone would be padded unsorted.
+    # The batcher sorts Examples by length, so one sentence per Example minimises padding.
     alone = [each.max_window_length for each in networks if not each.reads_across_sentences]
     if alone and len(alone) == len(networks):
         cut = partial(_cut_sentences, max(alone))

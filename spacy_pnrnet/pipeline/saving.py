@@ -1,4 +1,4 @@
-"""What a saved pipeline holds: no word of its training text, and a version of its own."""
+"""Prepares a pipeline for saving: strips training words from the vocab, and sets a version."""
 
 import copy
 from datetime import UTC, datetime
@@ -18,7 +18,7 @@ def strip_vocab(nlp: Language) -> Language:
     kept.update(strings[key] for key in getattr(vectors, "key2row", ()) if key in strings)
     stripped = copy.copy(nlp)
     stripped.vocab = Vocab(cast(Any, nlp.vocab).lex_attr_getters, sorted(kept), nlp.vocab.lookups)
-    # Vectors carry their vocabulary's strings, and a vocabulary that is given them takes them all.
+    # Assigning vectors to a Vocab copies all their strings into it, so swap those out first.
     vectors.strings = stripped.vocab.strings
     stripped.vocab.vectors = vectors
     vectors.strings = strings
@@ -39,6 +39,6 @@ def strip_vocab_in_training(nlp: Language) -> None:
 
 
 def new_version() -> str:
-    """The time in UTC, as 2027.131.93000, so that pip takes a later model for an upgrade."""
+    """The UTC time, such as 2027.131.93000, so that pip treats a later model as an upgrade."""
     now = datetime.now(UTC)
     return ".".join(str(int(now.strftime(part))) for part in ("%Y", "%m%d", "%H%M%S"))

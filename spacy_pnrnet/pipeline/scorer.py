@@ -80,10 +80,10 @@ def shape_of(mention: Mention) -> str:
 
 
 def score_ids(gold: Sequence[Mention], predicted: Sequence[Mention]) -> PRFScore:
-    """One Doc's, on characters, label and identifier together. A prediction needs an identifier.
+    """Score one Doc's links on offsets, label and id. Predictions with no id are ignored.
 
-    Gold without one may only be unlinked, so neither it nor the prediction of it counts, and nor
-    does a Doc whose gold has none at all.
+    A gold mention with no id may just not have been linked, so it and its prediction are ignored.
+    So is a Doc whose gold mentions all lack ids.
     """
     score, unlinked = PRFScore(), {mention.key for mention in gold if not mention.kb_id}
     if not gold or any(mention.kb_id for mention in gold):
@@ -102,7 +102,7 @@ def has_both_sides(score: PRFScore) -> bool:
 def tally_attributes(
     gold: Iterable[Mention], predicted: Iterable[Mention], scores: dict[str, PRFScore]
 ) -> None:
-    """Add one Doc to each value's score. A value is right only on a mention that is."""
+    """Add one Doc to each attribute value's score. A value is correct only if its mention is."""
     expected, found = (
         {(mention.key, value) for mention in side for value in mention.attribute_values}
         for side in (gold, predicted)

@@ -1,4 +1,4 @@
-"""`pnrnet_terms`, which saved pipelines may hold: a list's matches, where pnrnet found nothing."""
+"""`pnrnet_terms`, kept so that saved pipelines load. Adds term matches where pnrnet found none."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -16,15 +16,15 @@ from .one_file import SavedInOneFile
 
 
 class ExactMatcher(TermMatcher):
-    """Matches as those pipelines did when they were saved, with no stemming."""
+    """Matches without stemming, as the pipelines saved with this component expect."""
 
     def __init__(self, terms: Iterable[Term]):
         super().__init__(terms, lang=None)
 
     def _untangle(self, found: Iterable[Mention]) -> list[Mention]:
-        """Of two that cross, the first stays. In "lung cancer", "lung" does and "cancer" not."""
+        """Keep the first of crossing matches. Drop a suffix match with the outer one's label."""
         kept = []
-        around: defaultdict[int, set[str]] = defaultdict(set)  # the labels of those that end here
+        around: defaultdict[int, set[str]] = defaultdict(set)  # labels of open matches, by end
         in_order = sorted(found, key=reading_order)
         for (start, end), group in groupby(in_order, lambda mention: mention.fragments[0]):
             for edge in [edge for edge in around if edge <= start]:

@@ -29,13 +29,13 @@ def check(
     corpus: str | None = None,
     **reading: Any,
 ) -> tuple[str, list[str]]:
-    """The tables and the warnings. What trains is the file named train, or else the first."""
+    """The tables and the warnings. The training set is the file named train, or else the first."""
     if corpus is not None and corpus not in PUBLISHED:
         raise InputError(f"--corpus {corpus}: the paper describes {', '.join(PUBLISHED)}.")
     paths = sorted(paths, key=lambda path: "train" not in path.stem)
     given = {name: value for name, value in reading.items() if value is not None}
     options = Options.of(**recorded_options(paths[0]) | given)
-    # Conversion refuses gold that fits no tokenizer, and this is how to see why.
+    # Accept misaligned gold, so that users can see why conversion refused it.
     options = replace(options, misaligned=Misaligned.SPLIT)
     stems_differ = len({path.stem for path in paths}) == len(paths)
     split = {p.stem if stems_differ else str(p): load_data(p, options) for p in paths}
@@ -45,7 +45,7 @@ def check(
 def check_corpus(
     corpus: Corpus, config: Path | None, name: str | None = None, *, in_training: bool = False
 ) -> tuple[str, list[str]]:
-    """`name` is of a corpus that the paper describes. Training itself names unusable gold."""
+    """`name` is a corpus in the paper. `in_training` omits warnings that training itself gives."""
     limits, options, parts = _read_limits(config), corpus.options, {}
     nlp = blank(options.lang, is_fine := options.tokenizer is TokenizerKind.FINE)
     problems = []
@@ -54,7 +54,7 @@ def check_corpus(
         parts[part] = Statistics.of(examples, options.spans_key, limits)
         unusable = () if in_training else find_unusable_gold(parts[part], limits, is_fine)
         problems += [f"{part}: {problem}" for problem in unusable]
-    if not all(part.entities for part in parts.values()):  # It is plain text.
+    if not all(part.entities for part in parts.values()):  # Unlabelled text.
         return "", []
     published = PUBLISHED[name] if name else {}
     return format_tables(parts, limits, published), [*problems, *find_problems(parts, limits)]
@@ -65,7 +65,7 @@ def format_problems(problems: Sequence[str]) -> str:
 
 
 def _read_limits(config: Path | None) -> Limits:
-    """Those of the config's first pnrnet, or the defaults."""
+    """The limits of the config's first pnrnet component, or the defaults."""
     model: Mapping[str, Any] = {}
     if config is not None:
         components = read_config(config).interpolate().get("components", {}).values()

@@ -1,4 +1,4 @@
-"""Digests, by which documents are told apart and remembered without their text."""
+"""Digests that identify documents without storing their text."""
 
 import hashlib
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ from typing import Any
 from spacy.tokens import Doc
 
 DIGEST_BYTES = 8
-# In `user_data`: on a piece, the digest of the Doc that it was cut from.
+# The `user_data` key under which a piece stores the digest of the Doc that it was cut from.
 WHOLE_DIGEST: Any = ("pnrnet.digest", "whole")
 
 
@@ -23,7 +23,7 @@ def doc_digest(doc: Doc) -> bytes:
 
 
 def files_digest(paths: Iterable[Path]) -> str:
-    """Of the content of these files, and of the files in these folders."""
+    """One digest of the contents of these files, and of all files in these folders."""
     digest = hashlib.sha256()
     for path in paths:
         for file in sorted(path.rglob("*")) if path.is_dir() else [path]:

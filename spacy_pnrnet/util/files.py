@@ -1,4 +1,4 @@
-"""Outputs that appear whole or not at all, have one writer, and never replace an input."""
+"""Safe output: atomic writes, one writer at a time, and no overwriting of an input."""
 
 import glob
 import secrets
@@ -16,7 +16,7 @@ PARTIAL_PREFIX = ".partial-"
 
 
 def require_apart(outputs: Iterable[Path | None], inputs: Iterable[Path | str | None]) -> None:
-    """Refuse an output that is an input, holds one, or is another output. None is passed over."""
+    """Refuse an output that is, or contains, an input, or repeats another output. Ignores None."""
     taken = [Path(path) for path in inputs if path is not None and Path(path).exists()]
     earlier: set[Path] = set()
     for output in filter(None, outputs):
@@ -46,7 +46,7 @@ def require_outside(output: Path, inputs: Iterable[Path | None]) -> None:
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Be the only writer of this file or folder, and clear what a killed writer left of it."""
+    """Lock a file or folder for writing, and clean up after any writer that was killed."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(path.with_name(f".{path.name}.lock"), is_singleton=True)
@@ -62,18 +62,18 @@ def locked(path: Path) -> Iterator[None]:
         yield
     finally:
         if lock.lock_counter == 1:
-            with suppress(OSError):  # Windows cannot while it is held, and does so on release.
+            with suppress(OSError):  # Windows cannot delete a held lock; release does.
                 Path(lock.lock_file).unlink()
         lock.release()
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Where to write a file or folder that takes `path`'s place and mode if the block ends well.
+    """Yield a temporary path that replaces `path`, keeping its mode, if the block succeeds.
 
     A folder keeps its hidden entries, such as `.git`.
     """
-    path = path.resolve()  # A link stays a link.
+    path = path.resolve()  # Replace a symlink's target, not the link.
     with locked(path), staging(path) as folder:
         partial = folder / path.name
         yield partial
@@ -88,7 +88,7 @@ def replacing(path: Path) -> Iterator[Path]:
 def staging(path: Path) -> Iterator[Path]:
     """A temporary folder beside `path`. What is moved out of it has the usual permissions."""
     folder = path.with_name(f"{PARTIAL_PREFIX}{path.name}.{secrets.token_hex(4)}")
-    # On Windows, all that is made in a private folder stays private wherever it is moved.
+    # On Windows, files made in a private folder stay private after they are moved out.
     folder.mkdir(0o777 if sys.platform == "win32" else 0o700)
     try:
         yield folder
@@ -102,7 +102,7 @@ def _replaced(folder: Path, path: Path) -> Path:
 
 
 def _rescue(folder: Path, path: Path) -> None:
-    """Finish or undo the exchange of two folders, wherever it stopped. This too may be cut off."""
+    """Finish or undo an interrupted swap of two folders. Safe to interrupt and run again."""
     old = _replaced(folder, path)
     if old.exists() and path.exists():
         _move_hidden(old, path, folder.suffix)
@@ -111,7 +111,7 @@ def _rescue(folder: Path, path: Path) -> None:
 
 
 def _move_hidden(old: Path, new: Path, suffix: str) -> None:
-    """A file gives way to a newer one of its name. A folder whose name is taken gets `suffix`."""
+    """Move hidden entries to `new`. On a name clash, drop a file and give a folder `suffix`."""
     for entry in list(old.iterdir()):
         target = new / entry.name
         if not entry.name.startswith("."):

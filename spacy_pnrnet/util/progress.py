@@ -12,7 +12,7 @@ SECONDS_BETWEEN_LINES = 20
 
 
 class _Lines(tqdm):
-    """Never moves the cursor, which a log would keep."""
+    """Prints whole lines, since cursor movements would clutter a log."""
 
     def display(self, msg: str | None = None, pos: int | None = None) -> None:
         if msg is None:

@@ -1,4 +1,4 @@
-"""Batches side by side. The network's operations are too small to share well between cores."""
+"""Runs batches in parallel threads: the network's operations are too small to use many cores."""
 
 import os
 from collections import deque
@@ -14,13 +14,13 @@ import torch
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Each holds a batch in memory.
+# Each worker holds a batch in memory.
 _MOST_WORKERS = 4
 
 
 @cache
 def use_one_thread_after_fork() -> None:
-    """A forked process, as of `nlp.pipe(n_process=2)`, would wait for OpenMP threads that it lacks.
+    """A forked process, as in `nlp.pipe(n_process=2)`, would hang on missing OpenMP threads.
 
     spaCy has no hook in its workers. PyTorch's own data loader does the same in its workers.
     """
@@ -47,7 +47,7 @@ def map_on_cores(work: Callable[[Item], Result], items: Sequence[Item]) -> Itera
 
 @contextmanager
 def thread_map(is_worth_it: bool) -> Iterator[Callable]:
-    """A `map` for work that takes one thread each, as ONNX Runtime's does here."""
+    """A parallel `map` for single-threaded work, such as our ONNX Runtime sessions."""
     if is_worth_it and torch.get_num_threads() > 1:
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:
             yield pool.map
@@ -59,11 +59,11 @@ def _divide_threads(pool: ThreadPoolExecutor, workers: int, threads: int) -> Non
     everyone = Barrier(workers)
 
     def take_share(_: int) -> None:
-        # A thread's first call resets its count, so that must come before.
+        # A thread's first PyTorch call resets its thread count, so make one before setting it.
         torch.get_num_threads()
         torch.set_num_threads(threads // workers)
         everyone.wait()
 
     list(pool.map(take_share, range(workers)))
-    # Each thread has its own count, but new ones inherit the last that was set.
+    # The count is per thread, but new threads inherit the last value set, so restore it.
     torch.set_num_threads(threads)

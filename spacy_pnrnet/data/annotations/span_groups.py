@@ -1,7 +1,7 @@
-"""The one way onto a Doc and off, for mentions, the gold that has no Span, and coverage.
+"""Reads and writes a Doc's mentions, its gold mentions that have no Span, and its coverage.
 
-What a Span cannot hold is in its group's attrs, which every DocBin keeps and a prediction replaces.
-A component that filters a group makes a new one, so `user_data` has a copy.
+Data that a Span cannot hold goes in the group's attrs: DocBins keep them, predictions replace them.
+A component that filters a group makes a new one without attrs, so `user_data` has a backup.
 """
 
 from collections import Counter, defaultdict
@@ -29,7 +29,7 @@ def set_mentions(
 ) -> None:
     """Write each mention as a Span over the tokens that its extent touches.
 
-    `dropped` is given for gold: those that get no Span, and that scores still count.
+    `dropped` is passed only for gold: the mentions that get no Span but still count in scores.
     """
     found = list(found)
     attrs: dict[str, Any] = {}
@@ -66,7 +66,7 @@ def set_spans(
         "scores": numpy.array(scores, dtype=numpy.float32),
         "attributes": list(map(dict, attributes)),
         "fragments": list(map(_lists, fragments)),
-        # By these, each finds its Span again after another component has changed the group.
+        # Used to match each entry to its Span after another component has changed the group.
         "spans": [(span.start_char, span.end_char, span.label_) for span in spans],
         **(more or {}),
     }
@@ -85,11 +85,11 @@ def set_coverage(
 ) -> None:
     """Record what a Doc's gold covers, for training and for scores.
 
-    doc: With its gold already in `doc.spans[spans_key]`.
-    labels: Those that were annotated in it. An unmarked span may have any other. By default, all.
+    doc: A Doc whose gold is already in `doc.spans[spans_key]`.
+    labels: The labels that were annotated (default: all). An unmarked span may have any other.
     partial: Even these labels have unmarked mentions. Such a Doc trains, and is never scored.
     rejected: Mentions that are known to be wrong.
-    attributes: The names of those that were annotated in it. By default, all.
+    attributes: The names of the attributes that were annotated (default: all).
     spans_key: Where the gold is.
     """
     if spans_key not in doc.spans:
@@ -147,7 +147,7 @@ def mentions(doc: Doc, spans_key: str = "sc") -> list[Mention]:
     written = defaultdict(list)
     for place, identity in enumerate(attrs.get("spans", ())):
         written[tuple(identity)].append(place)
-    # spancat's scores, which say nothing of whose they are.
+    # spancat stores scores without offsets, so they can only be matched by position.
     in_order = "spans" not in attrs and len(scores) == len(group)
     found = []
     for place, span in enumerate(group):
@@ -188,7 +188,7 @@ def dropped_mentions(doc: Doc, spans_key: str = "sc") -> list[Mention]:
 
 
 def gold_mentions(doc: Doc, spans_key: str = "sc") -> list[Mention]:
-    """All that was annotated, on its own characters, each once."""
+    """Every gold mention, including dropped ones, with exact offsets and no duplicates."""
     everything = [*mentions(doc, spans_key), *dropped_mentions(doc, spans_key)]
     return list({mention.key: mention for mention in everything}.values())
 
@@ -212,7 +212,7 @@ def has_gaps(doc: Doc, spans_key: str) -> bool:
 
 
 def is_gold(doc: Doc, spans_key: str) -> bool:
-    """Whether no pipeline wrote the group."""
+    """Whether the group holds annotations rather than a pipeline's predictions."""
     attrs = _attrs(doc, spans_key)
     return "dropped" in attrs or "scores" not in attrs
 
@@ -225,7 +225,7 @@ def ents_as_mentions(doc: Doc) -> list[Mention]:
 
 
 def describe_annotations(docs: Iterable[Doc]) -> str:
-    """A sentence on where the Docs do have spans, for errors about where they have none."""
+    """A sentence listing where the Docs have spans, for errors about a missing spans key."""
     counts: Counter[str] = Counter()
     for doc in docs:
         counts.update({f"doc.spans[{key!r}]": len(spans) for key, spans in doc.spans.items()})

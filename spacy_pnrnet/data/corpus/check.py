@@ -22,14 +22,14 @@ _TABLE_7 = (
 )
 _FEW_MENTIONS = 20
 _MOST_NAMED = 5
-# Above this share of mentions, a longer pyramid pays for itself.
+# If a larger share of mentions is longer than L, a deeper pyramid is worth its cost.
 _MANY_BEYOND_PYRAMID = 0.15
 
 
 def format_tables(
     parts: Mapping[str, Statistics], limits: Limits, published: Mapping[str, Figures]
 ) -> str:
-    """`published` is by part, or by parts joined with "+"."""
+    """`published` is keyed by a set's name, or by several joined with "+", as in "train+dev"."""
     columns: dict[str, Sequence[Any]] = {name: part.figures() for name, part in parts.items()}
     for name, figures in published.items():
         members = name.split("+")
@@ -80,7 +80,7 @@ def _table(corner: str, names: list[str], rows: Mapping[str, Sequence[Any]]) -> 
 
 
 def find_problems(parts: Mapping[str, Statistics], limits: Limits) -> Iterator[str]:
-    """Of the parts as a whole. The first is the one that trains."""
+    """Warnings about each set and how the sets compare. The first must be the training set."""
     (train_name, train), *others = parts.items()
     beyond = train.longer_than(limits.pyramid_depth) / max(train.entities, 1)
     if beyond > _MANY_BEYOND_PYRAMID:
@@ -111,13 +111,13 @@ def find_problems(parts: Mapping[str, Statistics], limits: Limits) -> Iterator[s
 
 
 def _group(labels: Mapping[str, set[str]]) -> Iterator[tuple[str, str]]:
-    """Parts with the same labels get one warning."""
+    """Group sets with the same labels, so that they share one warning."""
     for own in dict.fromkeys(frozenset(own) for own in labels.values() if own):
         yield " and ".join(name for name in labels if labels[name] == own), ", ".join(sorted(own))
 
 
 def _find_copies(parts: Mapping[str, Statistics]) -> Iterator[str]:
-    """Dev's texts count too, since the checkpoint and the threshold are chosen on them."""
+    """Warn of texts shared between sets. Dev counts: it selects the checkpoint and threshold."""
     if len(parts) < 2:
         return
     originals = iter(find_originals([text for part in parts.values() for _, text in part.texts]))
@@ -132,7 +132,7 @@ def _find_copies(parts: Mapping[str, Statistics]) -> Iterator[str]:
                 copies[kind].append(f"{place} is like {places[family]}")
         for kind, pairs in copies.items():
             if pairs:
-                named = "; ".join(pairs[:_MOST_NAMED]) + "; ..." * (len(pairs) > _MOST_NAMED)
+                named = "; ".join(pairs[:_MOST_NAMED]) + ("; ..." if pairs[_MOST_NAMED:] else "")
                 yield (
                     f"{second}: {len(pairs):,} of its texts {kind} {first}, which inflates its "
                     f"scores: {named}. Remove them from one, or split by document."

@@ -1,4 +1,4 @@
-"""Records to Docs and DocBins, with an account of what changed on the way."""
+"""Converts records to Docs and DocBins, and reports what was changed."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -29,7 +29,7 @@ class Summary:
     name: object
     tokenizer: TokenizerKind | None = None
     report: Path | None = None
-    has_labeller: bool = False  # so that unannotated texts are of use
+    has_labeller: bool = False  # a term list or a teacher will label unannotated texts
     documents: int = 0
     sentences: int = 0  # where the source marks them
     entities: int = 0
@@ -108,7 +108,7 @@ def require_gold(summary: Summary, source: Path) -> None:
 
 @dataclass
 class Corpus:
-    """Gold as Docs, by part. The options say how its text was cut."""
+    """Gold Docs by set (train, dev, test). The options record how they were tokenized."""
 
     parts: dict[str, list[Doc]]
     options: Options
@@ -128,14 +128,14 @@ class Corpus:
 
     @classmethod
     def read(cls, files: Mapping[str, Path], options: Options) -> Self:
-        """As it was written, with no question asked again."""
+        """Load converted DocBins as they are, with the options recorded at conversion."""
         options = replace(options, **recorded_options(next(iter(files.values()))))
         vocab = blank(options.lang).vocab
         bins = {part: DocBin(store_user_data=True).from_disk(file) for part, file in files.items()}
         return cls({part: list(bins[part].get_docs(vocab)) for part in bins}, options)
 
     def write(self, files: Mapping[str, Path], inputs: Iterable[Path] = ()) -> list[Summary]:
-        """Each part and its report, or on an error none. The file of a part that it lacks goes."""
+        """Write every set and its report, or none on an error. Deletes files of absent sets."""
         outputs = [*files.values(), *map(report_path, files.values())]
         require_apart(outputs, [file for path in inputs for file in list_files(path)])
         contents = {}

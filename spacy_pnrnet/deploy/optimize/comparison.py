@@ -50,12 +50,12 @@ _STAND_IN = (
 
 @dataclass(frozen=True)
 class Comparison:
-    """Pairs are the original's figure, and then the optimized pipeline's."""
+    """Each pair is (original, optimized)."""
 
     words_per_second: tuple[float, float]
     spans: tuple[int, int]
     f1: tuple[float, float] | None  # in points, where there is gold
-    agreement: float  # the F1 of one's spans against the other's
+    agreement: float  # the F1 of one pipeline's spans against the other's
     cosine: float  # between their encoders' word vectors
 
     @property
@@ -76,7 +76,7 @@ class Comparison:
 
 
 def read_sample(data: Path | None, nlp: Language) -> list[Doc]:
-    """The first texts of a collection, with any gold, or else some stand-in text."""
+    """The first texts of `data`, with any gold, or built-in sample texts if `data` is None."""
     if data is None:
         return [nlp.make_doc(text) for text in _STAND_IN * 4]
     key = next((pipe.spans_key for pipe in list_pnrnets(nlp).values()), "sc")
@@ -99,7 +99,7 @@ def compare(original: Language, optimized: Language, sample: Sequence[Doc]) -> C
     f1s = [100 * _score(sample, docs, keys, known & used.keys()).fscore for docs in (before, after)]
 
     timed = next(group_in_order(texts, _TIMED_CHARACTERS))
-    # With no transformer to speed up, only the cost of a call falls, which a batch would hide.
+    # Without a transformer, only the per-call overhead falls, which batching would hide.
     size = None if find_encoders(original) else 1
     rounds = [[_speed(nlp, timed, size) for nlp in (original, optimized)] for _ in range(_ROUNDS)]
     slow, fast = map(median, zip(*rounds, strict=True))
@@ -115,7 +115,7 @@ def compare(original: Language, optimized: Language, sample: Sequence[Doc]) -> C
 def _score(
     references: Sequence[Doc], docs: Sequence[Doc], keys: list[str], names: set[str]
 ) -> PRFScore:
-    """Over mentions, and the values of the attributes that are named."""
+    """Score the mentions, and the values of the attributes in `names`."""
     score = PRFScore()
     for reference, doc in zip(references, docs, strict=True):
         for key in reference.spans.keys() & keys:
@@ -134,7 +134,7 @@ def _speed(nlp: Language, texts: list[str], batch_size: int | None) -> float:
 
 @torch.inference_mode()
 def _encode(nlp: Language, texts: list[str]) -> numpy.ndarray:
-    """Every embedded transformer's vectors for every word, as one long row each."""
+    """A row for each word: the concatenated vectors of every embedded transformer."""
     docs = [nlp.make_doc(text) for text in texts]
     models = [list_pnrnets(nlp)[name].model for name in find_encoders(nlp)]
     passes = (read_passes(model, prepare(model, docs), False)[0] for model in models)

@@ -44,7 +44,7 @@ def make_copy(model: str, min_proposal_score: float) -> Language:
 
 
 def export_networks(nlp: Language) -> Language:
-    """Last, since it takes a while and leaves the mentions as they are."""
+    """Export each network to ONNX. Done last, since it is slow and changes no predictions."""
     for shim in (get_shim(pipe.model) for pipe in list_pnrnets(nlp).values()):
         shim.exported = ExportedNetwork(*export_network(shim.network), vars(shim.settings))
     return nlp

@@ -28,12 +28,12 @@ class _OneWindow(nn.Module):
         output = self.network(tokens, batch, matches, every_layer=False)
         stage: Any = output.layers[-1] if output.layers else output.proposals
         found = add_votes(output, read_queries(stage, self.network.settings.longest_mention))
-        # ONNX Runtime refuses to reshape what has no columns.
+        # ONNX Runtime cannot reshape a tensor with no columns, so omit empty attribute scores.
         return tuple(found if self.network.sizes.attributes else found[:-1])
 
 
 def export_network(network: PnRNet) -> tuple[bytes, bytes]:
-    """The token encoder's graph, and that of all the rest."""
+    """Returns the token encoder's graph, and the graph of the rest of the network."""
     settings, labels = network.settings, len(network.sizes.match_labels)
     tokens = torch.zeros(19, settings.width)
     words = min(11, settings.max_window_length)
@@ -45,7 +45,7 @@ def export_network(network: PnRNet) -> tuple[bytes, bytes]:
 
 @torch.no_grad()
 def _export_encoder(encoder: TokenEncoder) -> Any:
-    """Maps "inputs", [N, 1, width], to [N, 1, d]. PyTorch's exporter would fix an LSTM's length."""
+    """Maps [N, 1, width] to [N, 1, d]. Built node by node: PyTorch's exporter would freeze N."""
     from onnx import TensorProto, helper, numpy_helper
 
     nodes: list[Any] = []

@@ -30,7 +30,7 @@ class _LastLayer(nn.Module):
 
 
 def export_encoder(transformer: Any, tokenizer: Any, max_wordpieces: int) -> Export:
-    """Switches the transformer's attention to its plain form, which exports to fewer steps."""
+    """Switches the transformer to eager attention, which exports to fewer operators."""
     ids = numpy.array(tokenizer(_PROBE)["input_ids"], dtype=numpy.int64)
     transformer.set_attn_implementation("eager")
     with quiet():
@@ -41,7 +41,7 @@ def export_encoder(transformer: Any, tokenizer: Any, max_wordpieces: int) -> Exp
 
 
 def trace(module: nn.Module, inputs: Mapping[str, Tensor], axis: int) -> Any:
-    """The inputs may have any size on this axis."""
+    """Export the module to ONNX, with `axis` dynamic in every input."""
     import_onnxruntime()
     for name in ("onnx", "onnxscript"):
         import_extra(name, "onnx")
@@ -59,10 +59,10 @@ def trace(module: nn.Module, inputs: Mapping[str, Tensor], axis: int) -> Any:
         cause, (inner,) = str(error.__cause__ or error).splitlines()[0], module.children()
         raise InputError(f"PyTorch cannot export {type(inner).__name__}: {cause}") from error
     model = program.model_proto
-    # Stack traces, with the paths of whoever exported it.
+    # Drop the stack traces, which contain local file paths.
     for node in model.graph.node:
         del node.metadata_props[:]
-    # The quantizer infers the shapes again, and rejects those that it finds.
+    # The quantizer infers the shapes again, and fails on those already recorded.
     del model.graph.value_info[:]
     return model
 

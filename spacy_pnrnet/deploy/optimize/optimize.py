@@ -30,7 +30,7 @@ def optimize(
 ) -> Comparison:
     """Print how the copy compares with the original, and write it only if it is within limits."""
     require_outside(output, [get_package_path(model) if is_package(model) else Path(model), data])
-    # Stand-in text holds too few of a pipeline's mentions to show that some are lost.
+    # The built-in sample has too few of a pipeline's mentions to show whether some are lost.
     if min_proposal_score and data is None:
         raise InputError(
             "--min-proposal-score can lose spans, so it needs your text. Pass it --data."
@@ -52,7 +52,7 @@ def optimize(
                 )
             if faults:
                 raise InputError(f"{output} was not written: {'; '.join(faults)}.")
-            _require_new(output)  # The lock holds off only our own commands.
+            _require_new(output)  # The lock does not stop other programs from creating it.
     return comparison
 
 

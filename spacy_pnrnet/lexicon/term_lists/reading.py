@@ -17,7 +17,7 @@ from .columns import ID_KEYS, LABEL_KEYS, SYNONYM_KEY, TERM_KEYS, GivenColumns
 from .obo import is_obo, read_obo
 from .tables import read_table, read_workbook
 
-# What lies beside the lists in a folder. GATE's index of them is lists.def.
+# Files in a folder that are not term lists. lists.def is GATE's index of its lists.
 _NO_LIST = re.compile(
     r"(read_?me|licen[cs]e|copying|notice|changelog|citation)(\.\w+)?|~\$.*"
     r"|.*\.(md|rst|pdf|html?|docx?|png|jpg|py|sh|def)"
@@ -45,9 +45,9 @@ def read_terms(
 ) -> list[Term]:
     """A Term for each name and each synonym.
 
-    lists: Each is FILE or LABEL=FILE. A file that gives no labels has its own name for one.
-    columns: --term-columns, for the tables whose header does not say.
-    needs_label: If not, a term that has none gets "".
+    lists: Each is FILE or LABEL=FILE. A term with no label takes the file's name as its label.
+    columns: --term-columns, for tables whose header does not identify the columns.
+    needs_label: If false, a term with no label gets "" instead.
     """
     given = GivenColumns.parse(columns) if columns else None
     terms: list[Term] = []
@@ -68,7 +68,7 @@ def list_paths(lists: Sequence[str | Path]) -> list[Path]:
 
 
 def named_labels(lists: Sequence[str | Path]) -> set[str]:
-    """Those given as LABEL=FILE."""
+    """The labels given as LABEL=FILE."""
     return {label for label, _ in map(_split_entry, lists) if label}
 
 
@@ -96,7 +96,7 @@ def _read_list(source: Source, given: GivenColumns | None, needs_label: bool) ->
 
 
 def _read_strings(source: Source) -> list[str]:
-    """Empty unless the file is one list of them."""
+    """The file's strings if it is one JSON list of strings, or else an empty list."""
     try:
         value = json.loads(source.text()) if re.match(r'\[\s*"', source.head()) else None
     except (json.JSONDecodeError, RecursionError):
@@ -105,7 +105,7 @@ def _read_strings(source: Source) -> list[str]:
 
 
 def _read_object(item: Item, needs_label: bool) -> Iterator[Term]:
-    """One of spaCy's patterns, a concept with its synonyms, or lists of terms by label."""
+    """Read a spaCy pattern, a concept with its synonyms, or lists of terms by label."""
     data = item.data
     label, pattern, kb_id = (
         data.get(find_key(data, keys) or "") for keys in (LABEL_KEYS, TERM_KEYS, ID_KEYS)

@@ -14,7 +14,7 @@ def add_terms(
     given: str | Path | Iterable[str | Term],
     label: str | None,
 ) -> None:
-    """All of them, or with an error none. `labels` are the component's."""
+    """Add all the terms, or none if there is an error. `labels` are the component's."""
     read = shim.network.sizes.match_labels
     if shim.lexicon is None or not read:
         raise InputError(
@@ -32,7 +32,7 @@ def add_terms(
 
 
 def _read_file(path: str | Path, label: str | None) -> list[Term]:
-    # Every spaCy pipeline imports this module, and few of them read lists.
+    # Imported lazily: every spaCy pipeline imports this module, and few read term lists.
     from ...lexicon.term_lists.reading import list_paths, read_terms
 
     if not list_paths([path])[0].exists():

@@ -1,4 +1,4 @@
-"""A monotone map from the network's scores to how often such mentions are right."""
+"""Calibration: a monotonic map from the network's scores to the probability of being correct."""
 
 import math
 from dataclasses import dataclass
@@ -14,14 +14,14 @@ _MARGIN = 1e-6
 
 
 def log_odds(scores: Any) -> Any:
-    """Of a score, or of an array of them."""
+    """Takes a score or an array of scores."""
     scores = numpy.minimum(numpy.maximum(scores, _MARGIN, dtype=float), 1 - _MARGIN)
     return numpy.log(scores / (1 - scores))
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """Platt's: sigmoid(slope * log_odds(score) + bias)."""
+    """Platt scaling: sigmoid(slope * log_odds(score) + bias)."""
 
     slope: float
     bias: float
@@ -34,7 +34,7 @@ class Calibration:
         return float(self.apply(numpy.array(score)))
 
     def apply(self, scores: NDArray) -> NDArray[numpy.float32]:
-        """Rounded as a Doc stores them, so that a threshold gives the same before and after."""
+        """Returns float32, as a Doc stores scores, so a threshold acts the same on both."""
         return _sigmoid(self.slope * log_odds(scores) + self.bias).astype(numpy.float32)
 
     def lowest_raw(self, threshold: float) -> float:

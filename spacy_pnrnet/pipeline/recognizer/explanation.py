@@ -1,4 +1,4 @@
-"""What each stage of the network made of a text, and where the decoder looked."""
+"""Each network stage's predictions for a text, and the decoder's cross-attention."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -24,7 +24,7 @@ _LEAST_SHOWN_SCORE = 0.05
 
 @dataclass(frozen=True)
 class Step:
-    """What one stage made of a query. Its ends count words from the window's first."""
+    """One stage's prediction for a query. `left` and `right` are word indices in the window."""
 
     text: str
     label: str
@@ -45,15 +45,15 @@ class Query:
 @dataclass(frozen=True)
 class ExplainedWindow:
     text: str
-    words: list[str]  # as far as its spans reach
-    mentions: list[Mention]  # by characters of `text`
+    words: list[str]  # including those past the window's end that its pyramid spans cover
+    mentions: list[Mention]  # with offsets into `text`
     stages: list[str]
     queries: list[Query]
 
 
 @torch.no_grad()
 def explain(pipe: NestedEntityRecognizer, doc: Doc) -> Iterator[ExplainedWindow]:
-    """`doc` has words, and has been through any component that `pipe` depends on."""
+    """`doc` must have words, and have been processed by any component that `pipe` depends on."""
     shim = get_shim(pipe.model)
     pipe.split_tokens(doc)
     layout = prepare(pipe.model, [doc])

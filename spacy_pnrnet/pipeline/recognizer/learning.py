@@ -1,4 +1,4 @@
-"""A batch's forward and backward pass, and what is done if memory or precision runs out."""
+"""A batch's forward and backward pass, with recovery from out-of-memory errors and overflow."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -47,12 +47,12 @@ def _learn_at_once(
 ) -> dict[str, float]:
     docs = [example.predicted for example in examples]
     layout = prepare(model, docs, list(map(Words.of_example, examples)))
-    # If half precision overflows, the batch is read again in float32.
+    # If half precision overflows, the batch is run again in float32.
     for exact in (False, True) if get_shim(model).uses_mixed_precision else (False,):
         scores, backprop = run(model, layout, is_train=True, exact=exact)
         if (losses := get_losses(examples, scores)) is None:
             return {}
-        # Read before the backward pass, so that the host can prepare the next batch during it.
+        # Synchronize before the backward pass, so the CPU can prepare the next batch during it.
         values = losses.tolist()
         if isfinite(sum(values)):
             backprop(losses.sum())

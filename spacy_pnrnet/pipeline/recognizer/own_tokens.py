@@ -28,17 +28,17 @@ class OwnTokensPipe(TrainablePipe):
         return super().pipe(map(self.split_tokens, stream), batch_size=batch_size)
 
     def split_tokens(self, doc: Doc) -> Doc:
-        """Give a Doc from another pipeline's tokenizer the cuts of its own, in place."""
+        """Split another tokenizer's tokens where this component's would, in place."""
         return split_tokens(doc, self._find_cuts(doc))
 
     def with_own_tokens(self, example: Example) -> Example:
-        """In a copy, since other components are learning from the same example."""
+        """Split the tokens in a copy, since other components train on the same Example."""
         if cuts := self._find_cuts(example.predicted):
             return Example(split_tokens(example.predicted.copy(), cuts), example.reference)
         return example
 
     def _find_cuts(self, doc: Doc) -> Cuts:
-        # A listener gets a row for each token that its encoder saw.
+        # A listener gets one row per token that its encoder saw, so tokens must not be split.
         if not isinstance(self.tokenizer, Tokenizer) or listens(self.model):
             return {}
         return find_cuts(doc, self.tokenizer)
@@ -71,6 +71,6 @@ class OwnTokensPipe(TrainablePipe):
         return self.tokenizer.to_bytes(exclude=["vocab"]) if has_fine_rules(self.tokenizer) else b""
 
     def _load_rules(self, rules: bytes) -> None:
-        # A pipeline's tokenizer is loaded before its components. If it is fine, it has the say.
+        # The pipeline's tokenizer loads before its components. If it has fine rules, they win.
         if not has_fine_rules(self.tokenizer):
             self.tokenizer = LinearTokenizer(self.vocab).from_bytes(rules, exclude=["vocab"])

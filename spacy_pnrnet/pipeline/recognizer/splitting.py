@@ -17,7 +17,7 @@ Cuts = Mapping[int, Sequence[int]]
 
 
 def find_cuts(doc: Doc, tokenizer: Tokenizer) -> Cuts:
-    """The cuts that fine rules or composed accents add. A Doc made from words gets none."""
+    """Extra splits from fine tokenizer rules or NFC accents. A pretokenized Doc gets none."""
     if doc.has_unknown_spaces:
         return {}
     marks = FINE_MARKS if has_fine_rules(tokenizer) else frozenset()
@@ -60,7 +60,7 @@ def split_tokens(doc: Doc, cuts: Cuts) -> Doc:
         return doc
     counts = numpy.array([len(cuts.get(i, ())) + 1 for i in range(len(doc))])
     firsts = [0, *counts.cumsum().tolist()]
-    # The retokenizer moves neither span groups nor what the encoders have left on the Doc.
+    # The retokenizer updates neither span groups nor encoder output (`tensor`, `trf_data`).
     groups = {key: [_moved(span, firsts) for span in group] for key, group in doc.spans.items()}
     tensor, doc.tensor = doc.tensor, numpy.zeros((0,), dtype="float32")
     is_parsed = doc.has_annotation("DEP")

@@ -1,4 +1,4 @@
-"""One pass over the gold before training, for all that the component must be ready for."""
+"""One pass over the gold before training, for its labels, gaps, attributes and nesting."""
 
 from collections.abc import Iterable
 

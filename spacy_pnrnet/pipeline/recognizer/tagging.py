@@ -1,4 +1,4 @@
-"""From groups of Docs to the network's mentions, with the host and the device both kept busy."""
+"""Inference on groups of Docs, overlapping the work of the CPU and the GPU."""
 
 from collections.abc import Iterable, Iterator
 
@@ -20,9 +20,9 @@ _SMALLEST_BATCH_SHARE = 2**-10
 def find_mentions(
     model: Model, groups: Iterable[list[Doc]], *, refined: bool
 ) -> Iterator[tuple[Layout, DecodedSpans]]:
-    """Each group's layout, and what each query names, as NumPy arrays.
+    """Each group's layout, and each query's predicted span, as NumPy arrays.
 
-    While a GPU works on one group, the host writes out the one before and prepares the next.
+    While a GPU works on one group, the CPU annotates the previous one and prepares the next.
     """
     running = None
     for docs in groups:

@@ -1,4 +1,4 @@
-"""The training Docs as the config's reader would give them, and a new pipeline's first weights."""
+"""Makes training Examples as the config's reader would, and initializes a new pipeline."""
 
 from collections.abc import Collection, Sequence
 from functools import cache, partial
@@ -37,7 +37,7 @@ def make_examples(nlp: Language, docs: Sequence[Doc]) -> list[Example]:
 
 
 def initialize(nlp: Language, docs: Sequence[Doc], sourced: Collection[str]) -> list[Example]:
-    """As `spacy train` does. The Examples are made once the tokenizer has been set up."""
+    """Initialize as `spacy train` does. Examples are made after the tokenizer is set up."""
     config, get_examples = nlp.config.interpolate(), cache(partial(make_examples, nlp, docs))
     fix_random_seed(config["training"]["seed"] or 0)
     ready = {*config["training"]["frozen_components"], *sourced}

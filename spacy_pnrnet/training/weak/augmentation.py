@@ -1,4 +1,4 @@
-"""Noise, so that a network learns from contexts and does not just memorise a few mentions."""
+"""Data augmentation, so that the network learns from context instead of memorising mentions."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -17,7 +17,7 @@ from ...model.inputs.whole_doc import carry_to_variant
 from ...pipeline.loading import trained_pipes
 from ...util.fingerprints import describe_whole
 
-# A machine's mention is moved only if it is this sure.
+# A predicted mention is used in swaps only if it scores at least this.
 _SURE = 0.9
 
 
@@ -41,7 +41,7 @@ class Augmentation:
                 encoder.masked_share = share
 
     def with_mentions(self, docs: Iterable[Doc], key: str) -> Self:
-        """For a label that has no terms, the Docs' surest mentions stand in."""
+        """For a label that has no terms, use the Docs' confident mentions as replacements."""
         found = defaultdict(set)
         for doc in docs:
             for span in _swappable(doc, key):
@@ -50,7 +50,7 @@ class Augmentation:
         return replace(self, terms=own | dict(self.terms))
 
     def swap(self, nlp: Language, example: Example, key: str, rng: Random) -> Example:
-        """Put terms of the same label in the place of some mentions."""
+        """Replace some mentions with terms of the same label."""
         chosen = {
             span.start: (span, _like(span, rng.choice(self.terms[span.label_])))
             for span in (_swappable(example.reference, key) if self.terms else ())
@@ -65,7 +65,7 @@ def _swap(
     doc = example.reference
     words: list[str] = []
     spaces: list[bool] = []
-    places, place = {}, 0  # of the old tokens' edges among the new
+    places, place = {}, 0  # `places` maps old token boundaries to new ones
     while place < len(doc):
         places[place] = len(words)
         old, term = chosen.get(place, (doc[place : place + 1], None))
@@ -86,7 +86,7 @@ def _swap(
 
 
 def _swappable(doc: Doc, key: str) -> Iterator[Span]:
-    """Not a mention with an attribute, which may lie in its own words, as in "afebrile"."""
+    """Confident innermost mentions with no attribute, which a swap could falsify ("afebrile")."""
     spans, found = list(doc.spans.get(key, ())), mentions(doc, key)
     if get_coverage(doc, key).rejected or any(mention.gaps for mention in found):
         return
@@ -97,14 +97,14 @@ def _swappable(doc: Doc, key: str) -> Iterator[Span]:
 
 
 def _is_innermost(span: Span, spans: Sequence[Span]) -> bool:
-    """Whether each other span that touches it holds it and more."""
+    """Whether every other span that overlaps this one strictly contains it."""
     touching = (other for other in spans if other.start < span.end and span.start < other.end)
     holds = [o.start <= span.start and span.end <= o.end and len(o) > len(span) for o in touching]
     return holds.count(False) == 1
 
 
 def _like(span: Span, term: str) -> str:
-    """Lists capitalise their entries, which running text may not."""
+    """Lowercase a term's capitalised words if the span that it replaces starts in lower case."""
     words = term.split()
     if span.text[:1].islower():
         words = [word.lower() if word.istitle() and len(word) > 3 else word for word in words]

@@ -1,4 +1,4 @@
-"""Drawing parts by document. Near-copies, and the documents of one group, stay together."""
+"""Random splits by document. Near-duplicates, and the documents of one group, stay together."""
 
 import os
 from collections import defaultdict
@@ -15,9 +15,9 @@ from .near_copies import find_originals, is_long
 Split = dict[str, list[Record]]
 
 _PART_SHARE = 0.1
-# Fewer documents show little of how documents differ, and their score gets no interval.
+# A smaller set says too little about variation between documents to get a confidence interval.
 FEWEST_IN_PART = 6
-# Shares of the gold: of all that is held out, and of one block in it.
+# Largest shares of the gold mentions: all held-out data, one block of it, one in a forced split.
 _MOST_HELD_OUT, _LARGEST_BLOCK, _LARGEST_FORCED_BLOCK = 1 / 4, 1 / 8, 1 / 3
 # For dev and test together, if the documents are alike in size.
 FEWEST_DOCUMENTS = round(2 * FEWEST_IN_PART / _MOST_HELD_OUT)
@@ -25,12 +25,12 @@ FEWEST_DOCUMENTS = round(2 * FEWEST_IN_PART / _MOST_HELD_OUT)
 
 @dataclass(frozen=True)
 class Block:
-    """Records that must share a part."""
+    """Records that must go in the same set."""
 
     members: tuple[int, ...]  # their indices
-    place: float  # from 0 to 1, by a digest of the first one's text or group
+    place: float  # from 0 to 1: a hash of the first record's text or group
     gold: int  # mentions in complete gold
-    documents: int  # that have some, with near-copies counted once
+    documents: int  # with such mentions, counting near-duplicates once
 
 
 def is_complete_gold(record: Record) -> bool:
@@ -38,7 +38,7 @@ def is_complete_gold(record: Record) -> bool:
 
 
 def find_blocks(records: Sequence[Record], group_by: str | None, data: Path) -> list[Block]:
-    """Those with complete gold, by place. Any other record always trains."""
+    """The blocks that have complete gold, sorted by `place`. Other records always go to train."""
     from scipy.cluster.hierarchy import DisjointSet
 
     indices = [i for i, r in enumerate(records) if r.annotations is not None and not r.skipped]
@@ -48,7 +48,7 @@ def find_blocks(records: Sequence[Record], group_by: str | None, data: Path) -> 
     joined, firsts = DisjointSet(indices), dict[str, int]()
     for i in indices:
         joined.merge(i, firsts.setdefault(group[i], i))
-        # "No complaints." must not tie every patient to every other.
+        # A short stock text, such as "No complaints.", must not merge different groups.
         if group_by is None or is_long(records[i].text):
             joined.merge(i, original[i])
     blocks = []
@@ -62,7 +62,7 @@ def find_blocks(records: Sequence[Record], group_by: str | None, data: Path) -> 
 
 
 def draw_parts(blocks: Sequence[Block], parts: Sequence[str]) -> dict[str, list[Block]] | None:
-    """Parts that are large enough to mean something and small enough to spare, or else None."""
+    """Held-out sets large enough to score that leave enough to train on, or else None."""
     total = sum(block.gold for block in blocks)
     small = [block for block in blocks if block.gold <= _LARGEST_BLOCK * total]
     drawn = _take_ends(small, parts, FEWEST_IN_PART)
@@ -79,7 +79,7 @@ def draw_parts(blocks: Sequence[Block], parts: Sequence[str]) -> dict[str, list[
 def force_parts(
     blocks: Sequence[Block], parts: Sequence[str], group_by: str | None, data: Path
 ) -> dict[str, list[Block]]:
-    """Parts from however little gold, as long as each can have some."""
+    """Held-out sets from a corpus of any size, as long as every set can have some gold."""
     with_gold = [block for block in blocks if block.gold]
     _require_blocks(len(with_gold), len(parts) + 1, "a split needs", group_by, data)
     most = _LARGEST_FORCED_BLOCK * _count_gold(blocks)
@@ -94,10 +94,10 @@ def force_parts(
 def _take_ends(
     blocks: Sequence[Block], parts: Sequence[str], fewest: int
 ) -> dict[str, list[Block]]:
-    """Dev takes the lowest tenth of the places and test the highest, each from its end inwards.
+    """Dev takes blocks with `place` up to 0.1 and test from 0.9, each from its end inwards.
 
-    So a document keeps its part whatever is added or corrected, and whatever the training seed. A
-    part with too few documents borrows the nearest, which more data can only return to train.
+    So a document stays in its set when others are added or corrected, whatever the training seed.
+    A set that is too small borrows the nearest blocks, which more data can only return to train.
     """
     drawn: dict[str, list[Block]] = {}
     for part in parts:
@@ -122,9 +122,9 @@ def divide(records: Sequence[Record], drawn: Mapping[str, Sequence[Block]]) -> S
 def draw_folds(
     records: Sequence[Record], count: int, group_by: str | None, data: Path
 ) -> list[Split]:
-    """For cross-validation: each has a "train" and a "test", and the tests are about equal in gold.
+    """Cross-validation folds, each a "train" and a "test", with about equal gold in the tests.
 
-    Each record of complete gold is in one test. Partial gold trains, unless its block is scored.
+    Each fully annotated record is in one test set. Partial gold trains, unless its block is tested.
     `data` is named in errors.
     """
     if count < 2:
@@ -167,7 +167,7 @@ def _group_of(record: Record, field: str | None, data: Path) -> str:
     holders = (holder for holder in (*inner, record.fields) if isinstance(holder, Mapping))
     fields = {key: value for holder in holders for key, value in holder.items()}
     if field == "folder" and field not in fields:
-        # From the input, which may be moved or exported again under another name.
+        # Relative to the input, which may be moved or exported again under another name.
         return Path(os.path.relpath(record.path.parent, data)).as_posix()
     if field not in fields:
         names = ", ".join(map(str, [*fields, "folder"]))

@@ -1,4 +1,4 @@
-"""Which entries of a folder are a ready-made train, dev and test."""
+"""Detects whether a folder already holds a train, dev and test split."""
 
 import re
 from collections import defaultdict
@@ -26,13 +26,13 @@ _FILLERS = {"set", "data", "dataset", "split"}
 
 
 def find_parts(folder: Path) -> Parts:
-    """The entries named after one part, such as dev/ or eng.testa. Empty if none is train."""
+    """Entries by the set that they name, such as dev/ or eng.testa. Empty without a train set."""
     parts = _group_by_part(_list_entries(folder))
     return parts if "train" in parts else {}
 
 
 def choose_parts(folder: Path, options: Options) -> Parts:
-    """The split that the user made, if the folder is one. No gold is ever left outside it.
+    """The user's own split, if the folder holds one. Raises rather than leave any gold out.
 
     A name alone proves nothing: staff_training.ann is one document among others.
     """
@@ -41,7 +41,7 @@ def choose_parts(folder: Path, options: Options) -> Parts:
     readable = [e for e in named if _may_hold_gold(e, options)]
     if not readable:
         return {}
-    # A train folder may be plain text, for a term list or a teacher to label.
+    # A train folder may hold unlabelled text, for a term list or a teacher to label.
     texts = [e for e in named if e.is_dir() and _read_name(e) == ("train", ())]
     parts = _group_by_part(sorted({*readable, *texts}))
     inside = list(chain(*parts.values()))
@@ -70,7 +70,7 @@ def _list_entries(folder: Path) -> list[Path]:
 
 
 def _read_name(entry: Path) -> tuple[str, tuple[str, ...]] | None:
-    """The one part that it names, and its other words, less the suffixes after that."""
+    """The one set that the entry's name refers to, and its other words, ignoring extensions."""
     spaced = re.sub("(?<=[a-z])(?=[A-Z][a-z])", " ", entry.name).lower()
     pieces = [re.findall("[a-z]+", piece) for piece in spaced.split(".")]
     named = {_PART_OF_WORD[word] for word in chain(*pieces) if word in _PART_OF_WORD}
@@ -90,7 +90,7 @@ def _group_by_part(entries: Iterable[Path]) -> Parts:
 
 
 def _is_deliberate(entry: Path, parts: Mapping[str, Sequence[Path]]) -> bool:
-    """Whether its name is only a part's, or differs from another part's only by that."""
+    """Whether the name is only a set's, or pairs with another, as eng.train with eng.testa."""
     own, words = _read_name(entry) or ("", ())
     others = ((part, path) for part in parts.keys() - {own} for path in parts[part])
     return not words or any(_read_name(path) == (part, words) for part, path in others)
@@ -107,7 +107,7 @@ def _is_one_document(entry: Path, options: Options) -> bool:
 def _find_other_gold(
     outside: Sequence[Path], inside: Sequence[Path], options: Options
 ) -> Record | None:
-    """A copy of a text that is in a part, as in an all.jsonl beside them, does not count."""
+    """The first gold record outside the split, ignoring duplicates such as an all.jsonl holds."""
     known = None
     for record in _read_gold(outside, options):
         if record.annotations:

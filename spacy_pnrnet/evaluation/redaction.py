@@ -34,7 +34,7 @@ def choose_thresholds(
         for mention in (m for m in found if m.label in labels):
             for start, end in mention.fragments:
                 column = best[start:end, labels.index(mention.label)]
-                numpy.maximum(column, mention.score or 1, out=column)
+                numpy.maximum(column, 1 if mention.score is None else mention.score, out=column)
         for mention in gold:
             rows += [best[start:end] for start, end in mention.fragments]
             owners += [mention.label] * sum(end - start for start, end in mention.fragments)

@@ -75,13 +75,13 @@ def has_nvidia_card() -> bool:
 
 def _fault_and_fix() -> str:
     if torch.version.hip:
-        return "PyTorch cannot open it. Check HIP_VISIBLE_DEVICES and the ROCm driver."
+        return "PyTorch cannot open the GPU. Check HIP_VISIBLE_DEVICES and the ROCm driver."
     if torch.version.cuda is None:
         return (
             "this PyTorch is a CPU build. Install a CUDA build from "
             "https://pytorch.org/get-started/locally/."
         )
     return (
-        "PyTorch cannot open it. Check CUDA_VISIBLE_DEVICES, and update the NVIDIA driver to one "
+        "PyTorch cannot open the GPU. Check CUDA_VISIBLE_DEVICES, and update the NVIDIA driver to one "
         f"that supports CUDA {torch.version.cuda}."
     )

@@ -1,5 +1,6 @@
 """Check gold against a config's limits."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -32,7 +33,7 @@ def check(
     """The tables and the warnings. The training set is the file named train, or else the first."""
     if corpus is not None and corpus not in PUBLISHED:
         raise InputError(f"--corpus {corpus}: the paper describes {', '.join(PUBLISHED)}.")
-    paths = sorted(paths, key=lambda path: "train" not in path.stem)
+    paths = sorted(paths, key=lambda path: "train" not in re.split(r"[\W_]", path.stem))
     given = {name: value for name, value in reading.items() if value is not None}
     options = Options.of(**recorded_options(paths[0]) | given)
     # Accept misaligned gold, so that users can see why conversion refused it.

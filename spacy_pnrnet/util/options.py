@@ -17,7 +17,8 @@ _PLAIN_WORDS = {
     "greater than or equal to": "at least",
     "less than or equal to": "at most",
     "valid ": "",
-    "tuple": "list",
+    "a integer": "a whole number",
+    "'str' instances are not allowed as a Sequence value": "must be a list",
 }
 
 

@@ -229,3 +229,13 @@ def test_labels_stand_in_for_examples_whatever_the_sample_text():
     assert pipe.labels == ("PER",) and pipe.model.get_dim("nO") == 1
     with pytest.raises(InputError, match="found no gold"):
         pipe.initialize(lambda: make_examples(nlp, "another key"), labels=["PER"])
+
+
+@pytest.mark.parametrize("place", ["ents", "other"])
+def test_gold_in_another_place_is_named_after_a_bare_initialize(place):
+    nlp = spacy.blank("en")
+    add_pnrnet(nlp).add_label("PER")
+    nlp.initialize()
+    gold = {"entities": [(0, 3, "PER")]} if place == "ents" else {"spans": {place: [(0, 3, "PER")]}}
+    with pytest.raises(InputError, match=f"no gold to learn from.*{place}"):
+        nlp.update([Example.from_dict(nlp.make_doc("Ana spoke."), gold)])

@@ -44,7 +44,7 @@ def shape_of(nlp, *sources):
 
 def test_the_likelier_of_two_that_the_gold_never_has_together_stays(english):
     shape = shape_of(english, (15, GOLD_TWICE, COMPLETE))
-    assert str(shape) == "nests only B in A; no shared extents; no crossing; held for A, B"
+    assert str(shape) == "nests only B in A; no shared extents; no crossing; applied to A, B"
     assert NestingRules.from_json(shape.to_json()) == shape
     best = AT(0, 5, "A", score=0.9)
     for other, stays in [
@@ -104,13 +104,30 @@ FLAT = NestingRules(known=frozenset([("A", "A"), ("A", "B"), ("B", "B")]))
 
 
 @given(MENTIONS, MENTIONS, st.sampled_from([0.25, 0.5, 0.75, 1]))
-def test_a_threshold_gives_what_filtering_everything_would(gold, predicted, threshold):
+def test_a_mention_over_the_threshold_is_removed_only_by_one_that_is_kept(
+    gold, predicted, threshold
+):
     shape = FLAT.widened(gold[:3])
     assert keep(shape, gold[:3]) == gold[:3]
-    kept = keep(shape, predicted)
-    assert shape.widened(kept) == shape
-    assert keep(shape, predicted, threshold) == [m for m in kept if m.score >= threshold]
-    assert keep(shape, predicted[::-1]) == kept[::-1]
+    kept = keep(shape, predicted, threshold)
+    assert shape.widened(kept) == shape and all(m.score >= threshold for m in kept)
+    for lost in (m for m in predicted if m.score >= threshold and m not in kept):
+        assert any(shape.widened([lost, other]) != shape for other in kept)
+    assert keep(shape, predicted[::-1], threshold) == kept[::-1]
+
+
+def test_a_longer_span_under_the_threshold_does_not_take_its_part_with_it():
+    whole, part = AT(0, 3, "A", score=0.55), AT(0, 1, "A", score=0.99)
+    assert keep(FLAT, [whole, part], 0.7) == [part] and keep(FLAT, [whole, part], 0.5) == [whole]
+
+
+def test_a_part_survives_a_longer_span_that_loses_to_another():
+    whole, part, rival = (
+        AT(0, 3, "A", score=0.55),
+        AT(0, 1, "A", score=0.99),
+        AT(2, 5, "B", score=0.9),
+    )
+    assert keep(FLAT, [whole, part, rival], 0.4) == [part, rival]
 
 
 def test_a_pipeline_keeps_to_its_saved_shape_unless_told_not_to(trained_path, tmp_path):

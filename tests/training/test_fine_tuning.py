@@ -37,10 +37,10 @@ def test_a_little_more_gold_spoils_the_base_unless_it_is_mixed_back_in(base, tmp
     data = write_export(tmp_path / "new.jsonl", range(100, 110), OLD[1:2])
     gold = write_export(tmp_path / "gold.jsonl", range(200, 210), OLD)
     mixed, unmixed = (
-        pnr.evaluate(pnr.train(data, base=base, overrides=overrides), gold)["overall"]["f"]
+        pnr.evaluate(pnr.train(data, base=base, overrides=overrides), gold, include_trained=True)
         for overrides in ({}, {"recipe.base_shares": []})
     )
-    assert mixed >= 0.9 and mixed > unmixed + 0.1
+    assert mixed["overall"]["f"] >= max(0.9, unmixed["overall"]["f"] + 0.1)
 
 
 def test_a_config_that_0_1_0_saved_fine_tunes(base, tmp_path):

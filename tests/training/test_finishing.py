@@ -23,9 +23,7 @@ at = pnr.Mention.at
 
 @pytest.fixture
 def nlp(trained_path):
-    nlp = spacy.load(trained_path)
-    nlp.meta["training"] = {}
-    return nlp
+    return spacy.load(trained_path)
 
 
 def dev_of(nlp):
@@ -41,8 +39,8 @@ def least(nlp):
 @pytest.mark.parametrize(("candidates", "chosen"), [((1.0, 1e-5, 1e-6), 1e-5), ((1.0,), 0)])
 def test_the_highest_proposal_score_that_loses_nothing_is_kept(nlp, candidates, chosen):
     dev = dev_of(nlp)
-    choose_proposal_score(nlp, dev, dev.evaluate(nlp), candidates)
-    assert least(nlp) == nlp.meta["training"].get("min_proposal_score", 0) == chosen
+    _, recorded = choose_proposal_score(nlp, dev, dev.evaluate(nlp), candidates)
+    assert least(nlp) == (recorded or 0) == chosen
     assert [found(doc) for doc in nlp.pipe(TEXTS)] == GOLD
 
 
@@ -71,7 +69,7 @@ def test_abbreviations_are_followed_only_if_dev_gains(nlp, monkeypatch, marked, 
     dev = DevSet([gold], [], None)
     finish(nlp, dev, dev.evaluate(nlp), replace(RECIPE, abbreviations=True))
     assert ("pnrnet_abbreviations" in nlp.pipe_names) == is_kept
-    assert nlp.meta["performance"]["spans_sc_f"] == 1
+    assert dev.evaluate(nlp).value == 1
 
 
 def test_calibration_says_how_often_a_score_is_right():

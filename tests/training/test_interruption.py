@@ -79,12 +79,12 @@ def test_a_kill_leaves_the_earlier_pipeline_and_other_inputs_start_afresh(data, 
     pnr.train(data, model, **OPTIONS)
     finished, steps = weights(model), len(updates)
     kill(updates, steps - 1, data, model, seed=1)
-    so_far = (work / "run/best/model-0").read_bytes()
+    so_far = (work / "run/best/model-0/model").read_bytes()
     kill(updates, 1, data, model, seed=1)
-    assert (weights(model), (work / "run/best/model-0").read_bytes()) == (finished, so_far)
+    assert (weights(model), (work / "run/best/model-0/model").read_bytes()) == (finished, so_far)
     pnr.train(data, model, **OPTIONS, seed=2)
     assert srsly.read_json(model / "meta.json")["training"]["resumed_at_step"] == 0
-    assert (work / "interrupted-1/best/model-0").read_bytes() == so_far
+    assert (work / "interrupted-1/best/model-0/model").read_bytes() == so_far
 
 
 STAGES = {

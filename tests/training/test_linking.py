@@ -38,7 +38,10 @@ def test_without_it_no_string_or_id_is_kept_and_one_line_offers_it(folder, capsy
 
 def test_ids_go_from_the_gold_and_a_kb_to_the_scores_and_the_table(folder, capsys, spacy_cli):
     pnr.train("gold.jsonl", "model", kb="kb.csv", **SMALL)
-    assert "It holds the strings of your gold's mentions" in capsys.readouterr().out
+    notice = "It holds strings of your gold's mentions and the terminology's names"
+    assert notice in capsys.readouterr().out
+    saved = saved_bytes(folder / "model")
+    assert b"England" in saved and not any(word in saved for word in (b"governor", b"mayor"))
     assert srsly.read_json("model-training/scores.json")["ids"]
     spacy_cli("pnrnet", "predict", "model", "in", "table.csv")
     with (folder / "table.csv").open(encoding="utf-8-sig") as table:
@@ -51,6 +54,14 @@ def test_ids_go_from_the_gold_and_a_kb_to_the_scores_and_the_table(folder, capsy
     assert [span.get("kb_id", "") for span in row["spans"]] == ids
     # A kb's names are not taught.
     assert not spacy.load("model").get_pipe("pnrnet").lexicon.matcher
+
+
+def test_a_list_s_matches_are_not_saved_as_gold(folder):
+    write_files(folder, {"terms.csv": "term,label,id\ntoday,DAY,D:1\n"})
+    options = {"terms": "terms.csv", "labels": ["DAY=DAY"], "link": True}
+    nlp = pnr.train("gold.jsonl", **options, **SMALL)
+    assert {name.kb_id for name in nlp.get_pipe("pnrnet_linker").kb.gold} == set(IDS.values())
+    assert "today" not in {string.text for string in nlp.get_pipe("pnrnet").lexicon.gold}
 
 
 def test_a_kb_with_no_ids_is_refused_before_training(folder, capsys):

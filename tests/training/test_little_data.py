@@ -8,8 +8,6 @@ import srsly
 
 import spacy_pnrnet as pnr
 from spacy_pnrnet.data.annotations.span_groups import get_coverage
-from spacy_pnrnet.model.thinc_model import get_shim
-from spacy_pnrnet.training.stages import self_training
 
 from ..helpers import SMALL, found, parse, write_export, write_files
 
@@ -47,7 +45,7 @@ def saved_bytes(model):
 
 def test_a_few_documents_all_train_and_get_no_score(folder, capsys):
     nlp = pnr.train("few.jsonl", "model", **FEW)
-    assert tags_everything(nlp) and "No trustworthy score exists" in capsys.readouterr().out
+    assert tags_everything(nlp) and "No score: " in capsys.readouterr().out
     assert len(pnr.read("model-training/corpus/train.spacy")) == 20
     assert not (folder / "model-training/scores.json").exists()
     assert not nlp.meta.get("performance")
@@ -77,7 +75,7 @@ def test_a_list_alone_teaches_and_is_not_saved(folder, capsys):
     assert nlp.get_pipe("pnrnet").threshold >= 0.7
     assert b"zolpidextra" not in saved_bytes(folder / "model")
     assert b"heparin" not in saved_bytes(folder / "model")
-    assert "No trustworthy score exists" in capsys.readouterr().out
+    assert "No score: " in capsys.readouterr().out
     matched = srsly.read_json("model-training/terms.json")["matched"]
     assert {row["term"]: row["matches"] for row in matched} == {
         **dict.fromkeys(DRUGS, 4),
@@ -143,11 +141,12 @@ def test_plain_text_gains_on_text_that_no_run_has_seen(folder):
 
 def test_machine_labels_never_count_in_a_score():
     srsly.write_jsonl("drugs.jsonl", only("DRUG", range(40)))
-    pnr.train(
-        "drugs.jsonl", "model", terms="terms.csv", labels=["ILL=ILL"], **FEW | {"hold_out": True}
-    )
+    options = {"terms": "terms.csv", "labels": ["ILL=ILL"], **FEW, "hold_out": True}
+    assert tags_everything(pnr.train("drugs.jsonl", "model", **options))
+    # It finds an illness in each test text, where nobody marked one.
     scores = srsly.read_json("model-training/scores.json")
     assert scores["overall"]["gold"] == scores["overall"]["predicted"] == scores["documents"]
+    assert scores["unannotated_labels"] == ["ILL"] and "ILL" not in scores["by_label"]
 
 
 def test_sources_with_different_labels_teach_them_all(folder):
@@ -161,12 +160,16 @@ def test_sources_with_different_labels_teach_them_all(folder):
 
 
 def test_partial_gold_teaches_what_it_leaves_out(capsys):
-    rows = list(srsly.read_jsonl(write_export("all.jsonl", range(60), MARKED)))
-    some = [row | {"label": row["label"] if row["id"] < 20 else []} for row in rows]
+    # Each sentence comes five times, and is marked once.
+    rows = list(srsly.read_jsonl(write_export("all.jsonl", range(100, 200), MARKED)))
+    chosen = {100 + n + 20 * (n % 5) for n in range(20)}
+    some = [row | {"label": row["label"] if row["id"] in chosen else []} for row in rows]
     srsly.write_jsonl("some.jsonl", some)
     nlp = pnr.train("some.jsonl", partial=True, empty="gold", **FEW)
-    assert tags_everything(nlp) and nlp.get_pipe("pnrnet").threshold == 0.3
-    assert "No trustworthy score exists" in capsys.readouterr().out
+    assert tags_everything(nlp) and "No score: " in capsys.readouterr().out
+    # Taken as complete, the same gold teaches that these are seldom mentions.
+    with pytest.raises(pnr.InputError, match="learned nothing"):
+        pnr.train("some.jsonl", empty="gold", **FEW)
 
 
 def test_prodigy_s_answers_are_right_wrong_or_unknown():
@@ -222,18 +225,22 @@ def test_plain_text_may_be_a_generator_and_the_budget_ends_it(capsys):
 
 
 @pytest.mark.parametrize("hold_out", [True, False])
-def test_rounds_that_do_harm_are_not_kept(hold_out, monkeypatch):
-    class Spoiler(self_training.Trainer):
-        def update(self, *arguments):
-            for weight in get_shim(self.nlp.get_pipe("pnrnet").model).network.parameters():
-                weight.data.zero_()
-
-    monkeypatch.setattr(self_training, "Trainer", Spoiler)
-    options = {"unlabelled": "notes", "terms": "terms.csv", **FEW, "hold_out": hold_out}
-    nlp = pnr.train("few.jsonl", **options)
+def test_rounds_that_do_harm_are_not_kept(hold_out):
+    # This rate wrecks the weights. The teacher's label first appears in those rounds.
+    teacher = spacy.blank("en")
+    teacher.add_pipe("entity_ruler").add_patterns([{"label": "DAY", "pattern": "Monday"}])
+    options = FEW | {"hold_out": hold_out, "recipe": ["round_rate=50", "rounds=2"]}
+    nlp = pnr.train("few.jsonl", teacher=teacher, unlabelled=["We met on Monday."] * 300, **options)
     facts = nlp.meta["training"]["self_training"]
-    assert facts["rounds"] and not facts["kept_round"] and tags_everything(nlp)
+    assert facts["rounds"] == 2 and not facts["kept_round"] and tags_everything(nlp)
+    assert nlp.get_pipe("pnrnet").labels == ("DRUG", "ILL")
     assert hold_out or nlp.get_pipe("pnrnet").threshold == 0.3
+
+
+def test_each_fold_reads_all_of_a_generator_of_unlabelled_text(capsys):
+    texts = (f"{text} {n + 500}" for n, text in enumerate(TEXTS))
+    pnr.train("few.jsonl", "model", unlabelled=texts, folds=2, recipe="rounds=1", **FEW)
+    assert capsys.readouterr().out.count("Round 1 of 1, ") == 3
 
 
 def test_a_kept_round_with_a_list_raises_the_threshold(capsys):
@@ -251,6 +258,10 @@ def test_a_kept_round_with_a_list_raises_the_threshold(capsys):
         ("few.jsonl", {"link": True}, "no identifier"),
         ("few.jsonl", {"keep_terms": True}, "--terms"),
         ("few.jsonl", {"unlabelled": "notes", "minutes": 0}, "minutes"),
+        ("few.jsonl", {"vectors": "terms.csv"}, "no use for the option `vectors`"),
+        ("few.jsonl", {"recipe": 'lexicon=["term"]'}, "'terms', 'gold' or 'linked'"),
+        ("few.jsonl", {"recipe": 'lexicon=["terms"]'}, "--terms"),
+        ("few.jsonl", {"recipe": "epochs=0"}, "`epochs` must be greater than 0"),
         ("few.jsonl", {"unlabelled": "missing"}, "missing"),
         ("few.jsonl", {"terms": "missing.csv"}, "missing"),
     ],

@@ -66,11 +66,11 @@ def test_dev_chooses_what_a_rule_would_without_it():
         ({"terms": "a.csv"}, []),
         ({"terms": "a.csv", "keep_terms": True}, ["terms"]),
         ({"terms": "a.csv", "link": True}, ["terms", "gold"]),
-        ({"kb": "a.csv"}, ["gold"]),
+        ({"kb": "a.csv"}, ["linked"]),
     ],
 )
 def test_no_string_is_kept_unless_it_is_asked_for(options, kept):
-    assert Recipe.of(PLENTY, TrainOptions(**options)).lexicon == kept
+    assert Recipe.of(PLENTY._replace(has_ids=True), TrainOptions(**options)).lexicon == kept
 
 
 @pytest.mark.parametrize(
@@ -95,6 +95,19 @@ def test_a_teacher_in_the_place_of_gold_keeps_its_threshold_beside_a_list():
     assert Recipe.of(facts, TrainOptions(terms="a.csv", teacher="a_model")).round_threshold == 0
 
 
+@pytest.mark.parametrize(
+    ("words", "epochs", "batch_size", "consistency"),
+    [(3_000, 10, 512, 0), (100_000, 15, 2500, 2), (1_000_000, 3, 3072, 2)],
+)
+def test_the_gpu_config_s_schedule_follows_the_amount_of_gold(
+    words, epochs, batch_size, consistency
+):
+    facts = Facts(words=words, training_words=2_000_000, batch_size=3072, consistency_weight=2)
+    recipe = Recipe.of(facts, TrainOptions())
+    assert (recipe.epochs, recipe.batch_size) == (epochs, batch_size)
+    assert recipe.consistency_weight == consistency
+
+
 def test_any_part_can_be_overridden(monkeypatch):
     monkeypatch.setenv("SPACY_CONFIG_OVERRIDES", "--recipe.rounds 2 --training.dropout 0.2")
     choices = TrainOptions(overrides={"recipe.masking": 0.4})
@@ -108,8 +121,8 @@ def test_any_part_can_be_overridden(monkeypatch):
     [
         ({"maskng": 0}, "the recipe has epochs"),
         ({"masking": "some"}, "must be a number"),
-        ({"masking": 2}, "from 0 to 1"),
-        ({"checkpoints": 0}, "from 1"),
+        ({"masking": 2}, "at most 1"),
+        ({"checkpoints": 0}, "greater than 0"),
         ({"rounds": 1.5}, "whole number"),
         ({"lexicon": "terms"}, "must be a list"),
     ],

@@ -67,7 +67,7 @@ def test_the_recipe_is_saved_and_the_summary_fits_a_screen_with_look_up(own, cap
     assert (recipe["epochs"], recipe["masking"], sum(recipe["documents"].values())) == (30, 0.1, 40)
     summary = printed.partition("Trained new")[2]
     assert "masking 0.1" in printed and len(summary.splitlines()) < 24
-    assert re.search(r"F1 +Look-up\n.*\nAll +\d+ +100\.0 +\d", summary)
+    assert re.search(r"F1 +Dictionary\n.*\nAll +\d+ +100\.0 +\d", summary)
 
 
 def test_folds_score_each_document_once_beside_a_pipeline_that_has_them_all(own, capsys):
@@ -76,6 +76,13 @@ def test_folds_score_each_document_once_beside_a_pipeline_that_has_them_all(own,
     assert len(nlp.get_pipe("pnrnet").trained_on) == scores["documents"] == 40
     assert scores["trained_on_documents"]["found"] == 0 and scores["f1_interval"]
     assert "Cross-validated in 2 folds" in capsys.readouterr().out
+
+
+def test_folds_say_when_the_pipeline_had_only_the_train_set(own, capsys):
+    options = SMALL | {"hold_out": False, "epochs": 20}
+    nlp = pnr.train("model-training/corpus", "new", **options, folds=2)
+    used = len(nlp.get_pipe("pnrnet").trained_on)
+    assert f"had only the train set: {used} of 40 documents" in capsys.readouterr().out
 
 
 def test_min_recall_sets_thresholds_or_says_that_it_cannot(own, capsys):
@@ -100,7 +107,7 @@ def test_a_change_to_any_of_our_own_modules_is_a_change_of_code(tmp_path, monkey
     monkeypatch.setattr(model_folder, "__file__", str(copy / "training/model_folder.py"))
     digests = set()
     for name in ("coverage.py", "mentions.py", "nesting.py"):
-        (copy / "annotations" / name).write_text("")
+        (copy / "data/annotations" / name).write_text("")
         digests.add(model_folder.hash_inputs(Config(), TrainOptions(), [], []))
     assert len(digests) == 3
 
@@ -130,7 +137,7 @@ def test_the_threshold_and_checkpoint_are_the_best_on_dev(tmp_path):
         write_export(data / "test.jsonl", range(4, 7), [other])
         nlp = pnr.train(data, **SMALL)
         assert pnr.evaluate(nlp, data / "dev.jsonl")["overall"]["f"] == 1
-        assert nlp.meta["performance"]["spans_sc_f"] == 1
+        assert nlp.meta["performance"]["spans_sc_f"] == pytest.approx(2 / 3)
         assert pnr.evaluate(nlp, data / "test.jsonl")["overall"]["f"] == pytest.approx(2 / 3)
 
 
@@ -185,7 +192,7 @@ def test_a_changed_encoder_or_code_file_trains_again(tiny_bert, tmp_path, capsys
         (["all.jsonl", "."], "which training would delete"),
         (["model-training/corpus", "model"], "would replace the input"),
         (["all.jsonl", "model", "--base", "model"], "would replace the input"),
-        (["model-training", "model-training/new"], "would be read with"),
+        (["model-training", "model-training/new"], "would be inside the input"),
         (["all.jsonl", "new", "--config", "tpu"], "Choose one of cnn, cpu, gpu, paper"),
         (["all.jsonl", "new", "--epochs", 0], "at least 1"),
         (["all.jsonl", "new", "--labels", "PERSON"], "has no 'PERSON'. It has FAC, GPE, ORG, PER"),

@@ -48,17 +48,21 @@ class NestingRules:
         )
         clash = _forbidden(self, tuple(labels))[relations, classes[first], classes[second]]
         first, second, relations = first[clash], second[clash], relations[clash]
-        is_part = (relations == _NESTS) & (classes[first] == classes[second])
-        lost = set(second[is_part & (scores[first] >= WHOLE_SCORE)].tolist())
         is_first_likelier = scores[first] >= scores[second]
         winners, losers = numpy.where(is_first_likelier, [first, second], [second, first])
         order = numpy.lexsort((winners, -scores[winners]))
-        for winner, loser in zip(winners[order].tolist(), losers[order].tolist(), strict=True):
-            if winner not in lost:
-                lost.add(loser)
-        kept = numpy.ones(len(scores), dtype=bool)
-        kept[list(lost)] = False
-        return kept
+        is_part = (relations == _NESTS) & (classes[first] == classes[second])
+        is_part &= scores[first] >= WHOLE_SCORE
+        while True:
+            lost = set(second[is_part].tolist())
+            for winner, loser in zip(winners[order].tolist(), losers[order].tolist(), strict=True):
+                if winner not in lost:
+                    lost.add(loser)
+            kept = numpy.ones(len(scores), dtype=bool)
+            kept[list(lost)] = False
+            if kept[first[is_part]].all():
+                return kept
+            is_part &= kept[first]  # A mention that is removed does not take its parts with it.
 
     def widened(self, gold: Iterable[Mention]) -> Self:
         """The rules, relaxed to allow these gold mentions."""

@@ -87,7 +87,7 @@ def label(
                 f"--labels: nothing has {old!r}. There are {', '.join(sorted(known))}."
             )
     if taught := sorted(marked - used):
-        msg.info(f"The gold has no {', '.join(taught)}, so machine labels are used for that")
+        msg.info(f"Learning {', '.join(taught)} from machine labels, since the gold has none")
     return docs, dev, taught
 
 

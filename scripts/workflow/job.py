@@ -66,13 +66,15 @@ class Job:
         }
         return Corpus.read(found, reading or Options())
 
-    def run(self, options: TrainOptions, reading: Options | None = None) -> Run:
+    def run(
+        self, options: TrainOptions, reading: Options | None = None, trains: bool = True
+    ) -> Run:
         """`reading` is for the term lists and unlabelled text."""
         named = self.corpus
         config = None if options.base and not options.config else self.config_path
         return Run(
             corpus=self.read_corpus(reading),
-            options=with_paper_inputs(options, self.corpus_name, config),
+            options=with_paper_inputs(options, self.corpus_name, config) if trains else options,
             config=config,
             output=self.model,
             work=self.folder,

@@ -85,7 +85,7 @@ def _run_job_step(args: argparse.Namespace, options: TrainOptions) -> None:
         name = args.corpus if args.corpus in PUBLISHED else None
         tables, problems = check_corpus(job.read_corpus(), job.config_path, name)
         return print(tables, format_problems(problems), sep="\n")
-    run = job.run(options, Options.of(**_given(args, *READING_TEXTS)))
+    run = job.run(options, Options.of(**_given(args, *READING_TEXTS)), args.step == "train")
     if args.step == "evaluate":
         return print(summarize(run, job.report(run), explain_no_score()))
     if len(run.corpus.parts) == 1:

@@ -82,6 +82,6 @@ def _fault_and_fix() -> str:
             "https://pytorch.org/get-started/locally/."
         )
     return (
-        "PyTorch cannot open the GPU. Check CUDA_VISIBLE_DEVICES, and update the NVIDIA driver to one "
-        f"that supports CUDA {torch.version.cuda}."
+        "PyTorch cannot open the GPU. Check CUDA_VISIBLE_DEVICES, and update the NVIDIA driver to "
+        f"one that supports CUDA {torch.version.cuda}."
     )

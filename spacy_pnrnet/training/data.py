@@ -16,6 +16,7 @@ from ..data.annotations.span_groups import dropped_mentions, get_coverage, menti
 from ..data.corpus.convert import Corpus
 from ..errors import InputError
 from ..model.encoders.layers import find_encoder
+from ..model.encoders.pretrained import is_large
 from ..model.seen import SeenTexts
 from ..model.thinc_model import get_shim
 from ..pipeline.abbreviations import FACTORY as ABBREVIATIONS
@@ -50,10 +51,11 @@ class TrainingData:
             value not in pipe.attributes.get(name, ()) for name, value in values
         )
 
-    def facts(self, nlp: Language, usual_epochs: int | None) -> Facts:
+    def facts(self, nlp: Language, options: TrainOptions, usual_epochs: int | None) -> Facts:
         words, partial = sum(map(len, self.gold)), partly_marked(self.gold, self.key)
         variables, pipe = nlp.config.get("vars", {}), find_span_pipe(nlp).pipe
-        size = nlp.config.interpolate()["training"]["batcher"].get("size")
+        training = nlp.config.interpolate()["training"]
+        size, rate = training["batcher"].get("size"), training["optimizer"].get("learn_rate")
         encoder, shim = find_encoder(pipe.model), find_pnrnet(nlp) and get_shim(pipe.model)
         return Facts(
             words=words,
@@ -66,6 +68,8 @@ class TrainingData:
             masking=encoder.masked_share if encoder else 0,
             consistency_weight=shim.settings.consistency_weight if shim else 0,
             batch_size=size if isinstance(size, int) else 0,
+            learn_rate=rate.get("initial_rate", 0) if shim and isinstance(rate, dict) else 0,
+            has_large_encoder=bool(options.encoder) and is_large(str(options.encoder)),
             has_abbreviations=ABBREVIATIONS in nlp.pipe_factories.values()
             or follows_abbreviations(self.gold, self.unlabelled, self.key),
             has_ids=any(mention.kb_id for mention in self.marked),

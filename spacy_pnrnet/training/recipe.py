@@ -19,7 +19,8 @@ from .options import TrainOptions
 _FEWEST_EPOCHS, _MOST_EPOCHS, _ENOUGH_WORDS, _FEWEST_STEPS = 3, 10, 650_000, 200
 # The limit for a config that sets `training_words`.
 _MOST_LONG_EPOCHS = 15
-_FEWEST_PARTIAL_STEPS = 50
+_FEWEST_PARTIAL_STEPS, _NEW_LABEL_STEPS = 50, 200
+_LARGE_ENCODER_RATE = 3e-5
 # A batch is smaller than the config's if that would give far fewer steps than this.
 _ENOUGH_STEPS, _SMALLEST_BATCH = 600, 512
 # Less gold than this is read so often that it would be learned by heart.
@@ -43,6 +44,8 @@ class Facts(NamedTuple):
     masking: float = 0  # the config's
     consistency_weight: float = 0  # the config's
     batch_size: int = 0  # the config's, or 0 if it is not a plain number
+    learn_rate: float = 0  # the config's, or 0 if it has no schedule with an `initial_rate`
+    has_large_encoder: bool = False  # which the user named
     has_abbreviations: bool = False  # the texts define some, and the gold labels them alike
     has_ids: bool = False  # in the gold
     base_threshold: float | None = None
@@ -55,6 +58,8 @@ class Recipe:
     epochs: PositiveFloat
     fewest_steps: NonNegativeInt
     batch_size: NonNegativeInt  # in the batcher's units, or 0 to leave it to the config
+    learn_rate: NonNegativeFloat  # the encoder's highest, or 0 to leave it to the config
+    new_label_steps: NonNegativeInt  # after mixing with a base, to train its new outputs again
     warmup: Share = 0.08  # the share of a stage's steps in which the learning rate rises
     checkpoints: PositiveInt = 5
     masking: Share  # the share of wordpieces hidden in the gold
@@ -101,10 +106,13 @@ class Recipe:
         if facts.is_weak and facts.words:
             most, steps = _MOST_EPOCHS * facts.epoch_factor, _FEWEST_PARTIAL_STEPS
             epochs, rounds = min(epochs, most), max(rounds, math.ceil(epochs - most))
+        adds_labels = facts.base_threshold is not None and facts.has_new_labels
         recipe = cls(
             epochs=epochs,
             fewest_steps=0 if is_set or not facts.has_new_labels else steps,
             batch_size=choose_batch_size(facts, epochs, options),
+            learn_rate=choose_learn_rate(facts, options),
+            new_label_steps=_NEW_LABEL_STEPS if adds_labels and not has_dev else 0,
             masking=0.15 if is_small else facts.masking,
             consistency_weight=choose_consistency_weight(facts, options),
             swapping=0.3 if options.terms or facts.open_characters else 0,
@@ -147,11 +155,13 @@ class Recipe:
                 "epochs",
                 "fewest_steps",
                 "batch_size",
+                "learn_rate",
                 "masking",
                 "consistency_weight",
                 "swapping",
                 "lexicon",
                 "base_shares",
+                "new_label_steps",
             ],
             "Self-train": rounds if self.rounds else [],
             "Finish": finish,
@@ -191,12 +201,19 @@ def choose_batch_size(facts: Facts, epochs: float, options: TrainOptions) -> int
     return min(facts.batch_size, max(_SMALLEST_BATCH, int(facts.words * epochs) // _ENOUGH_STEPS))
 
 
+def choose_learn_rate(facts: Facts, options: TrainOptions) -> float:
+    is_set = any(name.endswith(".initial_rate") for name in options.settings())
+    is_capped = facts.has_large_encoder and not is_set
+    return min(facts.learn_rate, _LARGE_ENCODER_RATE) if is_capped else facts.learn_rate
+
+
 def choose_base_shares(facts: Facts) -> tuple[float, ...]:
     if facts.base_threshold is None:
         return ()
-    if facts.has_new_labels:  # More would undo them, which a dev set may not show.
-        return (0.25,)
-    return (0, 0.25, 0.5, 0.75) if facts.dev_mentions else (0.75,)
+    if not facts.dev_mentions:
+        return (0.75,)
+    # More would undo new labels, which a dev set may not show.
+    return (0.25,) if facts.has_new_labels else (0, 0.25, 0.5, 0.75)
 
 
 def count_rounds(facts: Facts, is_taught: bool) -> int:

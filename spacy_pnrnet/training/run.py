@@ -121,7 +121,7 @@ class Run:
             labelling.require_usable_terms(nlp, self.terms, data, options.terms)
         if encoder := nlp.config.get("vars", {}).get("encoder"):
             print(f"Encoder: {encoder}")
-        recipe = Recipe.of(data.facts(nlp, self.info.epochs), options)
+        recipe = Recipe.of(data.facts(nlp, options, self.info.epochs), options)
         print(f"Recipe, which --recipe NAME=VALUE changes:\n{recipe}")
         labellers: list[Labeller] = [self.terms] if self.terms else []
         labellers += [TeacherLabeller(teacher, data.renaming)] if teacher else []

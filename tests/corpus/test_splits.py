@@ -150,9 +150,8 @@ def test_a_few_long_documents_all_train(tmp_path, count):
     rows = (json.dumps({"text": "a " * 300 + prose(n), "spans": spans}) for n in range(count))
     write_files(tmp_path, {"all.jsonl": "\n".join(rows)})
     split = split_data(tmp_path, Options())
-    assert list(split) == ["train"] and f"a fifth of these {count} " in explain_no_score(
-        *split.values()
-    )
+    assert list(split) == ["train"]
+    assert f"as one, and there are {count}," in explain_no_score(split["train"])
     assert "there are 40" in explain_no_score([record("a", 40)])
     assert len(split_data(tmp_path, Options(), hold_out=True)) == 3
 

@@ -131,10 +131,10 @@ def test_a_pipeline_with_a_lexicon_is_set_against_its_own_look_up(trained, monke
 def test_several_pipelines_pool_into_one_score(tmp_path):
     records = load_data(write_export(tmp_path / "a.jsonl", range(8), MARKED[1:3]), Options())
     trials = [(ruler("Lima"), records[:4], None), (ruler("Lima", "Peru"), records[4:], None)]
-    scores = evaluate_pooled(iter(trials), html=tmp_path / "a.html")
+    scores = evaluate_pooled(iter(trials), tmp_path, title="Folds", scored_on="folds")
     assert (scores["documents"], scores["by_label"]["GPE"]["r"]) == (8, 6 / 8)
     assert scores["f1_interval"][0] < scores["overall"]["f"] < scores["f1_interval"][1]
-    assert "line 1 (id 0)" in (page := (tmp_path / "a.html").read_text()) and "line 8" in page
+    assert "line 1 (id 0)" in (page := (tmp_path / "report.html").read_text()) and "line 8" in page
 
 
 def test_ids_are_scored_on_found_mentions_and_end_to_end():

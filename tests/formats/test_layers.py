@@ -56,7 +56,7 @@ def test_with_a_layer_for_each_label_none_vanishes(webanno):
     both = [("ache", "Pain"), ("kneecap", "Site")]
     assert found(webanno("Site| Pain|old", "_ _", "* _", "_ _", "_ true")) == both
     worded = "Site| Pain|polarity", "_ _", "* _", "_ _", "_ NEG"
-    with pytest.raises(InputError, match=r"Site, Pain.*by commas"):
+    with pytest.raises(InputError, match=r"Site, Pain.*with commas"):
         webanno(*worded)
     assert found(webanno(*worded, layer="Site,Pain,Drug")) == both
     assert changes(webanno(*worded, layer="Pain")) == ["left out: a span in another layer, Site"]

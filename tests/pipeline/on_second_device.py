@@ -69,6 +69,7 @@ def test_a_shipped_config_goes_through_every_stage(
     options |= {"config": config, "encoder": tiny_bert, "epochs": 8, "overrides": overrides}
     if config == "paper":
         options |= {"vectors": tagger_and_vectors, "tagger": tagger_and_vectors}
+        overrides["components.pnrnet.model.learn_rate_scale"] = 1
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         # Just after the first checkpoint.
@@ -88,7 +89,7 @@ def test_a_shipped_config_goes_through_every_stage(
     assert expected and scored(pnr.load("model")(TEXTS[1])) == pytest.approx(expected, abs=1e-4)
 
     write_export("more.jsonl", range(3), ["[VEH A bus] left [GPE Lima]."])
-    tuned = pnr.train("more.jsonl", base="model", epochs=2)
+    tuned = pnr.train("more.jsonl", base="model", epochs=2, recipe="new_label_steps=2")
     assert device_of(tuned) == DEVICE and "VEH" in tuned.get_pipe("pnrnet").labels
 
     # Nothing of the export depends on the config, and it is slow.

@@ -83,7 +83,7 @@ def test_weights_that_do_not_fit_the_settings_are_refused(trained_path):
 def test_a_truncated_file_is_named(trained_path, tmp_path, name, share):
     file = shutil.copytree(trained_path, tmp_path / "copy") / "pnrnet" / name
     file.write_bytes(file.read_bytes()[: int(share * (file.stat().st_size - 1))])
-    with pytest.raises(InputError, match=r"pnrnet: the saved component is cut short"):
+    with pytest.raises(InputError, match=r"pnrnet: the saved component .*cut short"):
         spacy.load(tmp_path / "copy")
 
 

@@ -23,7 +23,7 @@ def test_labels_thresholds_filter_what_the_lowest_finds(trained_path, tmp_path):
     thresholds = {"PER": 0.0, "GPE": 1.0}
     nlp = load(trained_path, thresholds)
     pipe = nlp.get_pipe("pnrnet")
-    pipe.shape = NestingRules(known=frozenset([("GPE", "PER"), ("ORG", "PER")]))
+    pipe.shape = NestingRules()
     with lowered_threshold(pipe, 0):
         every = scored(nlp(TEXT))
     expected = {key: s for key, s in every.items() if s >= thresholds.get(key[2], 0.4)}
@@ -43,7 +43,7 @@ def test_an_unknown_label_or_a_wrong_number_is_refused(trained_path):
 
 @pytest.mark.parametrize("label", ["PER", "CL:01", "a=b", "Body part", "#x", "@x", "PER.NAM"])
 def test_any_label_survives_a_saved_config(label):
-    saved = Config({"pipe": {"label_thresholds": as_setting({label: 0.1})}}).to_str()
+    saved = Config({"pipe": {"label_thresholds": as_setting({label: 0.1}, [label])}}).to_str()
     assert read_thresholds(0, Config().from_str(saved)["pipe"]["label_thresholds"]) == {label: 0.1}
 
 

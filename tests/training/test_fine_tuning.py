@@ -43,6 +43,21 @@ def test_a_little_more_gold_spoils_the_base_unless_it_is_mixed_back_in(base, tmp
     assert mixed["overall"]["f"] >= max(0.9, unmixed["overall"]["f"] + 0.1)
 
 
+def test_a_new_label_with_no_dev_set_is_learned_and_the_old_ones_are_kept(base, tmp_path):
+    marked = ["[PER Ana] met [PER the mayor of [GPE Lima]] [DAY today]."]
+    data = write_export(tmp_path / "new.jsonl", range(100, 110), marked)
+    gold = write_export(tmp_path / "gold.jsonl", range(200, 210), [OLD[0], *marked, *OLD[2:]])
+
+    refitted, mixed, unmixed = (
+        pnr.train(data, base=base, recipe=recipe)
+        for recipe in ([], ["new_label_steps=0"], ["new_label_steps=0", "base_shares=[]"])
+    )
+    day = [pnr.mentions(nlp(f"{TEXTS[1]} 99"))[-1] for nlp in (refitted, mixed)]
+    assert day[0].label == day[1].label == "DAY" and 1 - day[0].score < (1 - day[1].score) / 2
+    kept, lost = (pnr.evaluate(n, gold, include_trained=True) for n in (refitted, unmixed))
+    assert kept["overall"]["f"] > lost["overall"]["f"] + 0.1
+
+
 def test_a_config_that_0_1_0_saved_fine_tunes(base, tmp_path):
     old = spacy.load(base)
     old.config["training"]["before_update"] = {"@callbacks": "spacy_pnrnet.count_steps.v1"}

@@ -1,6 +1,9 @@
 """What a run decides, with no training."""
 
+import shutil
+
 import pytest
+from transformers import BertConfig, BertModel
 
 import spacy_pnrnet as pnr
 from spacy_pnrnet.training.options import TrainOptions
@@ -12,7 +15,7 @@ from spacy_pnrnet.training.recipe import (
     follows_abbreviations,
 )
 
-from ..helpers import make_example, parse
+from ..helpers import MARKED, make_example, parse, write_export
 
 PLENTY = Facts(words=100_000, dev_mentions=900)
 DEFINED = "He has [ILL acute pain] ([ILL AP]) and low mood (LM), so [ILL AP] eased."
@@ -106,6 +109,21 @@ def test_the_gpu_config_s_schedule_follows_the_amount_of_gold(
     recipe = Recipe.of(facts, TrainOptions())
     assert (recipe.epochs, recipe.batch_size) == (epochs, batch_size)
     assert recipe.consistency_weight == consistency
+
+
+def test_a_large_encoder_gets_a_lower_rate_and_the_network_keeps_its_own(tiny_bert, tmp_path):
+    wide = BertConfig.from_pretrained(tiny_bert, hidden_size=1024, num_hidden_layers=1)
+    BertModel(wide).save_pretrained(folder := shutil.copytree(tiny_bert, tmp_path / "wide"))
+    data = write_export(tmp_path / "all.jsonl", range(12), MARKED[1:2])
+    config = pnr.train(data, config="gpu", encoder=folder, epochs=25).config
+    rate = config["training"]["optimizer"]["learn_rate"]["initial_rate"]
+    scale = config["components"]["pnrnet"]["model"]["learn_rate_scale"]
+    assert (rate, rate * scale) == pytest.approx((3e-5, 1e-3))
+    chosen = TrainOptions(overrides={"training.optimizer.learn_rate.initial_rate": 1e-4})
+    assert (
+        Recipe.of(PLENTY._replace(learn_rate=1e-4, has_large_encoder=True), chosen).learn_rate
+        == 1e-4
+    )
 
 
 def test_any_part_can_be_overridden(monkeypatch):

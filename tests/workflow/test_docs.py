@@ -15,6 +15,7 @@ from thinc.api import Config
 from typer.main import get_command
 
 import spacy_pnrnet as pnr
+from scripts.workflow.variables import render_project
 from spacy_pnrnet.cli import pnrnet_cli
 from spacy_pnrnet.data.formats.reading import FORMATS
 from spacy_pnrnet.training.recipe import Recipe
@@ -114,7 +115,7 @@ def test_little_data_and_a_teacher(follow, folder):
     write_export(folder / "few.jsonl", range(20))
     write_files(folder, {f"notes/{n}.txt": f"{TEXTS[n % 5]} {n}" for n in range(20, 40)})
     write_files(folder, {"terms.csv": "term,label\nLima,GPE\nPeru,GPE\nAna,PER\n"})
-    assert all("No trustworthy score" in printed for printed in follow("little-data.md"))
+    assert all("No score: " in printed for printed in follow("little-data.md"))
     teacher, taught = (found(spacy.load(name)(f"{TEXTS[1]} 7")) for name in ("model", "small"))
     assert taught == teacher == GOLD[1]
 
@@ -161,6 +162,10 @@ def test_every_option_variable_and_format_is_described():
     assert all(f"`{name}`" in PAGES["formats.md"] for name in FORMATS)
 
 
+def test_project_yml_has_the_options_that_the_package_declares():
+    assert (ROOT / "project.yml").read_text("utf-8") == render_project()
+
+
 def test_links_lead_to_files_and_headings():
     for name, text in PAGES.items():
         folder = FILES[name].parent
@@ -179,6 +184,7 @@ def test_each_public_function_describes_its_arguments():
         "read",
         "write",
         "train",
+        "load",
         "evaluate",
         "mentions",
         "find_parents",

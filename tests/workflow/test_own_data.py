@@ -130,7 +130,7 @@ def test_little_gold_a_list_and_plain_text_go_through_every_step(step, small, pr
     step("convert", *little, "--data", write_notes(tmp_path / "a.jsonl", MARKED))
     step("check", *little)
     step("train", *little, "--epochs", 30)
-    assert "No trustworthy score" in step("evaluate", *little)
+    assert "No score: " in step("evaluate", *little)
     nlp = spacy.load(project / "training/custom-cnn/model-best")
     text, gold = parse(MARKED[1].replace("today", "[DAY today]") + " 7")
     # Only the list teaches DAY, and a list is taken to miss some, so no other word is denied it.

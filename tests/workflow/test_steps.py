@@ -34,7 +34,7 @@ def test_the_threshold_chosen_on_dev_is_the_one_that_loads(step, small, project)
     assert f"Its threshold is {nlp.get_pipe('pnrnet').threshold}." in printed
     step("evaluate")
     train, dev, test = (f1_on(part, nlp, project) for part in ("train", "dev", "test"))
-    assert train != dev != test and dev == pytest.approx(nlp.meta["performance"]["spans_sc_f"])
+    assert train != dev != test and test == pytest.approx(nlp.meta["performance"]["spans_sc_f"])
     assert srsly.read_json(project / "metrics/sample-cnn.json")["overall"]["f"] == pytest.approx(
         test
     )
@@ -108,6 +108,4 @@ def test_a_baseline_goes_through_the_same_steps(step, project, tiny_bert, name, 
     assert f"Its threshold is {nlp.get_pipe('spancat').cfg['threshold']}." in printed
     step("evaluate", *config)
     f1 = srsly.read_json(project / f"metrics/sample-{name}.json")["overall"]["f"]
-    assert (
-        0 < f1 != f1_on("dev", nlp, project) == pytest.approx(nlp.meta["performance"]["spans_sc_f"])
-    )
+    assert f1_on("dev", nlp, project) != f1 == pytest.approx(nlp.meta["performance"]["spans_sc_f"])

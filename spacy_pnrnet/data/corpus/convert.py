@@ -53,7 +53,9 @@ class Summary:
         if self.unannotated:
             lines.append(f"  {self.unannotated:,} documents are unannotated, and will not train")
         if self.plain:
-            lines.append(f"  {self.plain:,} documents are unannotated, and are read as plain text")
+            lines.append(
+                f"  {self.plain:,} documents have no gold, and are read as unlabelled text"
+            )
         if self.partial:
             lines.append(
                 f"  {self.partial:,} documents are partly annotated, so train but never score"

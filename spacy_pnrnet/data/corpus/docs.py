@@ -9,7 +9,6 @@ from itertools import pairwise
 from spacy.language import Language
 from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc, Span
-from spacy.training import Example
 
 from ..annotations.mentions import Range, reading_order, split_tokens
 from ..annotations.span_groups import set_mentions
@@ -83,10 +82,6 @@ def make_text_doc(record: Record, nlp: Language) -> Doc:
     if not record.tokens:
         return nlp.make_doc(record.text)
     return _doc_of_tokens(replace(record, sentence_starts=None), record.tokens, nlp)
-
-
-def make_example(record: Record, nlp: Language, options: Options) -> Example:
-    return Example(make_text_doc(record, nlp), make_doc(record, nlp, options)[0])
 
 
 def _doc_of_tokens(record: Record, tokens: Sequence[Range], nlp: Language) -> Doc:

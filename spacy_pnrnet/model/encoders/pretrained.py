@@ -63,6 +63,13 @@ def load_tokenizer(source: str, **options: Any) -> Any:
         return tokenizer
 
 
+def is_large(name: str) -> bool:
+    """Whether the encoder is at least as wide as BERT-large."""
+    source = split_encoder_name(name)[0]
+    with _naming_faults(source):
+        return _load_config(source).hidden_size >= 1024
+
+
 def _is_cased(pieces: Iterable[str]) -> bool:
     words = list(filter(_LETTERS.fullmatch, pieces))
     return sum(not word.islower() for word in words) > _LEAST_CASED_SHARE * len(words)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,7 +20,7 @@ from ...lexicon.lexicon import Lexicon
 from ...lexicon.matching import Term
 from ...model.inputs.layout import Layout
 from ...model.outputs.attribute_schema import AttributeSchema
-from ...model.outputs.gold import GoldReport, WindowGold, align_gold
+from ...model.outputs.gold import GoldReport, align_gold
 from ...model.outputs.predictions import ScoredSpan, add_flat_view, place_spans, write_spans
 from ...model.outputs.targets import WindowTargets, compute_losses, number_gold, remember_targets
 from ...model.seen import Digests, Fingerprints
@@ -42,8 +41,10 @@ from .setup_checks import (
     check_dev_corpus,
     check_score_weights,
     follow_corpus_tokenizer,
+    is_bare_sample,
     naming_damage,
     require_gold_under_key,
+    require_labels,
 )
 from .survey import GoldSurvey
 from .tagging import find_mentions
@@ -113,7 +114,6 @@ class NestedEntityRecognizer(OwnTokensPipe):
 
     @property
     def fingerprints(self) -> set[bytes]:
-        """Hashes from the same Docs, by which a near-copy is recognised."""
         return self.model.attrs["fingerprints"]
 
     @property
@@ -227,7 +227,7 @@ class NestedEntityRecognizer(OwnTokensPipe):
             follow_corpus_tokenizer(nlp)
             self.tokenizer = nlp.tokenizer
         self.shape = self.calibration = None
-        if not (self.labels and _is_bare_sample(get_examples())):
+        if not (self.labels and is_bare_sample(get_examples())):
             self._learn_from(get_examples, old_labels=())
         self.label_thresholds = name_labels(self.label_thresholds, self.labels)
         if nlp is not None:
@@ -306,10 +306,8 @@ class NestedEntityRecognizer(OwnTokensPipe):
         examples = list(examples)
         validate_examples(examples, "NestedEntityRecognizer.update")
         examples = [self.with_own_tokens(example) for example in examples]
-        require_gold_under_key(
-            examples, self.spans_key, self.name, has_learned=bool(self.trained_on or self.shape)
-        )
-        losses = {} if losses is None else losses
+        if not (self.trained_on or self.shape):
+            require_gold_under_key(examples, self.spans_key, self.name)
         set_dropout_rate(self.model, drop)
         if get_shim(self.model).settings.learns_fragments and any(
             has_gaps(example.reference, self.spans_key) for example in examples
@@ -319,6 +317,7 @@ class NestedEntityRecognizer(OwnTokensPipe):
         named = learn(self.model, examples, self._get_losses)
         if sgd:
             self.finish_update(sgd)
+        losses = {} if losses is None else losses
         losses[self.name] = losses.get(self.name, 0.0) + sum(named.values())
         for name, loss in named.items():
             losses[f"{self.name}_{name}"] = losses.get(f"{self.name}_{name}", 0.0) + loss
@@ -349,16 +348,14 @@ class NestedEntityRecognizer(OwnTokensPipe):
         doc, key, report = example.reference, self.spans_key, GoldReport()
         gold = align_gold(example, windows, key, get_shim(self.model).settings, report).values()
         self._report_new_reasons(report)
-        self._require_labels(gold)
-        marked = (mention for window in gold for mention in window.mentions)
+        marked = [mention for window in gold for mention in window.mentions]
+        require_labels({mention.label for mention in marked}, self.labels, self.name)
         self._schema.report(self.name, self._schema.find_unknown(marked))
         if get_coverage(doc, key).is_by_people:
             self.trained_on.add(doc_digest(doc))
             self.fingerprints.update(filter(None, [doc_fingerprint(doc)]))
-            if (
-                self.shape
-                and (wider := self.shape.widened(marked_by_people(doc, key))) != self.shape
-            ):
+            wider = self.shape and self.shape.widened(marked_by_people(doc, key))
+            if wider != self.shape:
                 self.shape = wider
         return [number_gold(window, self.labels, self._schema) for window in gold]
 
@@ -391,29 +388,13 @@ class NestedEntityRecognizer(OwnTokensPipe):
             # spaCy takes a missing `cfg` file for an empty one.
             if shim.is_built and len(self.labels) < (count := shim.network.sizes.labels):
                 raise ValueError(f"its cfg has {len(self.labels)} of its {count} labels")
-            self._shape = (
-                NestingRules.from_json(saved) if (saved := self.cfg.get("shape")) else None
-            )
+            saved = self.cfg.get("shape")
+            self._shape = NestingRules.from_json(saved) if saved else None
             if shim.is_built:
                 self.label_thresholds = name_labels(self.label_thresholds, self.labels)
-
-    def _require_labels(self, gold: Iterable[WindowGold]) -> None:
-        used = {mention.label for window in gold for mention in window.mentions}
-        if unknown := used - set(self.labels):
-            raise InputError(
-                f"The gold label {min(unknown)!r} is not among {self.name}'s: "
-                f"{', '.join(self.labels)}. Call `add_label`, or under `spacy train`, set "
-                "[initialize.after_init] to spacy_pnrnet.add_labels.v1."
-            )
 
     def _report_new_reasons(self, report: GoldReport) -> None:
         """Warn of what `initialize` did not see, as when training resumes or data is streamed."""
         if report.unusable.keys() - self.gold_report.first_cases.keys():
             logger.warning("%s, in one batch: %s", self.name, report)
             self.gold_report.first_cases.update(report.first_cases)
-
-
-def _is_bare_sample(examples: Iterable[Example]) -> bool:
-    """One text with no spans, which is what `nlp.initialize` passes on when it is given none."""
-    docs = [example.reference for example in islice(examples, 2)]
-    return len(docs) == 1 and not (docs[0].spans or docs[0].ents)

@@ -1,7 +1,8 @@
 """Checks for mistakes in a config that would otherwise give wrong results with no message."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 from spacy.language import Language
@@ -50,18 +51,30 @@ def check_dev_corpus(nlp: Language, name: str, spans_key: str) -> None:
         )
 
 
-def require_gold_under_key(
-    examples: Sequence[Example], spans_key: str, name: str, *, has_learned: bool
-) -> None:
-    """Once it has seen gold, a batch may hold only another component's annotations."""
+def require_gold_under_key(examples: Sequence[Example], spans_key: str, name: str) -> None:
+    """For a component that has seen no gold yet. Later, a batch may be another component's."""
     docs = [example.reference for example in examples]
-    if has_learned or any(spans_key in doc.spans for doc in docs):
-        return
-    if any(doc.ents or any(doc.spans.values()) for doc in docs):
+    is_annotated = any(doc.ents or any(doc.spans.values()) for doc in docs)
+    if is_annotated and not any(spans_key in doc.spans for doc in docs):
         raise InputError(
             f"{name} found no gold to learn from in doc.spans[{spans_key!r}]. "
             f"{describe_annotations(docs)} Put the gold there, or change `spans_key`."
         )
+
+
+def require_labels(used: set[str], known: Sequence[str], name: str) -> None:
+    if unknown := used.difference(known):
+        raise InputError(
+            f"The gold label {min(unknown)!r} is not among {name}'s: {', '.join(known)}. Call "
+            "`add_label`, or under `spacy train`, set [initialize.after_init] to "
+            "spacy_pnrnet.add_labels.v1."
+        )
+
+
+def is_bare_sample(examples: Iterable[Example]) -> bool:
+    """One text with no spans, which is what `nlp.initialize` passes on when it is given none."""
+    docs = [example.reference for example in islice(examples, 2)]
+    return len(docs) == 1 and not (docs[0].spans or docs[0].ents)
 
 
 @contextmanager

@@ -1,14 +1,25 @@
-"""Mixing fine-tuned weights with the base's, so that less of what it knew is lost."""
+"""Fine-tuning that forgets little: mix the base back in, and then refit only the new outputs."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from random import Random
 
 import torch
 from spacy.language import Language
+from spacy.training import Example
+from thinc.api import fix_random_seed
 from torch import Tensor
 
 from ...model.backend.devices import as_tensor
 from ...pipeline.loading import trained_pipes
+from ...util.progress import track
+from ..recipe import Recipe
+from ..weak.augmentation import Augmentation
 from .dev_scores import DevScore, DevSet
+from .fitting import Trainer, draw_batches, get_seed
+
+# As a multiple of the usual rate. They are a linear layer, which learns little at that.
+_NEW_OUTPUT_RATE = 20
 
 
 def copy_weights(nlp: Language) -> dict[str, Tensor]:
@@ -21,6 +32,25 @@ def mix_weights(nlp: Language, base: Mapping[str, Tensor], share: float) -> None
     for name, weights in _list_weights(nlp):
         if name in base:
             weights[tuple(map(slice, base[name].shape))].lerp_(base[name], share)
+
+
+def fit_new_outputs(
+    nlp: Language,
+    base: Mapping[str, Tensor],
+    examples: Sequence[Example],
+    recipe: Recipe,
+    augmentation: Augmentation,
+) -> None:
+    """Train only the outputs that the base lacks, since mixing has changed what they read."""
+    now = copy_weights(nlp)
+    fixed = {name: now[name][tuple(map(slice, old.shape))] for name, old in base.items()}
+    steps, rng = recipe.new_label_steps, Random(get_seed(nlp))
+    trainer = Trainer(nlp, steps, recipe.warmup, augmentation, _NEW_OUTPUT_RATE)
+    fix_random_seed(get_seed(nlp))
+    batches = islice(draw_batches(nlp, examples, recipe.batch_size), steps)
+    for _, batch in track(batches, "New labels", steps, "steps"):
+        trainer.update(batch, rng)
+        mix_weights(nlp, fixed, 1)
 
 
 def mix_with_base(

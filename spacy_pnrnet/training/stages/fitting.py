@@ -4,7 +4,8 @@ import math
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice, repeat
+from functools import partial
+from itertools import count, islice, repeat
 from random import Random
 from typing import Any
 
@@ -17,6 +18,7 @@ from thinc.api import fix_random_seed
 from wasabi import msg
 
 from ...model.encoders.layers import find_encoder
+from ...model.thinc_model import get_shim
 from ...model.windows import Words
 from ...pipeline.loading import find_span_pipe, trained_pipes
 from ...util.progress import track
@@ -37,10 +39,10 @@ def make_batcher(nlp: Language, size: int) -> Callable[[Sequence[Example]], Iter
     make, _ = registry.batchers.get(config.pop("@batchers")), config.pop("get_length")
     encoder = next(filter(None, (find_encoder(pipe.model) for pipe in trained_pipes(nlp))), None)
 
-    def count(example: Example) -> int:
+    def measure(example: Example) -> int:
         return encoder.wordpiecer.count(Words.of_example(example)) if encoder else len(example)
 
-    return make(**registry.resolve(config), get_length=count)
+    return make(**registry.resolve(config), get_length=measure)
 
 
 def fit_schedule(training: dict[str, Any], steps: int, warmup: float) -> None:
@@ -49,6 +51,30 @@ def fit_schedule(training: dict[str, Any], steps: int, warmup: float) -> None:
     for name, value in (("total_steps", steps), ("warmup_steps", math.ceil(steps * warmup))):
         if isinstance(rate, dict) and name in rate:
             rate[name] = value
+
+
+def set_learn_rate(nlp: Language, rate: float) -> None:
+    """Change the encoder's rate in the config, and leave the network's as it was."""
+    name, pipe, _ = find_span_pipe(nlp)
+    old = nlp.config.interpolate()["training"]["optimizer"]["learn_rate"]["initial_rate"]
+    if rate != old:
+        nlp.config["training"]["optimizer"]["learn_rate"]["initial_rate"] = rate
+        (shim := get_shim(pipe.model)).learn_rate_scale *= old / rate
+        nlp.get_pipe_config(name)["model"]["learn_rate_scale"] = shim.learn_rate_scale
+
+
+def draw_batches(
+    nlp: Language, examples: Sequence[Example], size: int
+) -> Iterator[tuple[int, Batch]]:
+    """Each batch with the number of its epoch, without end."""
+    order, shuffled, batcher = Random(get_seed(nlp)), list(examples), make_batcher(nlp, size)
+    for epoch in count():
+        order.shuffle(shuffled)
+        yield from ((epoch, batch) for batch in batcher(shuffled))
+
+
+def get_seed(nlp: Language) -> int:
+    return nlp.config.interpolate()["training"]["seed"] or 0
 
 
 class Trainer:
@@ -97,16 +123,8 @@ def fit(
     checkpoints: Checkpoints,
 ) -> tuple[DevScore, dict[str, int]]:
     """Leave `nlp` at its best checkpoint, or without dev its last. Returns its score and step."""
-    seed = nlp.config.interpolate()["training"]["seed"] or 0
-    batcher = make_batcher(nlp, recipe.batch_size)
-
-    def draw_batches() -> Iterator[tuple[int, Batch]]:
-        order, shuffled = Random(seed), list(examples)
-        for epoch in range(sys.maxsize):
-            order.shuffle(shuffled)
-            yield from ((epoch, batch) for batch in batcher(shuffled))
-
-    in_epoch = next(step for step, (epoch, _) in enumerate(draw_batches()) if epoch)
+    seed, draw = get_seed(nlp), partial(draw_batches, nlp, examples, recipe.batch_size)
+    in_epoch = next(step for step, (epoch, _) in enumerate(draw()) if epoch)
     interval = math.ceil(max(recipe.epochs * in_epoch, recipe.fewest_steps) / recipe.checkpoints)
     total = interval * recipe.checkpoints
     fit_schedule(nlp.config["training"], total, recipe.warmup)
@@ -121,7 +139,7 @@ def fit(
 
     log, finish_log = _open_logger(nlp, trainer.settings)
     began, words = time.monotonic(), 0
-    batches = track(islice(draw_batches(), done, total), "Training", total - done, "steps")
+    batches = track(islice(draw(), done, total), "Training", total - done, "steps")
     for step, (epoch, batch) in enumerate(batches, start=done + 1):
         if trainer.settings["before_update"]:
             trainer.settings["before_update"](nlp, {"step": step - 1, "epoch": epoch})

@@ -23,7 +23,7 @@ from ..weak.unlabelled import cut_long_texts
 from .checkpoints import Checkpoints
 from .dev_scores import DevScore, DevSet
 from .examples import find_reader
-from .fitting import Trainer, make_batcher
+from .fitting import Trainer, get_seed, make_batcher
 
 _SAMPLE_CHARACTERS = 50_000
 
@@ -42,7 +42,7 @@ def self_train(
 ) -> tuple[DevScore, dict[str, int]]:
     """Leave `nlp` after the last round that made it no worse than `best`, its score so far."""
     _, pipe, key = find_span_pipe(nlp)
-    seed = nlp.config.interpolate()["training"]["seed"] or 0
+    seed = get_seed(nlp)
     deadline = time.monotonic() + 60 * recipe.minutes
     size = min(
         sum(map(len, unlabelled)) + sum(len(d.text) for d in partial), recipe.round_characters

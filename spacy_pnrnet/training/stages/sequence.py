@@ -16,9 +16,9 @@ from ..weak.labellers import Labeller, SelfLabeller, TermLabeller
 from .checkpoints import Checkpoints
 from .dev_scores import DevSet
 from .examples import initialize, make_examples
-from .fine_tuning import copy_weights, mix_with_base
+from .fine_tuning import copy_weights, fit_new_outputs, mix_with_base
 from .finishing import finish, undo_finish
-from .fitting import fit
+from .fitting import fit, set_learn_rate
 from .labelling import keep_lexicon, label
 from .self_training import self_train
 
@@ -41,6 +41,8 @@ def run_stages(
         undo_finish(nlp, recipe)
     if find_pnrnet(nlp):
         get_shim(pipe.model).configure(consistency_weight=recipe.consistency_weight)
+        if recipe.learn_rate:
+            set_learn_rate(nlp, recipe.learn_rate)
     may_tie = data.has_base and data.has_new_labels(nlp)
 
     train, dev_docs, taught = label(nlp, data, labellers, recipe)
@@ -62,6 +64,9 @@ def run_stages(
         print(
             f"Mixed {record['base_share']:.0%} of the base back in: {score}. The base had {start}."
         )
+    if data.has_base and recipe.new_label_steps:
+        fit_new_outputs(nlp, base, examples, recipe, augmentation)
+        score = dev.evaluate(nlp)
     if not score.has_risen_from(start, may_tie=may_tie):
         checkpoints.remove()
         raise NothingLearned(

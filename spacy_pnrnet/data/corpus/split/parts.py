@@ -39,7 +39,7 @@ def split_data(
     """Use ready-made parts, and draw any that is missing from train's complete gold.
 
     None is drawn with `dev`, without `draws`, or from too little gold unless `hold_out` asks for
-    it. With `has_labeller`, a term list or a teacher will label the data, so it may be plain text.
+    it. With `has_labeller`, a term list or a teacher will label the data, so it needs no gold.
     """
     source = name_of(data)
     if parts := choose_parts(source, options):

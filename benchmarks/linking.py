@@ -13,6 +13,7 @@ from spacy.tokens import Doc
 
 import spacy_pnrnet as pnr
 from spacy_pnrnet.data.annotations.span_groups import gold_mentions
+from spacy_pnrnet.lexicon.linking.ranking import fit_weights
 from spacy_pnrnet.lexicon.matching import Term, term_key
 from spacy_pnrnet.lexicon.term_lists.reading import read_terms
 from spacy_pnrnet.pipeline.linker import Linker
@@ -20,7 +21,7 @@ from spacy_pnrnet.pipeline.linker import Linker
 from . import craft
 from .measure import in_new_process, markdown_table, peak_megabytes, read_corpus
 
-_TIMED_ABSTRACTS = 100
+_TIMED_ABSTRACTS, _REMOVED_NAMES = 100, 2000
 
 
 def read_mesh(path: Path) -> list[Term]:
@@ -47,6 +48,42 @@ def score_gold_spans(mesh: Path, part: str) -> Iterator[list[str]]:
         given = [is_right for score, is_right in right if score >= linker.threshold]
         shares = [n / len(wanted) for n in (plain, sum(best), sum(given))]
         yield [name, *(f"{100 * share:.1f}" for share in (*shares, sum(given) / len(given)))]
+
+
+def hold_out_concepts(terms: Sequence[Term], part: str) -> tuple[list[Term], list[str]]:
+    """The terminology without a tenth of its concepts, and a sample of their names."""
+    tenth = ("train", "dev", "test").index(part)
+    ids = sorted({str(term.kb_id) for term in terms})
+    removed = set(Random(0).sample(ids, len(ids))[tenth::10])
+    names = [str(term.pattern) for term in terms if term.kb_id in removed]
+    return [term for term in terms if term.kb_id not in removed], Random(0).sample(
+        names, _REMOVED_NAMES
+    )
+
+
+def score_removed_concepts(mesh: Path, part: str) -> str:
+    """Any id is wrong for these names."""
+    (kept, names), linker = hold_out_concepts(read_mesh(mesh), part), Linker()
+    linker.add_terms(kept)
+    given = sum(bool(linker.link(n, [pnr.Mention.at(0, len(n), "")])[0].kb_id) for n in names)
+    return f"Of the names of removed concepts, {given / len(names):.1%} still get an id."
+
+
+def fit_default_weights(mesh: Path, folder: Path) -> dict[str, float]:
+    """On the train sets with their terminologies alone, and on names that must get no id."""
+    terms, ontologies = read_mesh(mesh), read_terms(sorted((folder / "ontologies").iterdir()))
+    kept, names = hold_out_concepts(terms, "train")
+    bc5cdr, articles = (
+        [(doc.text, gold_mentions(doc, "sc")) for doc in docs]
+        for docs in (read_corpus("bc5cdr", "train"), pnr.read(folder / "train"))
+    )
+    removed = [(name, [pnr.Mention.at(0, len(name), "", kb_id="none")]) for name in names]
+    examples = []
+    for listed, documents in ((terms, bc5cdr), (ontologies, articles), (kept, removed)):
+        (linker := Linker()).add_terms(listed)
+        found = linker.ranker.list_examples(documents)
+        examples += [e for e in found if listed is not ontologies or e.answer in linker.kb]
+    return {name: round(weight, 1) for name, weight in fit_weights(examples).items()}
 
 
 def _look_up(terms: Sequence[Term], gold: Sequence[Doc]) -> dict[str, str | None]:
@@ -83,9 +120,13 @@ def main() -> None:
     parser.add_argument("--part", choices=["dev", "test"], default="test")
     parser.add_argument("--craft", type=Path, help="its folder, to train and score on it too")
     parser.add_argument("--model", help="a pipeline for BC5CDR, to time linking against")
+    parser.add_argument("--fit", action="store_true", help="only fit weights. Needs --craft")
     options = parser.parse_args()
-    header = ["Names from", "Look-up", "Likeliest id", "At the threshold", "Precision there"]
+    if options.fit:
+        return print(fit_default_weights(options.mesh, options.craft))
+    header = ["Names from", "Dictionary", "Likeliest id", "At the threshold", "Precision there"]
     print(markdown_table(header, list(score_gold_spans(options.mesh, options.part))))
+    print(score_removed_concepts(options.mesh, options.part))
     if options.craft:
         print(markdown_table(craft.COLUMNS, [craft.measure(options.craft, "link", options.part)]))
     if options.model:

@@ -1,6 +1,7 @@
 """The component that gives each mention an id from the user's own terminology."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
@@ -18,14 +19,16 @@ from ..errors import InputError
 from ..lexicon.linking.candidates import CandidateGenerator
 from ..lexicon.linking.knowledge_base import KnowledgeBase
 from ..lexicon.linking.ranker import Annotated, Ranker, best_threshold
+from ..lexicon.linking.ranking import DEFAULT_WEIGHTS
 from ..lexicon.matching import Term
+from ..lexicon.term_lists.ids import require_distinct_ids
 from ..lexicon.term_lists.reading import read_terms
 from ..util.digests import WHOLE_DIGEST
 from .one_file import SavedInOneFile
 
 LINKER_FACTORY = "pnrnet_linker"
 DEFAULT_THRESHOLD = 0.5  # more likely right than not
-_FORMAT = 1
+_FORMAT = 2
 
 Terminology = str | Path | Iterable[Term | str | Path]  # each file is FILE or LABEL=FILE
 
@@ -84,14 +87,20 @@ class Linker(SavedInOneFile):
             )
 
     def add_terms(
-        self, terms: Terminology, *, columns: str | None = None, encoding: str = "utf-8"
+        self,
+        terms: Terminology,
+        *,
+        columns: str | None = None,
+        encoding: str = "utf-8",
+        labels: Mapping[str, str] | None = None,
     ) -> None:
         """Add terms. Each call rebuilds the whole index, so pass them all at once.
 
         terms: Terms, or files. Terms with no id are left out, and a file with no id is refused.
         columns: For a table with no header, as --term-columns.
+        labels: New names for the terms' labels, such as {"City": "GPE"}.
         """
-        added = self._read(terms, columns, encoding)
+        added = self._read(terms, columns, encoding, self.kb.terms, labels or {})
         self._set_kb(KnowledgeBase([*self.kb.terms, *added], self.kb.gold))
 
     def replace_terms(
@@ -106,7 +115,7 @@ class Linker(SavedInOneFile):
 
         keep_gold: Keep the gold's strings even for the ids that the new terminology lacks.
         """
-        new = self._read(terms, columns, encoding)
+        new = self._read(terms, columns, encoding, [], {})
         if not (ids := {term.kb_id for term in new if term.kb_id}):
             raise InputError("None of the new terms has an id.")
         gold = {name: n for name, n in self.kb.gold.items() if keep_gold or name.kb_id in ids}
@@ -115,19 +124,26 @@ class Linker(SavedInOneFile):
     def _set_kb(self, kb: KnowledgeBase) -> None:
         self.ranker = replace(self.ranker, generator=CandidateGenerator(kb))
 
-    def _read(self, given: Terminology, columns: str | None, encoding: str) -> list[Term]:
+    def _read(
+        self,
+        given: Terminology,
+        columns: str | None,
+        encoding: str,
+        known: list[Term],
+        labels: Mapping[str, str],
+    ) -> list[Term]:
         entries = [given] if isinstance(given, str | Path) else list(given)
-        terms = self._fit_labels([entry for entry in entries if isinstance(entry, Term)])
+        lists = {"The terms": [entry for entry in entries if isinstance(entry, Term)]}
         for file in (entry for entry in entries if not isinstance(entry, Term)):
-            terms += self._fit_labels(read_names_with_ids(file, columns, encoding))
+            lists[str(file)] = read_names_with_ids(file, columns, encoding)
+        terms: list[Term] = []
+        for place, own in lists.items():
+            if own and (known or terms):
+                require_distinct_ids([*known, *terms], own, place)
+            terms += _fit_labels(
+                own, {x for each in self._taggers for x in each.labels}, labels, place
+            )
         return terms
-
-    def _fit_labels(self, terms: list[Term]) -> list[Term]:
-        """Clear the labels if none is the tagger's, as in an ontology, or nothing would link."""
-        known = {label for tagger in self._taggers for label in tagger.labels}
-        if not known or any(term.label in known for term in terms):
-            return terms
-        return [term._replace(label="") for term in terms]
 
     def learn(self, docs: Iterable[Doc], *, keep_gold: bool = False) -> None:
         """Add the strings of linked gold mentions as aliases, and fit the ranker on them.
@@ -202,12 +218,14 @@ class Linker(SavedInOneFile):
     def from_bytes(self, data: bytes, *, exclude: Iterable[str] = ()) -> Self:
         try:
             saved = srsly.msgpack_loads(data)
-            if (version := saved["format"]) == _FORMAT:
-                kb = KnowledgeBase.from_dict(saved["kb"])
-                self.ranker = Ranker(CandidateGenerator(kb, saved["candidates"]), saved["weights"])
+            if (version := saved["format"]) <= _FORMAT:
+                # Format 1 has other keys, so it is indexed again, and it lacks some weights.
+                index = saved["candidates"] if version == _FORMAT else None
+                generator = CandidateGenerator(KnowledgeBase.from_dict(saved["kb"]), index)
+                self.ranker = Ranker(generator, DEFAULT_WEIGHTS | saved["weights"])
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"{self.FILE} is cut short or damaged. Copy it again.") from error
-        if version != _FORMAT:
+        if version > _FORMAT:
             raise InputError(
                 f"This linker was saved in format {version}, and this release reads {_FORMAT}. "
                 "Run: pip install -U spacy-pnrnet"
@@ -225,6 +243,24 @@ def read_names_with_ids(file: str | Path, columns: str | None, encoding: str) ->
         raise InputError(
             f'{file}: it has no ids to link to. Give it a header such as "id,name", or say which '
             "column is which with --term-columns."
+        )
+    return terms
+
+
+def _fit_labels(
+    terms: list[Term], known: set[str], renaming: Mapping[str, str], place: object
+) -> list[Term]:
+    """A list with none of the tagger's labels, as an ontology may be, serves all of them."""
+    if renaming:
+        terms = [term._replace(label=renaming.get(term.label, term.label)) for term in terms]
+    counts = Counter(term.label for term in terms)
+    if known and known.isdisjoint(counts) and counts.keys() != {""}:
+        return [term._replace(label="") for term in terms]
+    if known and (others := sorted(counts.keys() - known - {""})):
+        logger.warning(
+            f"{place}: {sum(map(counts.__getitem__, others)):,} names can never link, since the "
+            f"pipeline does not find {', '.join(others[:5])}. To use them, rename the label, as in "
+            f"--labels {others[0]}={min(known)}, or with `labels` in Python."
         )
     return terms
 

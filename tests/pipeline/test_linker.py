@@ -115,7 +115,7 @@ def test_gold_whose_ids_are_written_otherwise_is_pointed_out(nlp, linker, caplog
 
 
 def test_the_chosen_threshold_is_saved_and_can_be_overridden(nlp, linker, tmp_path):
-    near = linked(nlp, "chest painn", "chest painn", "Sign", "other")
+    near = linked(nlp, "chest pains", "chest pains", "Sign", "other")
     assert linker.choose_threshold([near], nlp=nlp) == 0.5
     (score,) = (m.kb_score for m in linker.link(near.text, mentions(near)))
     dev = [near, linked(nlp, "aspirin", "aspirin", "Drug", "D2")] * 25

@@ -5,6 +5,7 @@ import spacy
 import srsly
 
 import spacy_pnrnet as pnr
+from spacy_pnrnet.training.stages.fine_tuning import copy_weights
 
 from ..helpers import GOLD, MARKED, SMALL, SMALL_MODEL, TEXTS, found, parse, write_export
 
@@ -43,19 +44,18 @@ def test_a_little_more_gold_spoils_the_base_unless_it_is_mixed_back_in(base, tmp
     assert mixed["overall"]["f"] >= max(0.9, unmixed["overall"]["f"] + 0.1)
 
 
-def test_a_new_label_with_no_dev_set_is_learned_and_the_old_ones_are_kept(base, tmp_path):
+def test_a_new_label_with_no_dev_set_is_refitted_while_the_rest_stays_as_mixed(base, tmp_path):
     marked = ["[PER Ana] met [PER the mayor of [GPE Lima]] [DAY today]."]
     data = write_export(tmp_path / "new.jsonl", range(100, 110), marked)
-    gold = write_export(tmp_path / "gold.jsonl", range(200, 210), [OLD[0], *marked, *OLD[2:]])
-
-    refitted, mixed, unmixed = (
-        pnr.train(data, base=base, recipe=recipe)
-        for recipe in ([], ["new_label_steps=0"], ["new_label_steps=0", "base_shares=[]"])
+    refitted, mixed = (
+        pnr.train(data, base=base, epochs=8, recipe=recipe) for recipe in ([], "new_label_steps=0")
     )
-    day = [pnr.mentions(nlp(f"{TEXTS[1]} 99"))[-1] for nlp in (refitted, mixed)]
-    assert day[0].label == day[1].label == "DAY" and 1 - day[0].score < (1 - day[1].score) / 2
-    kept, lost = (pnr.evaluate(n, gold, include_trained=True) for n in (refitted, unmixed))
-    assert kept["overall"]["f"] > lost["overall"]["f"] + 0.1
+    day = (26, 31, "DAY")
+    assert day in found(refitted(f"{TEXTS[1]} 99")) and day not in found(mixed(f"{TEXTS[1]} 99"))
+    after, before = copy_weights(refitted), copy_weights(mixed)
+    for name, old in copy_weights(spacy.load(base)).items():
+        shared = tuple(map(slice, old.shape))
+        assert after[name][shared].allclose(before[name][shared], atol=1e-6)
 
 
 def test_a_config_that_0_1_0_saved_fine_tunes(base, tmp_path):

@@ -1,22 +1,22 @@
 """Candidate generation: the ids that a string may refer to, and ranking features for each."""
 
-from collections import Counter, defaultdict
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from functools import lru_cache
-from itertools import permutations
 from math import log, log1p
 from typing import Any, NamedTuple, Self
 
-from rapidfuzz.distance import Indel, Prefix
-
+from .differences import Differences, contradicts, is_mark
 from .knowledge_base import KnowledgeBase, Name
 from .name_index import NameIndex, name_key, split_words
 
 _NEAREST_NAMES, _MOST_CANDIDATES, _CACHED_STRINGS = 20, 10, 10_000
 _SUITED = 0.1  # below this, the gold seldom or never gives the label to ids of that kind
-# Two words are interchangeable if this many ids have two names that differ only in those words.
-_SWAPPING_IDS, _MOST_SWAPS = 3, 3
-_SWAP, _MOST_WORDS_TO_SWAP = 0.7, 6  # such words' similarity; the longest string to reword
+_MOST_WORDS_TO_SWAP, _MOST_COST = 6, 6.0
+# As in "Cold (disorder)". One with a number or a sign, as in "iron (3+)", is part of the name.
+_QUALIFIER = re.compile(r" [(\[][^\W\d]{4}[^\d()\[\]]*[)\]]$")
+_INITIAL = re.compile(r"([A-Z])\. ?(?=[a-z]{3})")
 
 
 class Evidence(NamedTuple):
@@ -30,6 +30,9 @@ class Evidence(NamedTuple):
     all_covered: float  # every word on each side has a similar word on the other
     other_number: float  # they differ in a number or single letter: "type 1" and "type 2"
     swapped: float  # the name was reached by swapping a word
+    missing_cost: float  # these two are from `Differences.compare`
+    spelling_cost: float
+    less_exact: float  # another id has this very string as a name
     other_case: float  # a short name is in capitals, but the string is in lower case
     preferred: float
     gold_name: float  # the name comes from the gold, not the terminology
@@ -49,11 +52,12 @@ class _Hit(NamedTuple):
     key: str
     is_gold: bool
     cosine: float
-    string_covered: float
-    name_covered: float
-    all_covered: bool
-    other_number: bool
-    swapped: bool
+    string_covered: float = 1.0
+    name_covered: float = 1.0
+    all_covered: bool = True
+    other_number: bool = False
+    costs: tuple[float, ...] = (0.0, 0.0)
+    swapped: bool = False
 
     @property
     def closeness(self) -> float:
@@ -66,12 +70,17 @@ class CandidateGenerator:
         self.kb = kb
         self._keys = saved["keys"] if saved else [name_key(name.text) for name in kb.listed]
         self._listed = _group(self._keys, kb.listed)
+        for name in kb.listed:
+            if name.text[-1] in ")]" and (short := _QUALIFIER.sub("", name.text)) != name.text:
+                self._listed.setdefault(name_key(short), []).append(name._replace(text=f"{short} "))
         self._gold = _group((name_key(name.text) for name in kb.gold), kb.gold)
         keys = list(self._listed)
         self._index = NameIndex.from_dict(saved["index"], keys) if saved else NameIndex(keys)
         is_larger = len(keys) > len(self._gold)
         self._gold_index = NameIndex(list(self._gold), self._index if is_larger else None)
-        self._swaps = saved["swaps"] if saved else _find_swaps(self._keys, kb.listed)
+        self._differences = (
+            Differences(*saved["differences"]) if saved else Differences.learn(self._listed)
+        )
         self._word_counts = Counter(" ".join([*keys, *self._gold]).split())
         self._uses: dict[str, Counter[str]] = {}  # by id, and then by label
         for name, count in kb.gold.items():
@@ -95,6 +104,8 @@ class CandidateGenerator:
         for name in self._gold.get(key, ()):
             if label in (None, name.label):
                 votes[name.kb_id] += self.kb.gold[name] - (name in without)
+        named = [n for n in self._listed.get(key, ()) if n.text == text]
+        exact = {name.kb_id for name in named if self._suits(name.kb_id, label)}
         for hit in self._search(text, key, label):
             if len(found) >= _MOST_CANDIDATES and hit.key != key:
                 break
@@ -103,6 +114,8 @@ class CandidateGenerator:
                 if name.kb_id in found or (hit.is_gold and self.kb.gold[name] <= (name in without)):
                     continue
                 if not (suits := self._suits(name.kb_id, label)):
+                    continue
+                if contradicts(_write_out_initial(text, name.text), name.text):
                     continue
                 own_uses, all_uses = self._count_uses(name.kb_id, label, without)
                 evidence = Evidence(
@@ -114,6 +127,9 @@ class CandidateGenerator:
                     all_covered=hit.all_covered,
                     other_number=hit.other_number,
                     swapped=hit.swapped,
+                    missing_cost=hit.costs[0],
+                    spelling_cost=hit.costs[1],
+                    less_exact=bool(exact) and name.kb_id not in exact and not hit.is_gold,
                     other_case=len(key) <= 5 and name.text.isupper() and text.islower(),
                     preferred=not hit.is_gold and name.text == self.kb.name_of(name.kb_id),
                     gold_name=hit.is_gold,
@@ -140,14 +156,19 @@ class CandidateGenerator:
         """Fuzzy search runs only if the terminology has no exact match, which halves the time."""
         if any(self._suits(name.kb_id, label) > _SUITED for name in self._listed.get(key, ())):
             sources = (False, True) if key in self._gold else (False,)
-            return [_Hit(key, is_gold, 1.0, 1.0, 1.0, True, False, False) for is_gold in sources]
+            return [_Hit(key, is_gold, 1.0) for is_gold in sources]
         hits: dict[tuple[str, bool], _Hit] = {}
         for query in dict.fromkeys([key, name_key(text.replace("-", "")), *self._reword(key)]):
             limit = _NEAREST_NAMES if query == key else _NEAREST_NAMES // 4
             for is_gold, index in ((False, self._index), (True, self._gold_index)):
                 for other, cosine in index.nearest(query, limit):
-                    compared = self._compare(query.split(), other.split())
-                    hit = _Hit(other, is_gold, cosine, *compared, swapped=query != key)
+                    name = (self._gold if is_gold else self._listed)[other][0].text
+                    if _INITIAL.match(text) and name_key(_write_out_initial(text, name)) == other:
+                        hit = _Hit(other, is_gold, 1.0, swapped=True)
+                    elif compared := self._compare(query.split(), other.split()):
+                        hit = _Hit(other, is_gold, cosine, *compared, swapped=query != key)
+                    else:
+                        continue
                     if hit.closeness > hits.setdefault((other, is_gold), hit).closeness:
                         hits[other, is_gold] = hit
         return sorted(hits.values(), key=lambda hit: (-round(hit.closeness, 4), hit.is_gold))
@@ -158,23 +179,20 @@ class CandidateGenerator:
         if key in self._listed or len(words) > _MOST_WORDS_TO_SWAP:
             return
         for place, word in enumerate(words):
-            for other in self._swaps.get(word, ()):
+            for other in self._differences.swaps.get(word, ()):
                 yield " ".join(sorted([*words[:place], other, *words[place + 1 :]]))
 
-    def _compare(self, words: list[str], others: list[str]) -> tuple[float, float, bool, bool]:
-        likeness = [
-            [
-                _likeness(word, other) or _SWAP * (other in self._swaps.get(word, ()))
-                for other in others
-            ]
-            for word in words
-        ]
-        ours, theirs = list(map(max, likeness)), list(map(max, zip(*likeness, strict=True)))
+    def _compare(self, words: list[str], others: list[str]) -> tuple[Any, ...] | None:
+        """The fields of a `_Hit`, or None if the name means the opposite."""
+        ours, theirs, *costs, is_opposite = self._differences.compare(words, others)
+        if is_opposite:
+            return None
         return (
             self._share(words, ours),
             self._share(others, theirs),
             all(ours) and all(theirs),
-            any(len(word) == 1 or word.isdigit() for word in set(words) ^ set(others)),
+            any(map(is_mark, set(words) ^ set(others))),
+            tuple(min(cost, _MOST_COST) for cost in costs),
         )
 
     def _share(self, words: list[str], likeness: list[float]) -> float:
@@ -187,7 +205,11 @@ class CandidateGenerator:
         return type(self)(KnowledgeBase(self.kb.terms, gold), self.to_dict())
 
     def to_dict(self) -> dict[str, Any]:
-        return {"keys": self._keys, "index": self._index.to_dict(), "swaps": self._swaps}
+        return {
+            "keys": self._keys,
+            "index": self._index.to_dict(),
+            "differences": list(self._differences),
+        }
 
 
 def _group(keys: Iterable[str], names: Iterable[Name]) -> dict[str, list[Name]]:
@@ -197,39 +219,12 @@ def _group(keys: Iterable[str], names: Iterable[Name]) -> dict[str, list[Name]]:
     return grouped
 
 
+def _write_out_initial(text: str, name: str) -> str:
+    """Take the genus of "E. coli" from the name, if its first word has that initial."""
+    initial = _INITIAL.match(text)
+    fits = initial and name.startswith(initial[1]) and name.split()[0].isalpha()
+    return f"{name.split()[0]} {text[initial.end() :]}" if initial and fits else text
+
+
 def _distance(name: str, text: str) -> tuple[bool, bool]:
     return name != text, name.lower() != text.lower()
-
-
-def _likeness(word: str, other: str) -> float:
-    """Above 0 if the words differ only in ending or spelling, as haemorrhage and hemorrhage do."""
-    if word == other:
-        return 1.0
-    if word[0] != other[0] and word[-4:] != other[-4:]:
-        return 0.0
-    if (shortest := min(len(word), len(other))) < 4 or word.isdigit():
-        return 0.0
-    similarity = Indel.normalized_similarity(word, other)
-    shared = Prefix.similarity(word, other)
-    return similarity if similarity >= 0.87 or shared >= max(4, shortest - 3) else 0.0
-
-
-def _find_swaps(keys: Sequence[str], names: Sequence[Name]) -> dict[str, list[str]]:
-    """For each word, the words that most often replace it in the terminology's synonyms."""
-    keys_of: defaultdict[str, set[str]] = defaultdict(set)
-    for key, name in zip(keys, names, strict=True):
-        keys_of[name.kb_id].add(key)
-    counts: Counter[tuple[str, ...]] = Counter()
-    for synonyms in keys_of.values():
-        fillers = defaultdict(list)
-        for words in map(str.split, synonyms if len(synonyms) > 1 else ()):
-            for place, word in enumerate(words):
-                if len(word) > 2 and word.isalpha():
-                    fillers[(*words[:place], *words[place + 1 :])].append(word)
-        # Many alternatives for one word are a list of brands, and would give too many pairs.
-        counts.update({p for f in fillers.values() if len(f) < 10 for p in permutations(f, 2)})
-    swaps: dict[str, list[str]] = {}
-    for _, (word, other) in sorted((-n, pair) for pair, n in counts.items() if n >= _SWAPPING_IDS):
-        if len(swaps.setdefault(word, [])) < _MOST_SWAPS:
-            swaps[word].append(other)
-    return swaps

@@ -8,15 +8,26 @@ from typing import Any, Self
 import numpy
 import regex
 
-# A sign can be the only difference between two names, as in "CD4+".
-_WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*|\p{N}+|[+#]")
+# A sign can be the only difference between two names, as in "CD4+" and "CD4-".
+_WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*|\p{N}+|[+#]|(?<=\d)-(?![\w(\[])")
+_GREEK_LETTER = regex.compile(r"(?<!\p{Greek})[α-ω](?!\p{Greek})")
+GREEK = frozenset(("alpha", "beta", "gamma", "delta", "epsilon", "kappa", "lambda", "omega"))
+# Not "v" or "x", which are more often letters: chromosome X is not chromosome 10.
+_ROMAN = {"i": "1", "ii": "2", "iii": "3", "iv": "4", "vi": "6", "vii": "7", "viii": "8", "ix": "9"}
 _IGNORED = regex.compile(r"[\u0300-\u036f]|['’]s\b")
 _PLURAL = regex.compile(r"(?<=\w\w)ies$|(?<=\w\w[^su])s$")
 
 
 def split_words(text: str) -> list[str]:
-    """Without case, accents or punctuation."""
-    return _WORD.findall(_IGNORED.sub("", unicodedata.normalize("NFKD", text).casefold()))
+    """Without case, accents or punctuation, and with Greek letters and numerals written one way."""
+    text = _IGNORED.sub("", unicodedata.normalize("NFKD", text).casefold())
+    if not text.isascii():
+        text = _GREEK_LETTER.sub(_spell_greek, text).replace("\u2212", "-")
+    return [_ROMAN.get(word, word) for word in _WORD.findall(text)]
+
+
+def _spell_greek(letter: regex.Match) -> str:
+    return f" {unicodedata.name(letter[0]).split()[-1].lower().replace('lamda', 'lambda')} "
 
 
 def name_key(text: str) -> str:

@@ -13,23 +13,25 @@ Choices = dict[str, Row]  # by id
 # "short_form": the name matches the abbreviation itself, not its long form.
 # "borrowed": no name is similar, and the id comes only from other mentions in the document.
 FEATURES = ("bias", *Evidence._fields, "short_form", "borrowed", *Support._fields)
-# Fitted on the train sets of BC5CDR and CRAFT with their terminologies alone, and rounded.
-# The last six could not be fitted that way, and were set by judgement.
+# Fitted by `benchmarks.linking --fit`, and rounded. The last seven were set by judgement.
 DEFAULT_WEIGHTS = {
-    "bias": -8.1,
-    "cosine": 5.7,
-    "same_key": 1.0,
-    "same_words": 0.9,
-    "string_covered": 1.4,
-    "name_covered": 1.8,
-    "all_covered": 0.9,
-    "other_number": -1.5,
-    "swapped": -0.3,
-    "preferred": 0.4,
-    "short_form": -2.0,
-    "borrowed": 4.1,
-    "in_document": 1.7,
-    "abbreviates": 3.9,
+    "bias": -7.7,
+    "cosine": 4.3,
+    "same_key": 0.0,
+    "same_words": 1.6,
+    "string_covered": 2.8,
+    "name_covered": 0.1,
+    "all_covered": 1.5,
+    "other_number": -1.4,
+    "swapped": -0.6,
+    "missing_cost": -0.2,
+    "spelling_cost": -0.9,
+    "preferred": 0.3,
+    "short_form": -2.6,
+    "borrowed": 3.3,
+    "in_document": 3.0,
+    "abbreviates": 3.1,
+    "less_exact": -2.0,
     "other_case": -1.0,
     "unsuited": -1.0,
     "gold_name": 0.0,

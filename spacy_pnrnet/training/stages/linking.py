@@ -5,8 +5,10 @@ from typing import Any
 
 from spacy.language import Language
 
+from ...data.corpus.repair.labels import rename_label
 from ...errors import InputError
 from ...lexicon.matching import Term
+from ...lexicon.term_lists.ids import require_distinct_ids
 from ...pipeline.linker import LINKER_FACTORY, read_names_with_ids
 from ..data import TrainingData
 from ..options import TrainOptions
@@ -18,7 +20,9 @@ def read_names(
     """Before training, so that a file with no identifiers costs no time."""
     names = [term for term in listed if term.kb_id]
     for file in options.kb:
-        names += read_names_with_ids(file, options.term_columns, encoding)
+        terms = read_names_with_ids(file, options.term_columns, encoding)
+        require_distinct_ids(names, terms, file)
+        names += (t._replace(label=rename_label(t.label, data.renaming) or t.label) for t in terms)
     if not (names or any(mention.kb_id for mention in data.marked)):
         raise InputError(
             "--link found no identifier in the gold or in a list. Name a terminology with --kb, "

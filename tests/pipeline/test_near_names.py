@@ -33,6 +33,8 @@ def alone(*names):
     [
         ("CD3-CD56+ lymphocyte", "CD3+CD56- lymphocyte"),
         ("CD34- progenitor", "CD34+ progenitor"),
+        ("ER-/PR+ tumour", "ER+/PR- tumour"),
+        ("HIV-", "HIV"),
         ("pT2N1M0", "pT1N2M0"),
         ("mother-to-child transmission", "child-to-mother transmission"),
         ("conversion from oral to nasal", "conversion from nasal to oral"),
@@ -58,6 +60,7 @@ def test_another_concept_gets_no_id_even_beside_the_name_itself(text, name):
         ("Lyme disease", "Lyme disease (disorder)", "lime"),
         ("cold", "cold", "cold [sensation]"),
         ("B. subtilis", "Bacillus subtilis", "Bacillus cereus"),
+        ("tumour oedema", "tumor edema", "tumor"),
         ("CAT", "CAT", "cat"),
         ("cat", "cat", "CAT"),
         ("CD4+ T cell", "T cell, CD4+", "T cell, CD8+"),
@@ -68,10 +71,10 @@ def test_another_spelling_gets_the_id(text, name, rival):
 
 
 def test_the_terminology_shows_which_changes_of_spelling_keep_a_concept():
-    pairs = [("haematoma", "hematoma"), ("haemolysis", "hemolysis"), ("haemoptysis", "hemoptysis")]
+    pairs = [(f"{n} leukocytosis", f"{n} leucocytosis") for n in ("mild", "severe", "reactive")]
     synonyms = [(name, pair[0]) for pair in pairs for name in pair]
     distinct = [(name, name) for pair in pairs for name in pair]
-    text, name = "chronic subdural haemorrhage", "chronic subdural hemorrhage"
+    text, name = "chronic familial leucodystrophy", "chronic familial leukodystrophy"
     assert link(text, [*alone(name), *synonyms]) == name
     assert link(text, [*alone(name), *distinct]) is None
 

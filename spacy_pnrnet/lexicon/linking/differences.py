@@ -111,6 +111,8 @@ def contradicts(text: str, name: str) -> bool:
     marks = [{tuple(_marks(parts)), tuple(_marks(parts[::-1]))} for parts in (ours, theirs)]
     if marks[0].isdisjoint(marks[1]) and () not in marks[0] | marks[1]:
         return True
+    if ("-" in min(marks[0])) != ("-" in min(marks[1])):
+        return True
     first, second = (
         {run for w in parts for run in zip(w, w[1:], w[2:], strict=False)}
         for parts in (ours, theirs)

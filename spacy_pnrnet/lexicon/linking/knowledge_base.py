@@ -23,7 +23,7 @@ class KnowledgeBase:
     def __init__(self, terms: Iterable[Term] = (), gold: Mapping[Name, int] | None = None):
         listed: dict[Name, None] = {}
         stated: dict[str, str] = {}
-        for label, pattern, kb_id, name in terms:
+        for label, pattern, kb_id, name, *_ in terms:
             if kb_id and name:
                 stated.setdefault(kb_id, name)
                 listed[Name(name, kb_id, label or "")] = None

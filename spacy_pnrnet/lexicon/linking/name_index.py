@@ -9,12 +9,14 @@ import numpy
 import regex
 
 # A sign can be the only difference between two names, as in "CD4+" and "CD4-".
-_WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*|\p{N}+|[+#]|(?<=\d)-(?![\w(\[])")
+_MINUS = r"(?<=\d|\b\p{L}{2})-(?![\w(\[])|(?<=\p{L})-(?=/|$)"
+_WORD = regex.compile(rf"\p{{L}}[\p{{L}}\p{{M}}]*|\p{{N}}+|[+#]|{_MINUS}")
 _GREEK_LETTER = regex.compile(r"(?<!\p{Greek})[α-ω](?!\p{Greek})")
 GREEK = frozenset(("alpha", "beta", "gamma", "delta", "epsilon", "kappa", "lambda", "omega"))
 # Not "v" or "x", which are more often letters: chromosome X is not chromosome 10.
 _ROMAN = {"i": "1", "ii": "2", "iii": "3", "iv": "4", "vi": "6", "vii": "7", "viii": "8", "ix": "9"}
-_IGNORED = regex.compile(r"[\u0300-\u036f]|['’]s\b")
+# Accents, a possessive, and the extra letter of British spellings such as oedema and tumour.
+_IGNORED = regex.compile(r"[\u0300-\u036f]|['’]s\b|[ao](?=e\w{3})|u(?=rs?\b)(?<=\w{3}ou)")
 _PLURAL = regex.compile(r"(?<=\w\w)ies$|(?<=\w\w[^su])s$")
 
 

@@ -21,6 +21,12 @@ _ATOM_BUT_JOINS = regex.compile(
 )
 _ACCENT = regex.compile(r"\p{Mn}")
 _LONGEST_ACRONYM, _LONGEST_ENDING = 4, 3
+# Where the only regular inflection of a noun is its plural: the endings that are swapped.
+_PLURALS = {
+    "en": (("", "s"), ("", "es"), ("y", "ies"), ("a", "ae")),
+    "fr": (("", "s"), ("", "x"), ("al", "aux")),
+}
+_STEMMERS = {"nb": "no", "nn": "no"}  # where Snowball's code is not spaCy's
 
 
 class Atoms(NamedTuple):
@@ -41,11 +47,16 @@ class Folding:
         """Keys that were saved under another version must be recomputed."""
         import Stemmer
 
-        return f"2 {Stemmer.version()}"
+        return f"3 {Stemmer.version()}"
 
     def spelling(self, text: str) -> str:
         """The normalised text, but with its case and inflection kept."""
         return " ".join(map(self._spell, self._atom.findall(text)))
+
+    def lower(self, text: str) -> str:
+        """Python's `lower` gives İ a second dot, and does not know that Turkish I is dotless."""
+        text = text.replace("I", "\u0131") if self.lang in ("tr", "az") else text
+        return (text.replace("İ", "i") if self.lang else text).lower()
 
     def key(self, text: str) -> str:
         return " ".join(self._fold(self._atom.findall(text)))
@@ -53,16 +64,18 @@ class Folding:
     def is_inflection(self, found: str, listed: str) -> bool:
         """Whether they differ only by inflection. A shared stem is not enough: toxic, toxicity."""
         pairs = zip(found.split(), listed.split(), strict=False)
-        return all(a.lower() == b.lower() or self._inflects(a, b) for a, b in pairs)
+        return all(self.lower(a) == self.lower(b) or self._inflects(a, b) for a, b in pairs)
 
     def _inflects(self, found: str, listed: str) -> bool:
         if found.isupper() and len(found) <= _LONGEST_ACRONYM:  # "AIDS" must not match "aid"
             return _is_plural_acronym(listed)
-        short, long = sorted((found.lower(), listed.lower()), key=len)
-        if self.lang == "en":
-            plurals = f"{short}s", f"{short}es", f"{short[:-1]}ies", f"{short[:-1]}ae"
-            return long in plurals
+        short, long = sorted(map(self.lower, (found, listed)), key=len)
+        if plurals := _PLURALS.get(self.lang or ""):
+            return any(long == short.removesuffix(one) + many for one, many in plurals)
         bare = [_ACCENT.sub("", unicodedata.normalize("NFD", word)) for word in (short, long)]
+        # A short word is another word if it differs by an accent alone, or lacks a whole ending.
+        if (bare[0] == bare[1] and len(found) <= 4) or (len(found) <= 3 and listed[4:]):
+            return False
         return bare[0].startswith(bare[1][:-_LONGEST_ENDING])
 
     def cut(self, text: str) -> Atoms:
@@ -81,10 +94,13 @@ class Folding:
         if self.lang:
             # A stemmer does not recognise "CTs" as a plural.
             words = [word[:-1] if _is_plural_acronym(word) else word for word in words]
-        words = [word.lower() for word in words]
+        words = list(map(self.lower, words))
+        if self.lang == "en":
+            # Snowball stems "lens" and "lenses" differently. "Dose" must then follow "doses".
+            words = [w[: w.rindex("e")] if w.endswith(("se", "ses")) else w for w in words]
         try:
             # A new stemmer with no cache, so that threads share nothing.
-            stemmer = Stemmer.Stemmer(self.lang or "", 0)
+            stemmer = Stemmer.Stemmer(_STEMMERS.get(self.lang or "", self.lang or ""), 0)
         except KeyError:
             return words
         return stemmer.stemWords(words)

@@ -58,8 +58,8 @@ class Lexicon:
         if self.matcher is None:
             self.matcher = matcher
             return
-        known = set(map(repr, self.matcher.terms))
-        self.matcher.add(term for term in matcher.terms if repr(term) not in known)
+        known = {repr(term[:4]) for term in self.matcher.terms}
+        self.matcher.add(term for term in matcher.terms if repr(term[:4]) not in known)
         self.matcher.excluded |= matcher.excluded
         self.matcher.nested_labels = {*self.matcher.nested_labels, *matcher.nested_labels}
         self.matcher.nests |= matcher.nests
@@ -125,7 +125,7 @@ class Lexicon:
             votes[hit.start, hit.end][string.label, string.kb_id] += count
         found = [_elect(extent, own, listed.pop(extent, [])) for extent, own in votes.items()]
         found += [mention for own in listed.values() for mention in own]
-        followed = on_tokens(doc, follow_definitions(atoms.text, found))
+        followed = on_tokens(doc, follow_definitions(atoms.text, found), before_stop=True)
         nested = self.nested_labels.union(self.matcher.nested_labels if self.matcher else ())
         return keep_longest(followed, nested, self.matcher.nests if self.matcher else True)
 

@@ -24,6 +24,8 @@ class Term(NamedTuple):
     pattern: str | list[dict[str, Any]]  # a phrase, or a pattern for spaCy's Matcher
     kb_id: str | None = None
     name: str | None = None  # the preferred name of `kb_id`
+    alt_ids: Sequence[str] = ()  # other ids that mean `kb_id`, such as OBO's alt_id
+    is_acronym: bool = False  # a long word that matches only in capitals, as short ones all do
 
 
 def term_key(text: str) -> str:
@@ -67,9 +69,12 @@ class TermMatcher:
         """Matches on whole tokens. A span with several labels splits a score of 1 between them."""
         atoms = self.folding.cut(doc.text)
         found = self.candidates(doc, atoms)
-        kept = self._untangle(on_tokens(doc, follow_definitions(atoms.text, found)))
+        kept = self._untangle(self._on_tokens(doc, follow_definitions(atoms.text, found)))
         labels = Counter(mention.fragments for mention in kept)
         return [replace(mention, score=1 / labels[mention.fragments]) for mention in kept]
+
+    def _on_tokens(self, doc: Doc, found: Iterable[Found]) -> list[Found]:
+        return on_tokens(doc, found, before_stop=self.folding.lang is not None)
 
     def _untangle(self, found: Iterable[Mention]) -> list[Mention]:
         return keep_longest(found, self.nested_labels, self.nests)
@@ -97,7 +102,10 @@ class TermMatcher:
 
     def hits(self, doc: Doc, atoms: Atoms) -> Iterator[Hit]:
         """Every match on whole tokens, with its term's index in `terms`."""
-        yield from on_tokens(doc, self._phrases.find(atoms))
+        for hit in self._on_tokens(doc, self._phrases.find(atoms)):
+            text = atoms.text[hit.start : hit.end]
+            if not self.terms[hit.number].is_acronym or text.removesuffix("s").isupper():
+                yield hit
         try:
             matches = self._tokens(doc) if len(self._tokens) else ()
         except ValueError as error:
@@ -142,8 +150,20 @@ def _phrases_of(terms: Sequence[Term]) -> list[str]:
     return [term.pattern if isinstance(term.pattern, str) else "" for term in terms]
 
 
-def on_tokens(doc: Doc, found: Iterable[Found]) -> list[Found]:
-    return [each for each in found if doc.char_span(each.start, each.end) is not None]
+def on_tokens(doc: Doc, found: Iterable[Found], *, before_stop: bool = False) -> list[Found]:
+    """With `before_stop`, also those that lack only the stop of a token such as "B."."""
+    return [
+        each
+        for each in found
+        if doc.char_span(each.start, each.end) is not None
+        or (before_stop and lacks_stop(doc, each.start, each.end))
+    ]
+
+
+def lacks_stop(doc: Doc, start: int, end: int) -> bool:
+    """A letter alone before a stop is an initial, as in "E. coli"."""
+    span = doc.char_span(start, end + 1)
+    return span is not None and end - start > 1 and len(span[-1]) > 1 and span.text[-1] == "."
 
 
 def keep_longest(

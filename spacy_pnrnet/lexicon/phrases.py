@@ -56,7 +56,7 @@ class PhraseIndex:
         found, listed = self.folding.spelling(text[start:end]), self.folding.spelling(phrase)
         has_case = not _needs_its_case(phrase) or listed in (found, found.removesuffix("s"))
         if has_case and self.folding.is_inflection(found, listed):
-            yield Hit(start, end, number, found.lower() != listed.lower())
+            yield Hit(start, end, number, self.folding.lower(found) != self.folding.lower(listed))
 
     def save(self) -> list[Any]:
         """Omits the phrases, which `TermMatcher` saves."""

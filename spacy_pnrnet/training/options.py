@@ -76,8 +76,9 @@ class TrainOptions:
 
     terms: Names = option("A term list or ontology, as FILE or LABEL=FILE.", WEAK, (), repeat=True)
     term_columns: str | None = option(
-        "The columns of a list with no header, such as id,term,synonyms.", WEAK
+        "The columns of a list, such as id,term,synonyms or term=Begriff.", WEAK
     )
+    related_synonyms: bool = option("Read an OBO ontology's RELATED synonyms too.", WEAK, False)
     keep_terms: bool = option(
         "Save the list in the pipeline, and let the network read its matches.", WEAK, False
     )
@@ -116,8 +117,9 @@ class TrainOptions:
     def __post_init__(self) -> None:
         if self.keep_terms and not self.terms:
             raise InputError("--keep-terms needs a list to keep. Name it with --terms.")
-        if self.term_columns and not (self.terms or self.kb):
-            raise InputError("--term-columns describes a list. Name it with --terms or --kb.")
+        if (self.term_columns or self.related_synonyms) and not (self.terms or self.kb):
+            flag = "--term-columns" if self.term_columns else "--related-synonyms"
+            raise InputError(f"{flag} describes a list. Name it with --terms or --kb.")
         if self.folds and self.hold_out:
             raise InputError("--folds holds nothing out, so it cannot be used with --hold-out.")
         try:

@@ -140,7 +140,8 @@ def test_a_spreadsheet_has_a_list_on_each_sheet(tmp_path):
     book = openpyxl.Workbook()
     for row in [("Signs",), ("id", "name", "type"), (7, "fever", "Sign")]:
         book.active.append(row)
-    book.create_sheet("Drug").append(["opium"])
+    sheet = book.create_sheet("Drug")
+    sheet["A1"], sheet["A2"] = "name", "opium"
     book.save(tmp_path / "a.xlsx")
     expected = [Term("Sign", "fever", "7", "fever"), Term("Drug", "opium")]
     assert read_terms([tmp_path / "a.xlsx"]) == expected

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeGuard
 
@@ -14,8 +15,11 @@ from ...data.records.sources import Source, list_sources
 from ...errors import InputError
 from ..matching import Term
 from .columns import ID_KEYS, LABEL_KEYS, SYNONYM_KEY, TERM_KEYS, GivenColumns
+from .delimited import read_table
+from .ids import require_distinct_ids
+from .list_file import ListFile, mark_acronyms
 from .obo import is_obo, read_obo
-from .tables import read_table, read_workbook
+from .workbooks import read_workbook
 
 # Files in a folder that are not term lists. lists.def is GATE's index of its lists.
 _NO_LIST = re.compile(
@@ -23,17 +27,8 @@ _NO_LIST = re.compile(
     r"|.*\.(md|rst|pdf|html?|docx?|png|jpg|py|sh|def)"
 )
 _OTHER_FORMATS = (".owl", ".rdf", ".ttl", ".xml", ".xls", ".ods")
-_NEED_A_MODEL = {
-    "LEMMA",
-    "POS",
-    "TAG",
-    "DEP",
-    "MORPH",
-    "ENT_TYPE",
-    "ENT_IOB",
-    "ENT_ID",
-    "ENT_KB_ID",
-}
+_NEED_A_MODEL = re.compile(r"LEMMA|POS|TAG|DEP|MORPH|ENT_\w+|_")
+_SHOWN = 3
 
 
 def read_terms(
@@ -42,25 +37,55 @@ def read_terms(
     encoding: str = "utf-8",
     columns: str | None = None,
     needs_label: bool = True,
+    related_synonyms: bool = False,
 ) -> list[Term]:
-    """A Term for each name and each synonym.
+    """A Term for each name and each synonym. Prints samples of each list, and what it left out.
 
     lists: Each is FILE or LABEL=FILE. A term with no label takes the file's name as its label.
     columns: --term-columns, for tables whose header does not identify the columns.
     needs_label: If false, a term with no label gets "" instead.
+    related_synonyms: Whether to read OBO's RELATED synonyms as well as its EXACT ones.
     """
     given = GivenColumns.parse(columns) if columns else None
     terms: list[Term] = []
+    known: defaultdict[str | None, dict[str, Term]] = defaultdict(dict)  # by id, then by name
     for label, path in map(_split_entry, lists):
-        before = len(terms)
+        before, left_out = len(terms), Counter[str]()
         for source in list_sources([path], encoding):
-            if source.path == path or not _NO_LIST.fullmatch(source.name):
-                own = Path(source.path.name.removesuffix(".gz")).stem if needs_label else ""
-                found = _read_list(source, given, needs_label and not label)
-                terms += (Term(label or term.label or own, *term[1:]) for term in found)
+            if source.path != path and _NO_LIST.fullmatch(source.name):
+                left_out["files that are not lists"] += 1
+                continue
+            own = Path(source.path.name.removesuffix(".gz")).stem if needs_label else ""
+            file = ListFile(source, given, needs_label and not label, left_out)
+            for place, found in _read_parts(file, related_synonyms):
+                _add_ids(known, found, place)
+                terms += mark_acronyms([Term(label or t.label or own, *t[1:]) for t in found])
         if len(terms) == before:
-            raise InputError(f"{path}: it has no terms.")
+            raise InputError(f"{path}: it has no terms.{_describe_loss(left_out)}")
+        print(f"{path}: {_describe(terms[before:])}{_describe_loss(left_out)}")
     return terms
+
+
+def _add_ids(known: defaultdict[str | None, dict[str, Term]], new: list[Term], place: str) -> None:
+    """Only one earlier term is compared with each new one, so that many files stay fast."""
+    new = [term for term in new if term.kb_id and term.kb_id.isdecimal()]
+    pairs = ((known[term.kb_id], str(term.pattern)) for term in new)
+    earlier = [names.get(name) or next(iter(names.values())) for names, name in pairs if names]
+    require_distinct_ids(earlier, new if earlier else (), place)
+    for term in new:
+        known[term.kb_id][str(term.pattern)] = term
+
+
+def _describe(terms: Sequence[Term]) -> str:
+    shown = [
+        f"{term.pattern!r:.60} ({', '.join(filter(None, (term.label, term.kb_id))) or 'no id'})"
+        for term in terms[:: max(1, len(terms) // _SHOWN)][:_SHOWN]
+    ]
+    return f"{len(terms):,} terms, such as {', '.join(shown)}"
+
+
+def _describe_loss(left_out: Counter[str]) -> str:
+    return "".join(f"\n  Left out {why}: {n:,}" for why, n in (+left_out).most_common())
 
 
 def list_paths(lists: Sequence[str | Path]) -> list[Path]:
@@ -79,20 +104,21 @@ def _split_entry(entry: str | Path) -> tuple[str, Path]:
     return "", Path(entry)
 
 
-def _read_list(source: Source, given: GivenColumns | None, needs_label: bool) -> Iterator[Term]:
+def _read_parts(file: ListFile, related: bool) -> Iterable[tuple[str, list[Term]]]:
+    """The place and the terms of each sheet, or of the whole file."""
+    source, terms = file.source, read_table(file)
     if source.name.endswith(_OTHER_FORMATS):
         raise source.error("a term list may be text, CSV, TSV, .xlsx, JSON or OBO. Export it so.")
     if source.name.endswith(".xlsx"):
-        return read_workbook(source, given, needs_label)
+        return read_workbook(file)
     if is_obo(source):
-        return read_obo(source)
-    if source.name.endswith(".json") and (texts := _read_strings(source)):
-        return (Term("", text) for text in texts if text)
-    if source.name.endswith((".json", ".jsonl")) or source.head().startswith('{"'):
+        terms = read_obo(file, related)
+    elif source.name.endswith(".json") and (texts := _read_strings(source)):
+        terms = file.terms("", texts)
+    elif source.name.endswith((".json", ".jsonl")) or source.head().startswith('{"'):
         source.require_small()
-        items = read_json_items(source)
-        return (term for item in items for term in _read_object(item, needs_label))
-    return read_table(source, given, needs_label)
+        terms = (term for item in read_json_items(source) for term in _read_object(file, item))
+    return [(str(source.path), list(terms))]
 
 
 def _read_strings(source: Source) -> list[str]:
@@ -104,27 +130,28 @@ def _read_strings(source: Source) -> list[str]:
     return value if _is_strings(value) else []
 
 
-def _read_object(item: Item, needs_label: bool) -> Iterator[Term]:
+def _read_object(file: ListFile, item: Item) -> Iterator[Term]:
     """Read a spaCy pattern, a concept with its synonyms, or lists of terms by label."""
     data = item.data
-    label, pattern, kb_id = (
-        data.get(find_key(data, keys) or "") for keys in (LABEL_KEYS, TERM_KEYS, ID_KEYS)
-    )
     if data and all(map(_is_strings, data.values())):
-        yield from (Term(key, text) for key, texts in data.items() for text in texts if text)
+        yield from (t for key in data for t in file.terms(key, data[key], None, item.name))
         return
-    if not pattern or not isinstance(label, str | None) or (needs_label and not (label or kb_id)):
+    read = [find_key(data, keys) or "" for keys in (LABEL_KEYS, TERM_KEYS, ID_KEYS)]
+    label, pattern, kb_id = map(data.get, read)
+    is_unlabelled = file.needs_label and not (label or kb_id)
+    if not pattern or not isinstance(label, str | None) or is_unlabelled:
         raise item.error(item.fault or 'expected {"label": "DRUG", "pattern": "aspirin"}.')
     if not isinstance(pattern, str):
         _check_token_pattern(item, pattern)
-    kb_id = None if kb_id in (None, "") else str(kb_id)
-    name = pattern if kb_id and isinstance(pattern, str) else None
-    yield Term(label or "", pattern, kb_id, name)
-    for key in filter(SYNONYM_KEY.fullmatch, data):
-        synonyms = data[key].split("|") if isinstance(data[key], str) else data[key] or []
-        if not _is_strings(synonyms):
-            raise item.error(f'"{key}" must be a list of strings.')
-        yield from (Term(label or "", text, kb_id, name) for text in synonyms if text)
+    names = [pattern]
+    for key, value in data.items():
+        if SYNONYM_KEY.fullmatch(key):
+            if not _is_strings(more := value.split("|") if isinstance(value, str) else value or []):
+                raise item.error(f'"{key}" must be a list of strings.')
+            names += more
+        elif key not in read:
+            file.left_out[f"values of the unread key {key!r}"] += 1
+    yield from file.terms(label or "", names, kb_id, item.name)
 
 
 def _is_strings(value: Any) -> TypeGuard[list[str]]:
@@ -135,7 +162,7 @@ def _check_token_pattern(item: Item, pattern: Any) -> None:
     if faults := validate_token_pattern(pattern):
         raise item.error(f"not a pattern for spaCy's Matcher: {faults[0]}")
     used = {key.upper() for token in pattern for key in token}
-    if lacking := sorted(used & {*_NEED_A_MODEL, "_"}):
+    if lacking := sorted(filter(_NEED_A_MODEL.fullmatch, used)):
         raise item.error(
             f"a pattern may use only what the tokenizer gives, such as LOWER, and not {lacking[0]}."
             ' A plain phrase, such as "pattern": "headache", matches its inflections.'

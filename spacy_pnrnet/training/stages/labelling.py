@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from wasabi import msg
 from ...data.annotations.span_groups import get_coverage
 from ...data.corpus.convert import Corpus
 from ...data.corpus.repair.labels import rename_label
+from ...data.tokenizer import refine_tokenizer
 from ...errors import InputError
 from ...lexicon.lexicon import Lexicon
 from ...lexicon.matching import TermMatcher
@@ -32,13 +33,19 @@ def read_term_list(options: TrainOptions, corpus: Corpus) -> TermLabeller | None
     if not options.terms:
         return None
     reading = corpus.options
-    given = read_terms(options.terms, encoding=reading.encoding, columns=options.term_columns)
+    given = read_terms(
+        options.terms,
+        encoding=reading.encoding,
+        columns=options.term_columns,
+        related_synonyms=options.related_synonyms,
+    )
     names = {label: rename_label(label, reading.labels or ()) for label in {t.label for t in given}}
     terms = [term._replace(label=label) for term in given if (label := names[term.label])]
     gold = [doc for doc in corpus.parts["train"] if reading.spans_key in doc.spans]
     labeller = TermLabeller(TermMatcher(terms, reading.lang), gold, reading.spans_key)
     labeller.own_labels = set(names)
-    msg.info(f"{len(terms):,} terms, of {', '.join(sorted(labeller.labels))}")
+    dropped = f". --labels left out {len(given) - len(terms):,}" if given[len(terms) :] else ""
+    msg.info(f"{len(terms):,} terms, of {', '.join(sorted(labeller.labels))}{dropped}")
     return labeller
 
 
@@ -48,10 +55,16 @@ def require_usable_terms(
     """The labels that a base knows count as the gold's."""
     counts = Counter(mention.label for mention in data.marked)
     named = {*named_labels(lists), *find_span_pipe(nlp).pipe.labels}
-    sample = chain(data.gold, map(nlp.make_doc, cut_long_texts(data.unlabelled)))
+    sample = chain(data.gold, _tokenize(nlp, cut_long_texts(data.unlabelled)))
     check_terms(
         terms.matcher, counts, sample, named=named, chosen=data.renaming, spans_key=data.key
     )
+
+
+def _tokenize(nlp: Language, texts: Iterable[str]) -> Iterator[Doc]:
+    """The config adds the fine rules only at initialization, which comes after labelling."""
+    is_fine = "spacy_pnrnet.fine_tokenizer" in str(nlp.config["initialize"].get("before_init"))
+    return map((refine_tokenizer(nlp) if is_fine else nlp).make_doc, texts)
 
 
 def label(
@@ -72,7 +85,7 @@ def label(
         dev = BaseLabeller(nlp, labels, soft=False).label(dev, key)
     if not docs:
         first = next(group_in_order(cut_long_texts(data.unlabelled), recipe.seed_characters), [])
-        docs = list(map(nlp.make_doc, first))
+        docs = list(_tokenize(nlp, first))
     for labeller in labellers:
         docs = labeller.label(docs, key)
     if not any(doc.spans.get(key) for doc in docs):

@@ -10,6 +10,7 @@ from ...data.annotations.coverage import Coverage
 from ...data.annotations.mentions import Mention, reading_order
 from ...data.annotations.span_groups import dropped_mentions, get_coverage, mentions, set_mentions
 from ...lexicon.abbreviations import follow_definitions
+from ...lexicon.matching import lacks_stop
 
 LOWEST_SCORE = 0.05
 UNANNOTATED = Coverage(labels=frozenset())
@@ -51,7 +52,7 @@ def add_pseudo_labels(
     wrong = {mention.key for mention in coverage.rejected}
     added = [
         replace(new, score=_score(new))
-        for new in found
+        for new in (_with_stop(doc, mention) for mention in found)
         if new.label in filled
         and new.key not in wrong
         and doc.char_span(new.start, new.end) is not None
@@ -63,6 +64,14 @@ def add_pseudo_labels(
         taught = coverage.taught | filled
         coverage = replace(coverage, taught=taught, listed=coverage.listed - filled)
     return with_gold(doc, key, sorted([*given, *added], key=reading_order), coverage)
+
+
+def _with_stop(doc: Doc, mention: Mention) -> Mention:
+    """The network learns whole tokens, and spaCy's tokenizer keeps "hepatitis B." with its stop."""
+    if not lacks_stop(doc, mention.start, mention.end):
+        return mention
+    *rest, (start, end) = mention.fragments
+    return replace(mention, fragments=(*rest, (start, end + 1)))
 
 
 def with_gold(doc: Doc, key: str, found: Iterable[Mention], coverage: Coverage) -> Doc:

@@ -9,8 +9,8 @@ from typing import Any
 from spacy.tokens import Doc
 
 from .data.annotations.attributes import AttributeUse
-from .data.corpus.convert import Summary, make_docs, require_gold
-from .data.corpus.loading import DOCS, load_data
+from .data.corpus.convert import Summary, describe_samples, make_docs, require_gold
+from .data.corpus.loading import DOCS, Data, load_data, name_of
 from .data.corpus.preparing import prepare
 from .data.formats.general.docbin import doc_record, pack_doc
 from .data.formats.general.jsonl import describe_record
@@ -25,17 +25,17 @@ from .util.options import with_keywords
 
 
 @with_keywords(Options)
-def read(path: str | Path, **options: Any) -> list[Doc]:
+def read(path: Data, **options: Any) -> list[Doc]:
     """Read gold, and print an account of what was repaired or left out.
 
-    path: A file, folder or archive, in any of the formats.
+    path: A file, folder or archive, in any of the formats. Or a `datasets.Dataset`.
     RETURNS: A Doc for each text, with its gold in `doc.spans["sc"]`, and its id and other fields
         in `doc.user_data`. A text that nobody annotated lacks the key.
     """
-    path = Path(path)
+    data, path = path, name_of(path)
     chosen = Options.of(**recorded_options(path) | options)
-    parts, chosen = prepare({path: load_data(path, chosen)}, chosen)
-    summary = Summary(path, chosen.tokenizer)
+    parts, chosen = prepare({path: load_data(data, chosen)}, chosen)
+    summary = Summary(path, chosen.tokenizer, samples=describe_samples(parts[path]))
     nlp = blank(chosen.lang, chosen.tokenizer is TokenizerKind.FINE)
     docs = list(make_docs(parts[path], nlp, chosen, summary))
     require_gold(summary, path)

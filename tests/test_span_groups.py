@@ -122,6 +122,9 @@ def test_gold_that_is_joined_with_partial_gold_is_partial(english):
     joined = Doc.from_docs(docs)
     (wrong,) = (coverage := get_coverage(joined)).rejected
     assert coverage.partial and wrong.text_in(joined.text) == "She"
+    joined.spans["sc"] = list(joined.spans["sc"])[:-1]
+    (saved,) = DocBin(docs=[joined], store_user_data=True).get_docs(Vocab())
+    assert mentions(saved) == mentions(joined) and get_coverage(saved) == coverage
 
 
 def test_spacys_own_json_holds_them_if_it_is_asked_to(clinical):

@@ -22,6 +22,8 @@ def fine():
         ("E2F. subunit c. c-Jun.", "E2F . subunit c . c - Jun ."),
         ("factor(s) of section 4(b)", "factor ( s ) of section 4 ( b )"),
         ("(IL-2)-dependent (CD54)/MAC", "( IL-2 ) - dependent ( CD54 ) / MAC"),
+        ("(n=47) EUR5,000 nos.4471/06,55/07", "( n = 47 ) EUR 5,000 nos.4471/06 , 55/07"),
+        ("BRCA1,2 1,200 2,4-D", "BRCA1,2 1,200 2,4 - D"),
         ("Dr. Li of the U.S. paid 3.5 e.g. today", "Dr. Li of the U.S. paid 3.5 e.g. today"),
     ],
 )
@@ -127,6 +129,14 @@ def test_refining_twice_changes_nothing(fine, standard):
     copied = pickle.loads(pickle.dumps(blank("en", fine=True)))
     assert copied.tokenizer.to_bytes(exclude=["vocab"]) == before
     assert [is_fine(nlp) for nlp in (copied, standard, blank("zh"))] == [True, False, False]
+
+
+def test_a_pipeline_saved_with_earlier_fine_rules_keeps_them(monkeypatch, tmp_path):
+    with monkeypatch.context() as earlier:
+        earlier.setattr("spacy_pnrnet.data.tokenizer._AROUND_NUMBER", "(?!)")
+        blank("en", fine=True).to_disk(tmp_path)
+    loaded = spacy.load(tmp_path)
+    assert is_fine(loaded) and len(refine_tokenizer(loaded)("n=47")) == 1
 
 
 def test_an_unknown_language_is_refused():

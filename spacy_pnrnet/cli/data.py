@@ -5,6 +5,8 @@ from typing import Any
 
 import typer
 
+from ..data.records.options import Format
+from ..errors import InputError
 from ..training.options import TrainOptions
 from ..util.options import list_options
 from .failure import plain_errors
@@ -15,16 +17,28 @@ from .shared_options import READING, READING_TOKENS, with_options
 def convert_command(
     source: Path = typer.Argument(..., metavar="INPUT", help="A file, folder or archive."),
     output: Path = typer.Argument(
-        ..., metavar="OUTPUT", help="A .spacy file, or a folder for train, dev and test."
+        ..., metavar="OUTPUT", help="A file, or a folder for train, dev and test."
     ),
     spans_key: str = typer.Option("sc", help="Where in doc.spans the gold goes."),
+    output_format: Format | None = typer.Option(None, help="By default, the suffix decides."),
+    force: bool = typer.Option(False, "--force", help="Replace output in a format but spacy."),
     **options: Any,
 ) -> None:
-    """Convert annotations to DocBins for training."""
+    """Convert annotations to DocBins for training, or to another format."""
+    from ..api import read, write
     from ..data.corpus.convert import convert_data
+    from ..data.records.sources import list_files
+    from ..util.files import require_apart
 
     with plain_errors():
-        print(*convert_data(source, output, spans_key=spans_key, **options), sep="\n")
+        if output_format in (None, Format.SPACY) and output.suffix not in (".jsonl", ".csv"):
+            print(*convert_data(source, output, spans_key=spans_key, **options), sep="\n")
+            return
+        given = {name: value for name, value in options.items() if value is not None}
+        if "group" in given:
+            raise InputError(f"{output}: --group is for a split, which is written as DocBins.")
+        require_apart([output], [source, *list_files(source)])
+        write(read(source, **given), output, output_format, force=force)
 
 
 @with_options(READING_TOKENS)

@@ -10,7 +10,7 @@ import spacy
 from spacy.language import Language
 from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc
-from spacy.util import compile_infix_regex, compile_suffix_regex
+from spacy.util import compile_infix_regex, compile_suffix_regex, get_lang_class
 
 from ..errors import InputError
 
@@ -18,10 +18,14 @@ from ..errors import InputError
 _STOP_AFTER_CAPITAL = r"(?<=[A-Z])(?<!\.[A-Z])\."
 # "factor(s)" and "(IL-2)-dependent".
 _INNER_BRACKET = r"[()\[\]]|(?<=[)\]])[-/]"
+# "n=47", the list "4471/06,5512/07", and the amount in "EUR5,000". "BRCA1" and "1,200" stay whole.
+_AROUND_NUMBER = (
+    r"(?<=\w)[=<>≤≥±](?=\.?\d)|(?<=\d),(?=\d{4}|\d+/)|(?<=\b[A-Z]{3})(?=\d{1,3}(?:,\d{3}|\.\d\d)\b)"
+)
 # spaCy's special cases for list markers and June would keep the "." in "subunit c." and "c-Jun."
 _MISLEADING_EXCEPTION = re.compile(r"\w\.|Jun\.")
 # The fine rules only split tokens that contain one of these characters.
-FINE_MARKS = frozenset(".()[]")
+FINE_MARKS = frozenset(".()[],=<>≤≥±")
 
 _LONG_CHUNK = re.compile(r"(?<!\S)\S{200,}")
 _LONG_RUN = re.compile(r"(?<![^\w\s])(?:[^\w\s]|_){1000,}")
@@ -140,7 +144,16 @@ def blank(lang: str, fine: bool = False) -> Language:
     try:
         nlp = make_linear(spacy.blank(lang))
     except ImportError as error:
-        raise InputError(f"Cannot tokenize the language {lang!r}. {error}") from None
+        refusal = InputError(f"Cannot tokenize the language {lang!r}. {error}")
+
+        def refuse(text: str) -> Doc:
+            raise refusal
+
+        # Gold that has its own tokens needs only the language, not its tokenizer's library.
+        try:
+            return get_lang_class(lang)(create_tokenizer=lambda _: refuse)
+        except ImportError:
+            raise refusal from None
     return refine_tokenizer(nlp) if fine else nlp
 
 
@@ -166,7 +179,7 @@ def refine_tokenizer(nlp: Language) -> Language:
     # Clear the special cases for now, because spaCy reloads them all at each change below.
     tokenizer.rules = {}
     suffixes = [_pattern(tokenizer.suffix_search).removesuffix("$"), _STOP_AFTER_CAPITAL]
-    infixes = [_pattern(tokenizer.infix_finditer), _INNER_BRACKET]
+    infixes = [_pattern(tokenizer.infix_finditer), _INNER_BRACKET, _AROUND_NUMBER]
     tokenizer.suffix_search = compile_suffix_regex(suffixes).search
     tokenizer.infix_finditer = compile_infix_regex(infixes).finditer
     tokenizer.rules = {

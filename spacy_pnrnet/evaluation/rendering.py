@@ -1,8 +1,8 @@
 """One Doc's mentions as HTML, for a notebook or a page."""
 
 import re
-from bisect import bisect_right
-from itertools import pairwise
+from bisect import bisect_left, bisect_right
+from itertools import accumulate, pairwise
 
 from spacy.tokens import Doc
 
@@ -29,7 +29,10 @@ def render(doc: Doc, spans_key: str = "sc") -> HTML:
     """
     text, found = doc.text, mentions(doc, spans_key)
     breaks = (match.end() for match in re.finditer(r"\n\s*", text))
-    starts = [0, *(at for at in breaks if not any(m.start < at <= m.end for m in found))]
+    extents = sorted((mention.start, mention.end) for mention in found)
+    reach = list(accumulate((end for _, end in extents), max, initial=0))
+    # A line starts at a break that no earlier mention reaches.
+    starts = [0, *(at for at in breaks if reach[bisect_left(extents, (at, 0))] < at)]
     spans: list[list[Mention]] = [[] for _ in starts]
     for mention in found:
         line = bisect_right(starts, mention.start) - 1

@@ -40,7 +40,9 @@ def check(
     options = replace(options, misaligned=Misaligned.SPLIT)
     stems_differ = len({path.stem for path in paths}) == len(paths)
     split = {p.stem if stems_differ else str(p): load_data(p, options) for p in paths}
-    return check_corpus(Corpus.of(split, options, paths[0]), config, corpus)
+    gold = Corpus.of(split, options, paths[0])
+    tables, problems = check_corpus(gold, config, corpus)
+    return tables + "".join(summary.samples for summary in gold.summaries.values()), problems
 
 
 def check_corpus(

@@ -12,11 +12,12 @@ from spacy.tokens import Doc
 from wasabi import msg
 
 from ..data.corpus.convert import Corpus, part_files
-from ..data.corpus.loading import Data, name_of
+from ..data.corpus.loading import Data, list_data, name_of
 from ..data.corpus.split.parts import Split, explain_no_score, split_data
 from ..data.corpus.split.random_split import draw_folds
 from ..data.records.conversion_report import recorded_options
 from ..data.records.options import Options
+from ..data.tokenizer import blank
 from ..evaluation.scoring import input_paths
 from ..lexicon.term_lists.reading import list_paths
 from ..util.files import locked, require_apart, require_outside
@@ -35,7 +36,7 @@ from .summary import summarize
 def train(data: Data, output: str | Path | None = None, **given: Any) -> Language:
     """Train a pipeline, choosing its checkpoint and threshold on a dev set.
 
-    data: Gold: Docs, or a file, folder or archive in any format that `read` takes. Unless it is a
+    data: Gold: Docs, or a Dataset, file, folder or archive that `read` takes. Unless it is a
         folder with train, dev and test sets, about a tenth is held out for dev and a tenth for
         test, if there is enough. With `terms` or `teacher`, it may be unlabelled text.
     output: The pipeline's folder. The split corpus, the scores and the error report go beside it,
@@ -43,7 +44,7 @@ def train(data: Data, output: str | Path | None = None, **given: Any) -> Languag
     RETURNS: The trained pipeline, as it loads from `output`.
     """
     options, rest = TrainOptions.split_from(given)
-    data = data if isinstance(data, str | Path) else cast(list[Doc], list(data))
+    data = data if isinstance(data, str | Path) else list_data(data, given.get("tag_names"))
     with ExitStack() as stack:
         model = Path(output or Path(stack.enter_context(TemporaryDirectory()), "model"))
         require_replaceable(model, options)
@@ -88,6 +89,7 @@ def read_and_split(
 
 def prepare_run(corpus: Corpus, options: TrainOptions, model: Path) -> Run:
     """Save the corpus beside the pipeline, and say what is in it and what may go wrong."""
+    blank(corpus.options.lang)("")  # Gold with its own tokens was read without the tokenizer.
     work, keeps_config = work_folder(model), options.base and not options.config
     config = None if keeps_config else find_config(options.config, options.device)
     print(*corpus.write(part_files(work / "corpus")), sep="\n")

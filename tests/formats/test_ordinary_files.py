@@ -165,7 +165,7 @@ def test_two_lists_of_spans_need_a_choice(convert):
     ("name", "content", "message"),
     [
         ("a.dat", "Some notes.", "It begins 'Some notes.'. The simplest that is read"),
-        ("a.jsonl", '{"words": 1}', 'no known format has the keys words. The simplest is {"text"'),
+        ("a.jsonl", '{"words": 1}', 'no known format fits it. The simplest is {"text"'),
         ("a.csv", "id,note_text\n1,a", 'no column "text". --text-field names another. It begins'),
         ("a.csv", "text,spans\na,[[0\n", 'line 2: "spans" is not a list'),
         ("a.csv", "text,spans\na, b,[]\n", "line 2: it has 3 cells under a header of 2"),

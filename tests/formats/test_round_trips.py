@@ -51,7 +51,7 @@ def test_a_gap_that_prodigy_could_not_show_leaves_its_text_partial(tmp_path):
     path.write_text(json.dumps(json.loads(path.read_bytes()) | {"answer": "accept"}))
     (record,) = load(path)
     assert found(record) == [("pain", "Ache")] and record.is_reviewed
-    assert len(record.changes) == 3
+    assert len(record.changes) == 4 and not record.annotations[0].kb_id
     assert record.coverage.partial and not record.coverage.can_score
 
 

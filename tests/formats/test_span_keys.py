@@ -29,11 +29,11 @@ def test_a_normal_form_is_not_taken_for_the_words(load):
     assert loaded.gold == GOLD[:1] and '"value"' in min(loaded.changes)
 
 
-def test_entity_may_be_the_words_and_is_then_no_label(load):
+def test_entity_may_be_the_words(load):
     typed = line(FEVER | {"entity": "fever", "types": ["SIGN", "TERM"]})
     assert load([typed]).gold == [("fever", "SIGN"), ("fever", "TERM")]
-    with pytest.raises(InputError, match="holds the spans' words"):
-        load([line(FEVER | {"entity": "fever", "sort": "SIGN"})])
+    unusual = line(FEVER | {"entity": "fever", "sort": "SIGN"})
+    assert load([unusual], fields="label=sort").gold == GOLD[:1]
     coincidence = [line(FEVER | {"entity": "fever"}), line(INSULIN | {"entity": "DRUG"})]
     assert load(coincidence).gold == [("fever", "fever"), GOLD[1]]
 

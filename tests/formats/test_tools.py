@@ -277,7 +277,7 @@ def test_docbins_with_gold_elsewhere(convert):
 @pytest.mark.parametrize("content", ['{"sentence": "a", "tags": 1}', '[{"a": 1}]', "[1]"])
 def test_an_unknown_shape_is_an_error(convert, content):
     printed, _ = convert(content, fails=True)
-    assert "no known format has the keys" in printed or "expected an object" in printed
+    assert "no known format fits it" in printed or "expected an object" in printed
 
 
 PLAIN = jsonl({"text": TEXT, "spans": objects(CODEPOINTS)})

@@ -91,7 +91,7 @@ def _require_few(misfits: list[Misfit], total: int, options: Options) -> None:
     cause = (
         f"The script has no spaces, and --lang is {options.lang}: pass its own, such as --lang zh."
         if _UNSPACED.search(covering)
-        else "Check --lang, and that the offsets are right: see --offsets."
+        else "Check --lang, and that the offsets are right: see --offsets, which takes inclusive."
     )
     raise record.error(
         f"{len(misfits):,} of {total:,} mentions have an edge inside a token, such as "

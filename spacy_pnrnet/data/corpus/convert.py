@@ -1,9 +1,10 @@
 """Converts records to Docs and DocBins, and reports what was changed."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -39,6 +40,7 @@ class Summary:
     partial: int = 0
     changes: list[Change] = field(default_factory=list)
     notes: dict[str, None] = field(default_factory=dict)
+    samples: str = ""  # It quotes the text, so it is only for the console.
 
     def __str__(self) -> str:
         sentences = f"{self.sentences:,} sentences, " if self.sentences else ""
@@ -66,7 +68,17 @@ class Summary:
         lines += [f"    {c.file}, {c.record}: {c.change.removeprefix('bad: ')}" for c in bad[:10]]
         if counts and self.report:
             lines.append(f"  Each is listed in {self.report}")
-        return "\n".join(lines)
+        return "\n".join(filter(None, [*lines, self.samples]))
+
+
+def describe_samples(records: Iterable[Record]) -> str:
+    """Three mentions of each label, by which a user can see that the gold was read as meant."""
+    samples: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    for record in records:
+        for span in () if record.skipped else record.annotations or ():
+            if len(samples[span.label]) < 3:
+                samples[span.label][repr(span.text_in(record.text)[:60])] = None
+    return "\n".join(f"  {label}: {', '.join(samples[label])}" for label in sorted(samples))
 
 
 def make_docs(
@@ -126,6 +138,7 @@ class Corpus:
             summary = corpus.summaries[part] = Summary(part, options.tokenizer, None, has_labeller)
             corpus.parts[part] = list(make_docs(records, nlp, options, summary))
             require_gold(summary, source)
+        summary.samples = describe_samples(chain(*split.values()))
         return corpus
 
     @classmethod
@@ -174,6 +187,9 @@ def convert_data(
         corpus = Corpus.of({output.stem: load_data(source, options)}, options, source)
         return corpus.write({output.stem: output}, [source])
     if output.suffix and not output.is_dir():
-        raise InputError(f"{output}: name a file that ends in .spacy, or a folder for a split.")
+        raise InputError(
+            f"{output}: name a file that ends in .spacy, .jsonl or .csv, or a folder for a split, "
+            "or pass --output-format."
+        )
     split = split_data(source, options, group, hold_out=True)
     return Corpus.of(split, options, source).write(part_files(output), [source])

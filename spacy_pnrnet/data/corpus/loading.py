@@ -1,7 +1,7 @@
 """The records of an input, ready to be Docs: offsets resolved, repaired, and annotators merged."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
@@ -13,8 +13,10 @@ from tqdm import tqdm
 
 from ...errors import InputError
 from ..formats.general.docbin import read_docs
-from ..formats.reading import read
+from ..formats.general.parquet import name_classes
+from ..formats.reading import read, read_items
 from ..formats.texts import read_texts
+from ..records.item import Item
 from ..records.offsets import resolve_offsets
 from ..records.options import Empty, Options
 from ..records.record import Change, Record, RecordError
@@ -24,8 +26,8 @@ from .repair.source_coverage import name_sources
 from .repair.span_details import note_missing_ids, settle_details
 from .repair.unreviewed import settle_predictions
 
-# A file, folder or archive, or Docs, or plain texts.
-Data = str | Path | Iterable[Doc] | Iterable[str]
+# A file, folder or archive, or Docs, or plain texts, or rows such as a `datasets.Dataset` has.
+Data = str | Path | Iterable[Doc] | Iterable[str] | Iterable[dict[str, Any]]
 DOCS = Path("<docs>")
 
 _MOST_FAULTS_SHOWN = 200
@@ -33,10 +35,22 @@ _MOST_FAULTS_SHOWN = 200
 _MANY_EMPTY_SHARE, _MANY_EMPTY_AT_END = 0.25, 10
 
 
+def list_data(data: Any, tag_names: object) -> list[Any]:
+    """The items of data that is not a path. A Dataset's classes get its names for them."""
+    if isinstance(data, Mapping):
+        raise InputError(f"The data has the parts {', '.join(map(str, data))}. Pass one of them.")
+    features = None if tag_names else getattr(data, "features", None)
+    described = features.to_dict() if features else None
+    return [name_classes(each, described) for each in data]
+
+
 def load_data(data: Data, options: Options) -> list[Record]:
     if isinstance(data, str | Path):
         return load_records([Path(data)], options)
-    docs: list[Any] = list(data)
+    docs = list_data(data, options.tag_names)
+    if docs and all(isinstance(row, dict) for row in docs):
+        items = [Item(DOCS, f"row {number}", row) for number, row in enumerate(docs, start=1)]
+        return _prepare(read_items(items, options), options)
     for number, doc in enumerate(docs, start=1):
         if not isinstance(doc, Doc):
             is_text = isinstance(doc, str)
@@ -53,7 +67,7 @@ def load_gold_or_texts(data: Data, options: Options) -> list[Record]:
     if isinstance(data, str | Path):
         texts = _read_if_plain(Path(data), options)
     else:
-        given: list[Any] = list(data)
+        given = list_data(data, options.tag_names)
         data, texts = given, None
         if given and all(isinstance(text, str) for text in given):
             texts = [Record(path=DOCS, name=f"text {n}", text=t) for n, t in enumerate(given, 1)]

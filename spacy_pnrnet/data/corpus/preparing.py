@@ -7,6 +7,7 @@ from itertools import chain
 from ..records.options import Options
 from ..records.record import Record
 from .alignment import choose_tokenizer
+from .misreads import require_plausible
 from .repair.attribute_choice import settle_attributes
 from .repair.labels import Name, apply_labels, require_distinct_case
 from .repair.source_coverage import settle_coverage
@@ -34,6 +35,7 @@ def settle_gold(
     """Apply `--labels`, `--attributes` and `--coverage`. With `asks`, an ambiguity is an error."""
     labelled = apply_labels(parts, options, has_labeller)
     if asks:
+        require_plausible(chain(*labelled.values()), options)
         require_distinct_case(chain(*labelled.values()), options.labels)
     chosen = settle_attributes(labelled, options.attributes)
     return settle_coverage(chosen, options.coverage) if asks or options.coverage else chosen

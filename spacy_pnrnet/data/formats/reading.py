@@ -7,14 +7,16 @@ from pathlib import Path
 from ...errors import InputError
 from ..records.item import Item, read_each
 from ..records.json_files import read_json_items
+from ..records.key_paths import follow
 from ..records.keys import TEXT_KEYS, find_key
 from ..records.options import Options
 from ..records.record import Record, RecordError, bad_record
 from ..records.sources import Source, list_sources
 from .detect import detect_gold_kind
 from .general.docbin import read_docbin
-from .general.jsonl import SIMPLEST_SHAPE, list_layers, read_plain, require_labels
-from .general.parquet import read_parquet_items
+from .general.jsonl import SIMPLEST_SHAPE, list_layers, read_plain
+from .general.mapped import read_mapped
+from .general.parquet import read_parquet_gold
 from .general.tables import read_table_items
 from .general.text import read_text
 from .research.ace import read_ace
@@ -43,7 +45,7 @@ ITEMS_TO_FIND_TEXT = 10
 ITEM_READERS: dict[str, Callable[[Source, Options], Iterator[Item]]] = {
     "json": lambda source, _: read_json_items(source),
     "table": read_table_items,
-    "parquet": lambda source, _: read_parquet_items(source),
+    "parquet": read_parquet_gold,
 }
 # A shape is the layout of an item's keys. The tests run in this order.
 _SHAPES: dict[str, Callable[[Item], object]] = {
@@ -156,27 +158,35 @@ def _read_source(source: Source, kind: str, options: Options) -> Iterator[Record
             yield from READERS[kind](source, options)
         else:
             source.require_small()
-            yield from _read_gold(source, list(ITEM_READERS[kind](source, options)), options)
+            items = list(ITEM_READERS[kind](source, options))
+            yield from (
+                read_items(items, options)
+                if items
+                else [Record(path=source.path, skipped="an empty file")]
+            )
     except RecordError as error:
         yield bad_record(error)
 
 
-def _read_gold(source: Source, items: list[Item], options: Options) -> Iterable[Record]:
+def read_items(items: list[Item], options: Options) -> Iterable[Record]:
     """Choose one shape for the whole file, since an item with no spans may not reveal it."""
-    if not items:
-        return [Record(path=source.path, skipped="an empty file")]
+    whole = [item for item in items if not item.fault]
     shape = options.format if options.format in _SHAPES else _find_shape(items)
+    # A plain key for the text or the id is no new layout, and any shape's reader takes it.
+    if any(name not in ("text", "id") or "." in path for name, path in options.mapping.items()):
+        if shape == "prodigy":
+            raise items[0].error(
+                "--fields would ignore Prodigy's answers. Drop it, or add --format jsonl."
+            )
+        path = options.mapping.get("spans")
+        if path and whole and not any(any(follow(item.data, path)) for item in whole):
+            raise whole[0].misfit(f'no record has "{path}", which --fields names.')
+        return read_each(items, read_mapped, with_text_key(items, options))
     if shape == "token-json":
         return read_token_json(items, options)
-    whole = [item for item in items if not item.fault]
     if shape is None and whole and not (options.layer and options.layer in whole[0].data):
-        raise whole[0].error(
-            f"no known format has the keys {', '.join(map(str, whole[0].data))}. The simplest is "
-            f"{SIMPLEST_SHAPE}. --layer names another key for the spans."
-        )
+        raise whole[0].misfit(f"no known format fits it. The simplest is {SIMPLEST_SHAPE}.")
     options = options if shape == "label-studio" else with_text_key(items, options)
-    if shape in (None, "jsonl"):
-        require_labels(whole, options)
     return read_each(items, _SHAPE_READERS[shape or "jsonl"], options)
 
 

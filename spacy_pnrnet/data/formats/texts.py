@@ -12,6 +12,7 @@ from ..records.record import Record, RecordError, bad_record
 from ..records.sources import Source, list_sources
 from .detect import detect_text_kind
 from .general.docbin import read_docbin_texts
+from .general.parquet import read_parquet_items
 from .general.tables import read_table_texts
 from .reading import (
     ITEM_READERS,
@@ -25,7 +26,10 @@ from .reading import (
 from .tokens.token_json import words_of
 from .tools.label_studio import read_task_text
 
-_ITEM_READERS = ITEM_READERS | {"table": read_table_texts}
+_ITEM_READERS = ITEM_READERS | {
+    "table": read_table_texts,
+    "parquet": lambda source, _: read_parquet_items(source),
+}
 _READERS = READERS | {"docbin": read_docbin_texts}
 # In these formats, a record that has a text can only have annotation errors, which tagging ignores.
 _LAYERED = ("inception", "webanno")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..annotations.attributes import read_value
+from .key_paths import suggest_fields
 from .keys import (
     COVERED_KEYS,
     END_KEYS,
@@ -31,6 +32,10 @@ class Item:
     def error(self, cause: str) -> RecordError:
         return RecordError(self.path, self.name, cause)
 
+    def misfit(self, cause: str) -> RecordError:
+        """An error for a layout that we do not know."""
+        return self.error(f"{cause} {suggest_fields(self.data)}")
+
     def text_key(self, options: Options) -> str | None:
         strings = [key for key, value in self.data.items() if isinstance(value, str)]
         # A record whose "text" is broken must not be read from another field.
@@ -54,7 +59,8 @@ class Item:
 
     def span(self, span: Any) -> Annotation:
         """Read [start, end, label], or an object that has these under any of their usual keys."""
-        details = dict(span) if isinstance(span, dict) else {}
+        pairs = span.items() if isinstance(span, dict) else ()
+        details = {key.lower() if key.lower() in _PLACE_KEYS else key: v for key, v in pairs}
         match _take_edges_and_label(details) if details else span:
             case [
                 int() | float() as start,
@@ -66,7 +72,7 @@ class Item:
                 found = Annotation(fragments, str(label), self._attributes(details))
                 details |= {f"item {place}": value for place, value in enumerate(more, start=4)}
                 return self._with_details(found, details)
-        raise self.error(
+        raise self.misfit(
             f'a span needs whole numbers "start" and "end" and a "label": {span!r:.120}.'
         )
 
@@ -120,9 +126,8 @@ class Item:
     def text_record(self, options: Options, *used: str | None, **values: Any) -> Record:
         if (key := self.text_key(options)) is None:
             wanted = options.text_field or "text"
-            raise self.error(
-                f'expected a string under "{wanted}". --text-field names another key. '
-                f"It has {', '.join(map(str, self.data)) or 'none'}."
+            raise self.misfit(
+                f'expected a string under "{wanted}". --text-field names another key.'
             )
         return self.record(key, *used, **values).changed([], text=self.data[key], text_key=key)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .item import Item
+from .key_paths import follow
 from .sources import Source, without_mark
 
 _VALUE_START = re.compile(r"\S")
@@ -82,9 +83,17 @@ def _unwrap(source: Source, name: str, value: Any) -> Iterator[Item]:
 
 def _project_documents(export: dict[str, Any]) -> list[Any]:
     """The documents of all the projects in a MedCATtrainer export."""
-    projects = export["projects"] if isinstance(export.get("projects"), list) else []
-    lists = (project.get("documents") for project in projects if isinstance(project, dict))
-    return [document for each in lists if isinstance(each, list) for document in each]
+    documents = []
+    for project in export["projects"] if isinstance(export.get("projects"), list) else ():
+        # A project's users share one set of spans, so together they are one annotator.
+        users = {str(user) for _, user in follow(project, "documents.annotations.user") if user}
+        for _, own in follow(project, "documents"):
+            for each in own if isinstance(own, list) else ():
+                is_signed = users and isinstance(each, dict) and each.get("annotations")
+                documents.append(
+                    each | {"annotator": "+".join(sorted(users))} if is_signed else each
+                )
+    return documents
 
 
 def _number(source: Source, values: list[Any]) -> Iterator[Item]:

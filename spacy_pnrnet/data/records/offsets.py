@@ -43,6 +43,7 @@ def resolve_offsets(record: Record, chosen: Unit | None) -> Record:
     for before, after in zip(given, reading, strict=True):
         if before.fragments != after.fragments:
             cause = "the byte-order mark" if unit is Unit.CODEPOINTS else unit
+            cause = "the last character as the end" if unit is Unit.INCLUSIVE else cause
             changes.append(record.change(f"moved: its offsets counted {cause}", before))
         if after.dropped or _agrees(record.text, after):
             continue
@@ -51,6 +52,9 @@ def resolve_offsets(record: Record, chosen: Unit | None) -> Record:
         else:
             found = after.text_in(record.text)
             cause = f"{before} should cover {after.text!r}, and covers {found!r}."
+            longer = _read(record.text, [before], Unit.INCLUSIVE, 0)
+            if longer and _agrees(record.text, longer[0]):
+                cause += " If an end is the last character's offset, pass --offsets inclusive."
             faults.append(record.error(cause, before))
     return record.changed(changes, annotations=reading, units=(), faults=faults)
 
@@ -98,7 +102,7 @@ def from_utf16(text: str, offsets: Iterable[int]) -> Iterator[int]:
 
 def _read(text: str, annotations: Sequence[Annotation], unit: Unit, shift: int) -> Reading | None:
     """Convert the offsets from `unit`. None if one is outside the text or inside a character."""
-    places = _places(text, unit)
+    places, extra = _places(text, unit), unit is Unit.INCLUSIVE
 
     def place(offset: int) -> int:
         index = places[offset - shift] if offset >= shift else None
@@ -107,7 +111,7 @@ def _read(text: str, annotations: Sequence[Annotation], unit: Unit, shift: int) 
         return index
 
     def move(annotation: Annotation) -> Annotation:
-        fragments = tuple((place(start), place(end)) for start, end in annotation.fragments)
+        fragments = tuple((place(a), place(b + extra)) for a, b in annotation.fragments)
         is_same = fragments == annotation.fragments
         return annotation if is_same else replace(annotation, fragments=fragments)
 
@@ -142,7 +146,7 @@ def _agrees(text: str, annotation: Annotation) -> bool:
 
 def _nearly_agrees(text: str, annotation: Annotation, confirmed: int) -> bool:
     """Whether only the stored text is wrong. Offsets up to `confirmed` are known to be right."""
-    stored, covered = annotation.text or "", annotation.text_in(text)
+    stored, covered = (annotation.text or "").casefold(), annotation.text_in(text).casefold()
     shorter, longer = sorted((_visible(stored), _visible(covered)), key=len)
     shares_word = not set(stored.split()).isdisjoint(covered.split())
     if annotation.end <= confirmed and (shares_word or shorter in longer):

@@ -8,9 +8,11 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator
 from pydantic.dataclasses import dataclass
 
+from ...errors import InputError
 from ...util.options import STRICT, option, validate
 
 FILES, GOLD_SPANS, TOKENS, CONVERSION = "Files", "Annotations", "Tokens", "Imperfect gold"
+_FIELDS = ("text", "spans", "start", "end", "label", "id", "annotator")
 
 
 class Misaligned(StrEnum):
@@ -35,6 +37,7 @@ class Unit(StrEnum):
     CODEPOINTS_LF = "codepoints-lf"
     UTF16_LF = "utf16-lf"
     GRAPHEMES = "graphemes"
+    INCLUSIVE = "inclusive"  # code points, and an end is the offset of the last character
 
 
 class Empty(StrEnum):
@@ -69,6 +72,7 @@ class Options:
     text_field: str | None = option("The key or column that holds the text.", FILES)
     skip_bad: bool = option("Name bad records, and go on without them.", FILES, False)
 
+    fields: Names = option("The keys of other JSON: text=body,start=span.from.", GOLD_SPANS)
     offsets: Unit | None = option("What offsets count, if the file cannot say.", GOLD_SPANS)
     annotators: NameOrNumber = option("union, majority, or one person's name.", GOLD_SPANS)
     layer: NameOrNumber = option("Which spans or columns, if a file has several.", GOLD_SPANS)
@@ -90,6 +94,21 @@ class Options:
     misaligned: Misaligned | None = option("For a span whose edge is inside a token.", CONVERSION)
     partial: bool = option("The gold marks only some of the mentions.", CONVERSION, False)
     spans_key: str = option("Where in `doc.spans` the gold is.", None, "sc")
+
+    def __post_init__(self) -> None:
+        if not all(name in _FIELDS and path for name, path in self.mapping.items()):
+            raise InputError(f"--fields takes NAME=KEY, where NAME is one of {', '.join(_FIELDS)}.")
+        for name in self.mapping.keys() & ("text", "id"):
+            if getattr(self, f"{name}_field") not in (None, self.mapping[name]):
+                raise InputError(f"--fields and --{name}-field name different keys. Pass one.")
+            object.__setattr__(self, f"{name}_field", self.mapping[name])
+
+    @property
+    def mapping(self) -> dict[str, str]:
+        return dict(entry.partition("=")[::2] for entry in self.fields or ())
+
+    def keys_of(self, name: str, usual: Sequence[str]) -> Sequence[str]:
+        return [self.mapping[name]] if name in self.mapping else usual
 
     @classmethod
     def of(cls, **given: Any) -> Self:

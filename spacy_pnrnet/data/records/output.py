@@ -13,6 +13,7 @@ from ..annotations.coverage import COMPLETE
 from .record import Annotation, Record
 
 _MAX_NAME_CHARACTERS = 50
+_DEVICE_NAME = re.compile(r"^(con|prn|aux|nul|(com|lpt)[0-9¹²³])(?=\.|$)", re.IGNORECASE)
 
 
 @dataclass
@@ -54,6 +55,7 @@ class Output:
             name = str(record.fields[key]) if key else f"{number:06}"
             name = name.removesuffix(PurePosixPath(name).suffix) if key == "file" else name
             stem = re.sub(r"[^\w.-]+", "_", name).strip("._")[-_MAX_NAME_CHARACTERS:] or "text"
+            stem = _DEVICE_NAME.sub(r"\1_", stem)  # Windows refuses these, with any suffix.
             names = (f"{stem}-{number}-{n}" if n else stem for n in count())
             taken.add((unique := next(n for n in names if n.lower() not in taken)).lower())
             self.lost["fields"] += len(record.fields.keys() - {key, record.text_key})

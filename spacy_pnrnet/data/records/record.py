@@ -1,5 +1,6 @@
 """The `Record` type, which every format's reader yields and every writer takes."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,6 +13,10 @@ from .options import Unit
 
 WHOLE_FILE = "the whole file"
 REJECTED = "rejected"  # the value of `Annotation.dropped` for a span known to be wrong
+# What corpora, databases and spreadsheets write for no id. "NA" is Namibia.
+_NO_ID = re.compile(
+    r"([\w.-]+:)?(|-+|-1|\?|NIL|nan|NaN|<NA>|\\N|(?i:#?n/a|null|none|cui-less)|#[A-Z/0]+[!?])"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,12 +41,13 @@ class Annotation(Mention):
 
 
 def read_kb_id(given: object) -> str | None:
-    """Join the ids of a composite mention with "|". Corpora write "-1" or "-" for no id."""
+    """Join the ids of a composite mention with "|". A placeholder such as "N/A" is no id."""
     parts = given if isinstance(given, list) else [] if given is None else [given]
     # pandas makes floats of a column of numbers that has an empty cell.
     texts = (str(int(p) if isinstance(p, float) and p % 1 == 0 else p).strip() for p in parts)
-    text = "|".join(texts)
-    return None if text in ("", "-", "-1", "NIL", "nan") else text
+    # Within a composite, PubTator's "-1" holds the place of a part.
+    ids = [id_ for id_ in "|".join(texts).split("|") if id_ == "-1" or not _NO_ID.fullmatch(id_)]
+    return "|".join(ids) if set(ids) - {"-1"} else None
 
 
 class Change(NamedTuple):
@@ -94,6 +100,7 @@ class Record:
     loose_texts: bool = False  # whether a span's stored text may differ a little from `text`
 
     annotator: str | None = None  # set by formats in which several people can annotate one text
+    people: Sequence[str] = ()  # what may name its annotator, if several share one folder
     annotator_is_file: bool = False  # `annotator` is a file name, and may only name a batch
     annotator_may_be_layer: bool = False  # `annotator` is a folder that may have only some labels
     empty_is_untouched: bool = False  # the tool also exports texts that nobody opened

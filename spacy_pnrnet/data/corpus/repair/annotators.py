@@ -18,7 +18,8 @@ UNION, MAJORITY = "union", "majority"
 
 def merge_annotators(records: Sequence[Record], choice: str | None) -> Iterator[Record]:
     """`choice` is UNION, MAJORITY or a name. Without one, a disagreement is an error."""
-    records = _without_parts_as_annotators(_join_layers(records, choice), choice)
+    records = list(_name_people(_join_layers(records, choice), choice))
+    records = _without_parts_as_annotators(records, choice)
     groups: defaultdict[str | int, list[Record]] = defaultdict(list)
     for place, record in enumerate(records):
         recurs = record.annotator is not None and not record.skipped
@@ -66,6 +67,20 @@ def _join_layers(records: Sequence[Record], choice: str | None) -> Sequence[Reco
         else:
             joined[key] = replace(record, annotator="")
     return list(joined.values())
+
+
+def _name_people(records: Sequence[Record], choice: str | None) -> Iterator[Record]:
+    """Where one folder has several versions of a text, the names that differ are annotators."""
+    versions = defaultdict(list)
+    names: defaultdict[str | None, set[str]] = defaultdict(set)
+    for record in (r for r in records if r.people and r.annotator != choice):
+        versions[record.annotator, record.text].append(set(record.people))
+    for (folder, _), own in versions.items():
+        names[folder] |= set.union(*own) - set.intersection(*own)
+    for record in records:
+        name = "_".join(n for n in record.people if n in names.get(record.annotator, ()))
+        prefix = f"{record.annotator}/" if len(names) > 1 else ""
+        yield replace(record, annotator=prefix + name) if name else record
 
 
 def _without_parts_as_annotators(records: Sequence[Record], choice: str | None) -> list[Record]:

@@ -21,10 +21,11 @@ def apply_labels(
 ) -> dict[Name, list[Record]]:
     if not options.labels:
         return {part: list(records) for part, records in parts.items()}
-    names = _map_labels(options.labels, chain(*parts.values()), has_labeller)
+    names, absent = _map_labels(options.labels, chain(*parts.values()), has_labeller)
+    notes = [f"--labels names {', '.join(absent)}, which the data lacks"] if absent else []
     keeps_some = any("=" not in entry for entry in options.labels)
     return {
-        part: [_relabel(record, names, keeps_some) for record in records]
+        part: [replace(_relabel(r, names, keeps_some), notes=[*r.notes, *notes]) for r in records]
         for part, records in parts.items()
     }
 
@@ -57,10 +58,10 @@ def rename_label(label: str, chosen: Sequence[str]) -> str | None:
 
 def _map_labels(
     chosen: Sequence[str], records: Iterable[Record], has_labeller: bool
-) -> dict[str, str]:
-    """The new name of each label that stays. If `chosen` only renames, they all stay.
+) -> tuple[dict[str, str], list[str]]:
+    """The new name of each label that stays, and the chosen labels that the records lack.
 
-    With `has_labeller` (a term list or teacher), `chosen` may name labels that the records lack.
+    If `chosen` only renames, they all stay. A term list or teacher may have any of its labels.
     """
     found = sorted({span.label for record in records for span in record.annotations or ()})
     pairs = [(entry, "", "") if entry in found else entry.partition("=") for entry in chosen]
@@ -68,13 +69,21 @@ def _map_labels(
     kept = {name for name, equals, _ in pairs if not equals}
     if has_labeller:
         renamed_found = ((label, rename_label(label, chosen)) for label in found)
-        return {old: new for old, new in renamed_found if new}
-    if unknown := (renamed.keys() | kept - set(renamed.values())) - set(found):
-        raise InputError(f"--labels: the data has no {min(unknown)!r}. It has {', '.join(found)}.")
+        return {old: new for old, new in renamed_found if new}, []
+    listed = renamed.keys() | kept - set(renamed.values())
+    absent = sorted(listed - set(found))
+    # A sample may lack some labels. If it lacks all, or only the case differs, that is a mistake.
+    left_out = {label.casefold() for label in found if label not in listed}
+    if (
+        wrong := absent
+        if listed.isdisjoint(found)
+        else [x for x in absent if x.casefold() in left_out]
+    ):
+        raise InputError(f"--labels: the data has no {wrong[0]!r}. It has {', '.join(found)}.")
     if "" in renamed.values():
         raise InputError("--labels: OLD=NEW needs a new name.")
     staying = kept | set(renamed.values()) if kept else found
-    return {label: label for label in staying} | renamed
+    return {label: label for label in staying} | renamed, absent
 
 
 def _relabel(record: Record, names: dict[str, str], keeps_some: bool) -> Record:

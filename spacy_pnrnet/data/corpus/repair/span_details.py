@@ -14,6 +14,7 @@ _REDUNDANT = {"id", "tokenstart", "tokenend", "parent", "parentmention", "answer
 # Review flags from MedCATtrainer and PubTator.
 _WITHDRAWN = ("deleted", "killed", "irrelevant")
 _VERDICTS = {*_WITHDRAWN, "validated", "correct", "alternative", "manuallycreated", "valid"}
+_VERDICTS.add("isentity")  # spacy-llm's examples list spans that are not entities.
 _CONTEXT = set(map(plain_key, CONTEXT_KEYS))
 
 
@@ -37,10 +38,10 @@ def note_missing_ids(records: list[Record], id_field: str | None) -> list[Record
 
 
 def _read_details(span: Annotation, options: Options) -> tuple[Annotation, list[str]]:
-    if not (span.details or options.id_field):
+    if not (span.details or span.kb_id or options.id_field):
         return span, []
     details = {str(key): v for key, v in span.details.items() if not _is_blank(v)}
-    attributes, kb_id = dict(span.attributes), span.kb_id
+    attributes, kb_id = dict(span.attributes), read_kb_id(span.kb_id)
     named = [options.id_field] if options.id_field else []
     if key := find_key(attributes, named):
         kb_id = read_kb_id(attributes.pop(key))
@@ -84,6 +85,8 @@ def _find_withdrawal(details: Mapping[str, Any]) -> str | None:
 
     if marked := next((name for name in _WITHDRAWN if says(name) is True), None):
         return f"marked as {marked}"
+    if says("is_entity") is False:
+        return "marked as not an entity"
     if says("alternative") is True or says("manually_created") is True:
         return None
     if says("validated") is False:

@@ -3,8 +3,8 @@
 {"text": "Bank of Peru", "spans": [{"start": 8, "end": 12, "label": "GPE"}]}
 """
 
+import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -12,10 +12,10 @@ from ...annotations.coverage import Coverage
 from ...annotations.nesting import find_parents
 from ...records.item import Item
 from ...records.json_files import write_json_lines
-from ...records.keys import LABEL_KEYS, SPAN_KEYS, START_KEYS, find_key
+from ...records.keys import SPAN_KEYS, START_KEYS, find_key
 from ...records.options import Options, Unit
 from ...records.output import Output, set_aside
-from ...records.record import REJECTED, Annotation, Record, RecordError
+from ...records.record import REJECTED, Annotation, Record, read_kb_id
 from .strings import as_string_span, by_label, find_strings
 
 SIMPLEST_SHAPE = '{"text": "Ana left.", "spans": [{"start": 0, "end": 3, "label": "PER"}]}'
@@ -75,12 +75,9 @@ def choose_layer(item: Item, options: Options) -> tuple[str | None, list[Any], l
     chosen = layers.get(key or "", [])
     others = (span for spans in layers.values() if spans != chosen for span in spans)
     left_out += ["a span in another layer" for _ in others]
-    left_out += ["a relation"] * len(_list_or_nothing(item.data.get("relations")))
+    relations = item.data.get("relations")
+    left_out += ["a relation"] * (len(relations) if isinstance(relations, list) else 0)
     return key if key in layers else None, chosen, left_out
-
-
-def _list_or_nothing(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []
 
 
 def _are_predictions(spans: Any) -> bool:
@@ -105,28 +102,23 @@ def read_plain(item: Item, options: Options) -> Iterator[Record]:
         yield replace(record, annotations=[*strings, *wrong], units=())
     else:
         found = [each for span in spans for each in item.spans(span)]
-        yield replace(record, annotations=None if key is None else [*found, *wrong])
+        record = replace(record, annotations=None if key is None else [*found, *wrong])
+        yield _with_links(record) if isinstance(record.fields.get("links"), dict) else record
 
 
-def require_labels(items: list[Item], options: Options) -> None:
-    """Raise if "entity" is the only label key but holds span texts, as some programs write it."""
-    is_words = []
-    for item in items:
-        with suppress(RecordError):  # It is reported when the item is read.
-            for span in choose_layer(item, options)[1]:
-                key = find_key(span, LABEL_KEYS) if isinstance(span, dict) else None
-                if not find_key([key], ["entity"]):
-                    return
-                found = item.span(span)
-                text = item.data.get(item.text_key(options) or "", "")
-                is_words.append(found.text is None and found.label == found.text_in(text))
-                if is_words[-1]:
-                    example = item, span
-    if 2 * sum(is_words) > len(is_words):
-        raise example[0].error(
-            f'"entity" holds the spans\' words, and no key that is known holds a label: '
-            f'{example[1]!r:.120}. Put the label under "label".'
+def _with_links(record: Record) -> Record:
+    """Read the ids in spaCy's TRAIN_DATA: "links": {"(0, 4)": {"Q1": 1.0, "Q2": 0.0}}."""
+    ids = {
+        tuple(map(int, re.findall(r"\d{1,9}", place))): read_kb_id(
+            [k for k in odds if odds[k] == 1]
         )
+        for place, odds in record.fields["links"].items()
+        if isinstance(odds, dict)
+    }
+    spans = [replace(s, kb_id=ids.get((s.start, s.end))) for s in record.annotations or ()]
+    lost = ids.keys() - {(span.start, span.end) for span in spans if span.kb_id}
+    record = replace(record, annotations=record.annotations and spans)
+    return record.leaving_out(["a link with no span, or no certain id"] * len(lost))
 
 
 def _read_coverage(item: Item) -> tuple[Coverage, list[Any]]:

@@ -5,6 +5,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from ...annotations.attributes import read_value
@@ -27,12 +28,19 @@ def parse_cell(cell: str) -> Any:
     return cell
 
 
+def place_columns(names: Iterable[str], options: Options) -> list[str]:
+    """The columns of a mention's start, end and label, with "" for any that is missing."""
+    usual = {"start": keys.START_KEYS, "end": keys.END_KEYS, "label": keys.LABEL_KEYS}
+    return [find_key(names, options.keys_of(*pair)) or "" for pair in usual.items()]
+
+
 def gather_mentions(header: list[str], rows: Iterable[Item], options: Options) -> Iterator[Item]:
     """Yield one item per text. The text itself needs to be in only one of its rows."""
-    names = [name.strip() for name in header]
+    ours = {n: find_key((*OUR_COLUMNS, *DETAILS), [n]) or n for n in map(str.strip, header)}
+    names = list(ours.values())
     text_key = find_key(names, [options.text_field] if options.text_field else keys.TEXT_KEYS) or ""
-    place = [find_key(names, k) or "" for k in (keys.START_KEYS, keys.END_KEYS, keys.LABEL_KEYS)]
-    rows = list(rows)
+    place = place_columns(names, options)
+    rows = [replace(r, data={ours.get(k, k): cell for k, cell in r.data.items()}) for r in rows]
     yield from (row for row in rows if row.fault)
     groups = _group([row for row in rows if not row.fault], text_key)
     own = {*place, *_span_columns(names, options)} - {text_key}

@@ -1,13 +1,16 @@
 """Parquet: a row is a record."""
 
+import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from spacy.util import minibatch
 
 from ....errors import InputError, import_extra
 from ...records.item import Item
+from ...records.options import Options
 from ...records.output import Output, set_aside
 from ...records.record import Record
 from ...records.sources import Source, list_sources
@@ -44,6 +47,30 @@ def read_parquet_items(source: Source) -> Iterator[Item]:
                 for number, data in enumerate(rows, start=row + skip + 1):
                     yield Item(source.path, f"row {number}", data)
                 row += len(batch)
+
+
+def read_parquet_gold(source: Source, options: Options) -> Iterator[Item]:
+    with open_parquet(source) as table:
+        metadata = None if options.tag_names else table.schema_arrow.metadata
+    try:
+        features = json.loads((metadata or {})[b"huggingface"])["info"]["features"]
+    except (KeyError, TypeError, ValueError):
+        features = None
+    return (replace(i, data=name_classes(i.data, features)) for i in read_parquet_items(source))
+
+
+def name_classes(value: Any, feature: Any) -> Any:
+    """Replace the numbers of classes by their names, from Hugging Face's account of the columns."""
+    feature = feature[0] if isinstance(feature, list) and feature else feature
+    if not isinstance(feature, dict):
+        return value
+    inner = feature.get("feature", feature) if "_type" in feature else feature
+    if isinstance(value, list):
+        return [name_classes(each, inner) for each in value]
+    if isinstance(value, dict):
+        return {key: name_classes(each, inner.get(key)) for key, each in value.items()}
+    names = feature.get("names") or ()
+    return names[value] if type(value) is int and 0 <= value < len(names) else value
 
 
 def write_parquet(records: Iterable[Record], output: Output) -> None:

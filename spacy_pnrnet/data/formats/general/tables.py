@@ -10,13 +10,20 @@ from typing import Any
 
 from ...records.item import Item
 from ...records.json_files import to_json
-from ...records.keys import END_KEYS, LABEL_KEYS, SPAN_KEYS, START_KEYS, TEXT_KEYS, find_key
+from ...records.keys import SPAN_KEYS, TEXT_KEYS, find_key
 from ...records.options import Options
 from ...records.output import Output, set_aside
 from ...records.record import Record
 from ...records.sources import Source, without_mark
 from .jsonl import describe_spans, other_fields
-from .mention_rows import DETAILS, OUR_COLUMNS, UNANNOTATED, gather_mentions, parse_cell
+from .mention_rows import (
+    DETAILS,
+    OUR_COLUMNS,
+    UNANNOTATED,
+    gather_mentions,
+    parse_cell,
+    place_columns,
+)
 
 _MOST_TITLE_ROWS = 10
 _MAX_CELL_CHARACTERS = 2**23
@@ -60,9 +67,23 @@ def read_table_texts(source: Source, options: Options) -> Iterator[Item]:
 
 def read_table_items(source: Source, options: Options) -> Iterator[Item]:
     names, rows = _open_table(source, options)
-    if all(find_key(names, keys) for keys in (START_KEYS, END_KEYS, LABEL_KEYS)):
-        return gather_mentions(names, rows, options)
-    return map(_with_lists, rows)
+    items, place = list(rows), place_columns(list(map(str.strip, names)), options)
+    starts = [_start_of_bare_mention(item, place, options) for item in items]
+    if 2 * sum(map(bool, starts)) > len(starts):
+        raise items[0].error(
+            "the documents' texts are missing: each row has only a mention's own words. Add a "
+            "column with the whole text, and name it with --text-field."
+        )
+    return gather_mentions(names, items, options) if all(place) else map(_with_lists, items)
+
+
+def _start_of_bare_mention(row: Item, place: list[str], options: Options) -> int | None:
+    """The start of the row's span, if the row's text is only as long as that span."""
+    columns = place[:2] if all(place[:2]) else [find_key(row.data, ("spans", "span")) or ""]
+    cells = " ".join(row.data.get(name, "") for name in columns)
+    edges = re.fullmatch(r"(\d{1,9})\W+(\d{1,9})", cells.strip())
+    text = row.data.get(row.text_key(options) or "", "")
+    return int(edges[1]) if edges and int(edges[2]) - int(edges[1]) == len(text) else None
 
 
 def _read_rows(source: Source, delimiter: str, header: list[str]) -> Iterator[Item]:

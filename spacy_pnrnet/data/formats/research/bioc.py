@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 from xml.etree.ElementTree import Element
 
@@ -72,19 +73,26 @@ def _read_document(source: Source, name: str, document: Node) -> Record:
             text += "\n" if origins else ""
             origins.append((part, len(text)))
             text += part.get("text") or ""
-    given = (annotation for holder in holders for annotation in holder.get("annotations") or ())
+    given = [annotation for holder in holders for annotation in holder.get("annotations") or ()]
+    # BioC specifies byte offsets, but most files count characters. The stored texts decide.
+    units = (False,) if text.isascii() else (False, True)
+    readings = [[_read_annotation(g, name, origins, in_bytes) for g in given] for in_bytes in units]
+    spans = max(readings, key=lambda spans: sum(span.text == span.text_in(text) for span in spans))
     return Record(
         path=source.path,
         name=name,
         text=text,
-        annotations=[_read_annotation(each, name, origins) for each in given],
+        # A discontinuous mention's stored text may include its gaps, so it is not checked.
+        annotations=[replace(span, text=None) if span.gaps else span for span in spans],
         fields={**(document.get("infons") or {}), "id": document.get("id", "")},
         units=(Unit.CODEPOINTS,),
         loose_texts=True,
     ).leaving_out("a relation" for holder in holders for _ in holder.get("relations") or ())
 
 
-def _read_annotation(given: Node, document: str, origins: list[tuple[Node, int]]) -> Annotation:
+def _read_annotation(
+    given: Node, document: str, origins: list[tuple[Node, int]], in_bytes: bool
+) -> Annotation:
     """`origins` pairs each passage with its start offset in the record's text."""
     infons = dict(given.get("infons") or {})
     label = str(infons.pop(find_key(infons, ("type", *LABEL_KEYS)), None) or "")
@@ -99,20 +107,9 @@ def _read_annotation(given: Node, document: str, origins: list[tuple[Node, int]]
         earlier = [pair for pair in origins if int(pair[0]["offset"]) <= offset]
         part, origin = (earlier or origins)[-1]
         start = offset - int(part["offset"])
-        start, end = _in_characters(part.get("text") or "", start, start + length, stored)
-        fragments.append((origin + start, origin + end))
-    # A discontinuous mention's stored text may include its gaps, so it is not checked.
-    stored = str(stored) if stored and len(fragments) == 1 else None
+        edges = [start, start + length]
+        if in_bytes and 0 <= start <= edges[1] <= len(data := (part.get("text") or "").encode()):
+            edges = [len(data[:edge].decode(errors="ignore")) for edge in edges]
+        fragments.append((origin + edges[0], origin + edges[1]))
+    stored = str(stored) if stored else None
     return Annotation(tuple(fragments), label, text=stored, name=name, details=infons)
-
-
-def _in_characters(text: str, start: int, end: int, stored: str | None) -> tuple[int, int]:
-    """BioC specifies byte offsets, but most files count characters. The stored text decides."""
-    if (
-        stored
-        and text[start:end] != stored
-        and (data := text.encode())[start:end] == stored.encode()
-    ):
-        start = len(data[:start].decode())
-        return start, start + len(stored)
-    return start, end

@@ -32,7 +32,7 @@ def read_blocks(source: Source) -> list[Block]:
     for number, line in lines:
         document, rows = blocks[-1]
         cells = split_cells(line, separator)
-        if starts_document := line.startswith("-DOCSTART-"):
+        if starts_document := line.startswith(("-DOCSTART-", "-DOCSTART ", "-DOCSTART\t")):
             document += 1
         if starts_document or not any(cells):
             blocks.append(Block(document, []))

@@ -1,7 +1,7 @@
 """CoNLL-style files: one token per line, with one or more tag columns. See docs/formats.md."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
@@ -12,7 +12,16 @@ from ...records.record import Record
 from ...records.sources import Source
 from .column_rows import Block, Row, read_blocks
 from .sentences import Sentence, join_sentences
-from .tags import OUTSIDE, TAGS, as_bio, decode_tags, without_iob1_repairs
+from .tags import (
+    BRACKETS,
+    OUTSIDE,
+    TAGS,
+    as_bio,
+    brackets_as_bio,
+    decode_tags,
+    split_tags,
+    without_iob1_repairs,
+)
 
 TOKEN_NAMES = ("token", "tokens", "word", "words", "form")
 _NO_TAG = ("", "_", "-")
@@ -26,6 +35,7 @@ class _Layout(NamedTuple):
     token: int
     tags: list[int]
     bare: list[int]  # the tag columns that use IO tags (bare labels)
+    bracketed: list[int]
     sentence: int | None  # the column that names each token's sentence
     ragged: bool  # rows differ in length, so a tag's column gives only its nesting depth
 
@@ -72,7 +82,7 @@ def _labels(values: Counter[str]) -> Counter[str]:
     """Count the labels in a column's BIO tags."""
     labels: Counter[str] = Counter()
     for cell, count in values.items():
-        for tag in cell.split("|") if TAGS.fullmatch(cell) else ():
+        for tag in split_tags(cell) if TAGS.fullmatch(cell) else ():
             labels.update({} if tag == "O" else {tag[2:]: count})
     return labels
 
@@ -82,6 +92,12 @@ def _holds_tags(values: Counter[str]) -> bool:
     outside = OUTSIDE if _labels(values) else ("O",)
     tags = sum(count for cell, count in values.items() if cell in outside or TAGS.fullmatch(cell))
     return 0 < tags >= sum(count for cell, count in values.items() if cell not in _NO_TAG) / 2
+
+
+def _holds_brackets(cells: Collection[str]) -> bool:
+    return any(cell.startswith("(") for cell in cells) and all(
+        map(BRACKETS.fullmatch, filter(None, cells))
+    )
 
 
 def _holds_chunks(values: Counter[str]) -> bool:
@@ -109,6 +125,11 @@ def _find_layout(
         tags = [named(name, "--layer") for name in options.layer.split(",")]
     elif any(_labels(values[i]) for i in tagged):
         tags = [i for i in tagged if i == tagged[-1] or not _holds_chunks(values[i])]
+    elif starred := [str(i + 1) for i, own in enumerate(values) if _holds_brackets(own)]:
+        raise source.error(
+            f"it has brackets in column {', '.join(starred)}, which may be entities, a parse or "
+            "roles. Pass --layer with the number of the entities' column."
+        )
     else:
         tags = [i for i in range(1, len(values)) if values[i].keys() & {"O", "0"}][-1:]
     if not tags:
@@ -124,9 +145,10 @@ def _find_layout(
         token = header.index(key)
     else:
         token = next((i for i in others if i not in (*ids, *numbers)), 0)
-    bare = [i for i in tags if not _labels(values[i])]
+    bracketed = [i for i in tags if _holds_brackets(values[i])]
+    bare = [i for i in tags if not _labels(values[i]) and i not in bracketed]
     ragged = len({len(row.cells) for block in blocks for row in block.rows}) > 1
-    return _Layout(token, tags, bare, next((i for i in ids if i < token), None), ragged)
+    return _Layout(token, tags, bare, bracketed, next((i for i in ids if i < token), None), ragged)
 
 
 def _is_number(cell: str) -> bool:
@@ -161,12 +183,13 @@ def _read_sentence(source: Source, rows: list[Row], layout: _Layout) -> Sentence
     layers = []
     for column in layout.tags:
         cells = [_cell(row, column) for row in rows]
+        cells = brackets_as_bio(cells) if column in layout.bracketed else cells
         tags = ["O" if cell in (*OUTSIDE, *_NO_TAG) else cell for cell in cells]
         tags = as_bio(tags) if column in layout.bare else tags
         for row, tag in zip(rows, tags, strict=True):
             if not TAGS.fullmatch(tag):
                 faults.append(source.error(f"{tag!r} is not a BIO tag.", f"line {row.line}"))
-        layers.append([tag.split("|") for tag in tags])
+        layers.append([split_tags(tag) for tag in tags])
     if layout.ragged:
         layers = [[[tag for tags in stack for tag in tags] for stack in zip(*layers, strict=True)]]
     spans = [] if faults else [span for layer in layers for span in decode_tags(layer)]

@@ -11,7 +11,13 @@ from .sentences import Sentence
 _TAG = r"(O|[BIELSUM][-_][^|]+)"
 OUTSIDE = ("O", "0", "o")
 TAGS = re.compile(rf"{_TAG}(\|{_TAG})*")  # one tag, or several joined by "|"
+BRACKETS = re.compile(r"(\([^()*]+)*[*)]\)*")
 STRAY_TAG = "it starts with a tag that continues"
+
+
+def split_tags(cell: str) -> list[str]:
+    """A word's tags, which are joined by "|", or in NKJP and KPWr by "#"."""
+    return re.split(r"\||#(?=[BIELSUM][-_])", cell)
 
 
 def decode_tags(stacks: Sequence[Sequence[str]]) -> list[Annotation]:
@@ -49,6 +55,18 @@ def as_bio(tags: Sequence[str]) -> list[str]:
         "O" if tag in OUTSIDE else f"{'I' if tag == before else 'B'}-{tag}"
         for before, tag in pairwise(["O", *tags])
     ]
+
+
+def brackets_as_bio(cells: Sequence[str]) -> list[str]:
+    """Convert OntoNotes' "(PERSON*", "*" and "*)" to BIO. Any other cell is left as it is."""
+    tags = []
+    inside: list[str] = []
+    for cell in cells:
+        opened = re.findall(r"\(([^()*]+)", cell)
+        stack = [*(f"I-{label}" for label in inside), *(f"B-{label}" for label in opened)]
+        tags.append("|".join(stack) or "O" if BRACKETS.fullmatch(cell) else cell)
+        inside = [*inside, *opened][: max(0, len(stack) - cell.count(")"))]
+    return tags
 
 
 def without_iob1_repairs(sentences: list[Sentence]) -> list[Sentence]:

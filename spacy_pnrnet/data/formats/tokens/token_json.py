@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ...records.item import Item
-from ...records.options import Options
+from ...records.options import Options, Unit
 from ...records.record import Annotation, Record, RecordError, bad_record
 from .sentences import Sentence, join_sentences, make_record
-from .tags import OUTSIDE, TAGS, as_bio, decode_tags, without_iob1_repairs
+from .tags import OUTSIDE, TAGS, as_bio, decode_tags, split_tags, without_iob1_repairs
 
 
 class _Shape(NamedTuple):
@@ -45,6 +45,8 @@ def read_token_json(items: Iterable[Item], options: Options) -> Iterator[Record]
             if item.fault:
                 raise item.error(item.fault)
             shape = _find_shape(item)
+            if shape and options.offsets is Unit.INCLUSIVE:
+                shape = shape._replace(inclusive_end=True)
             if shape is None:
                 sentences.append(_read_tags(item, options))
             elif not shape.is_document:
@@ -113,7 +115,7 @@ def _read_tags(item: Item, options: Options) -> Sentence:
         if len(bare) + tags.count("O") < len(tags):
             raise item.error(f"{bare[0]!r} is not a BIO tag.")
         tags = as_bio(tags)
-    spans = decode_tags([tag.split("|") for tag in tags])
+    spans = decode_tags([split_tags(tag) for tag in tags])
     return Sentence(item.name, words, spans, fields=item.record(*keys).fields)
 
 

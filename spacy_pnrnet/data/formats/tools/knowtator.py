@@ -20,22 +20,30 @@ def read_knowtator(source: Source, options: Options) -> Iterator[Record]:
     root = source.xml()
     text_file = _find_text(source, root)
     by_id = {element.get("id"): element for element in root if element.tag != "annotation"}
-    annotations = [_read_annotation(source, each, by_id) for each in root.findall("annotation")]
-    marked = text_file.read()
     folder = source.path.absolute().parent
-    yield Record(
+    annotator = (folder.parent if folder.name == "saved" else folder).name
+    by_person: dict[str, list[Annotation]] = {}
+    for each in root.findall("annotation"):
+        person = (each.findtext("annotator") or _attribute(each, "annotator", "id")).strip()
+        person = "" if options.annotators == annotator else person  # The whole folder is chosen.
+        by_person.setdefault(person, []).append(_read_annotation(source, each, by_id))
+    marked = text_file.read()
+    record = Record(
         path=source.path,
         text=without_mark(marked),
-        annotations=annotations,
+        annotations=[],
         fields={"file": text_file.relative_name},
         source=str(text_file.path.parent),
         units=(Unit.UTF16, Unit.UTF16_LF),
         had_byte_order_mark=marked != without_mark(marked),
         loose_texts=True,
-        annotator=(folder.parent if folder.name == "saved" else folder).name,
+        annotator=annotator,
         annotator_may_be_layer=True,
         empty_is_untouched=True,
     ).leaving_out("a relation" for _ in root.iter("complexSlotMentionValue"))
+    for person, spans in by_person.items() or [("", [])]:
+        yield replace(record, annotations=spans, people=[person])
+        record = replace(record, changes=())
 
 
 def _find_text(source: Source, root: Element) -> Source:

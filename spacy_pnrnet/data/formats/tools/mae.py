@@ -15,7 +15,7 @@ _PLACE = ("spans", "start", "end", "text")
 
 
 def read_mae(source: Source, options: Options) -> Iterator[Record]:
-    """Each annotator has a folder, so the folder's name is used as the annotator's."""
+    """An annotator is named by the folder, or by a part of the file's name."""
     root = source.xml()
     if (text := root.findtext("TEXT")) is None or root.find("TAGS") is None:
         raise source.error("expected <TEXT> and <TAGS> in its outermost element.")
@@ -29,6 +29,7 @@ def read_mae(source: Source, options: Options) -> Iterator[Record]:
         units=(Unit.UTF16,),
         loose_texts=True,
         annotator=source.path.absolute().parent.name,
+        people=re.split(r"[_.\s-]", source.path.stem),
         empty_is_untouched=True,
     ).leaving_out(["a relation, or a tag of the whole text"] * (len(tags) - len(placed)))
 

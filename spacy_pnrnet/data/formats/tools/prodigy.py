@@ -47,6 +47,14 @@ def read_prodigy(item: Item, options: Options) -> Iterator[Record]:
         yield item.record(skipped=skipped)
         return
     annotations, left_out = _read_mentions(item, spans)
+    for place, span in enumerate(() if options.id_field else annotations):
+        # Accepting a span says nothing of a model's id, which the span recipes do not show.
+        if span.details.get("kb_id") and (span.score is not None or "kb_score" in span.details):
+            details = {k: v for k, v in span.details.items() if not k.startswith("kb_")}
+            annotations[place] = replace(span, details=details)
+            left_out.append(
+                "a predicted id, which Prodigy does not show. --id-field kb_id reads it"
+            )
     if answer == "reject":
         annotations = [replace(span, dropped=REJECTED) for span in annotations]
     with_gaps = [_read_span(item, span) for span in item.list_in(data, _WITH_GAPS)]
@@ -144,5 +152,5 @@ def _describe(record: Record, output: Output) -> dict[str, Any]:
 
 def _details(span: Annotation) -> dict[str, Any]:
     score = None if span.score is None else round(span.score, 4)
-    details = {"label": span.label, "score": score, "kb_id": span.kb_id}
+    details = {"label": span.label, "score": score, "kb_id": span.kb_id, "kb_score": span.kb_score}
     return {key: value for key, value in details.items() if value is not None}

@@ -135,7 +135,7 @@ class Linker(SavedInOneFile):
         entries = [given] if isinstance(given, str | Path) else list(given)
         lists = {"The terms": [entry for entry in entries if isinstance(entry, Term)]}
         for file in (entry for entry in entries if not isinstance(entry, Term)):
-            lists[str(file)] = read_names_with_ids(file, columns, encoding)
+            lists[str(file)] = read_names_with_ids(file, columns=columns, encoding=encoding)
         terms: list[Term] = []
         for place, own in lists.items():
             if own and (known or terms):
@@ -166,7 +166,9 @@ class Linker(SavedInOneFile):
         for _, pieces in groupby(docs, lambda doc: doc.user_data.get(WHOLE_DIGEST) or object()):
             text, gold = "", []
             for piece in pieces:
-                gold += [m.shifted(len(text)) for m in gold_mentions(piece, self.spans_key)]
+                for m in gold_mentions(piece, self.spans_key):
+                    kb_id = self.kb.main_ids.get(m.kb_id or "", m.kb_id)
+                    gold.append(replace(m.shifted(len(text)), kb_id=kb_id))
                 text += piece.text
             yield text, gold
 
@@ -237,8 +239,8 @@ class Linker(SavedInOneFile):
         return type(self), settings, self.to_bytes()
 
 
-def read_names_with_ids(file: str | Path, columns: str | None, encoding: str) -> list[Term]:
-    terms = read_terms([file], encoding=encoding, columns=columns, needs_label=False)
+def read_names_with_ids(file: str | Path, **options: Any) -> list[Term]:
+    terms = read_terms([file], needs_label=False, **options)
     if not any(term.kb_id for term in terms):
         raise InputError(
             f'{file}: it has no ids to link to. Give it a header such as "id,name", or say which '

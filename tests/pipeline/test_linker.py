@@ -109,6 +109,15 @@ def test_a_new_terminology_takes_the_old_ones_place(nlp, linker, keep_gold, expe
     assert ids(nlp(TEXT)) == ["", "new", "", expected]
 
 
+def test_gold_with_a_concept_s_other_id_teaches_its_main_id(nlp):
+    linker = Linker()
+    linker.add_terms([Term("", "aspirin", "D2", alt_ids=["D9"])])
+    linker = Linker().from_bytes(linker.to_bytes())
+    linker.add_terms([Term("", "codeine", "D3")])
+    linker.learn([linked(nlp, "ASA helps", "ASA", "Drug", "D9")])
+    assert {name.kb_id for name in linker.kb.gold} == {"D2"}
+
+
 def test_gold_whose_ids_are_written_otherwise_is_pointed_out(nlp, linker, caplog):
     linker.learn([linked(nlp, "aspirin", "aspirin", "Drug", "MESH:D2")])
     assert "'MESH:D2'" in caplog.text and "'D1'" in caplog.text

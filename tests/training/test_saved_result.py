@@ -32,13 +32,20 @@ def redactor(tmp_path_factory):
     return folder / "model"
 
 
-def test_the_meta_has_the_score_of_the_saved_pipeline(redactor):
-    scores = pnr.evaluate(redactor, redactor.with_name("model-training") / "corpus/dev.spacy")
-    saved = srsly.read_json(redactor.with_name("model-training") / "scores.json")
-    performance = srsly.read_json(redactor / "meta.json")["performance"]
-    assert performance["spans_sc_f"] == pytest.approx(saved["overall"]["f"])
-    assert performance["spans_sc_f"] == pytest.approx(scores["overall"]["f"])
-    assert performance["spans_sc_p"] == pytest.approx(scores["overall"]["p"])
+def test_the_meta_has_the_score_after_min_recall_has_lowered_the_thresholds(folder):
+    # Only a threshold that also lets in every unmarked "Lima" finds the marked ones.
+    marked = ["[PER Ana] saw [GPE Lima].", *["[PER Ana] saw Lima."] * 3]
+    for name, numbers in (("train", range(40)), ("dev", range(40, 52))):
+        rows = (
+            row | {"text": row["text"][:13] + " " * row["id"]} for row in note_rows(numbers, marked)
+        )
+        srsly.write_jsonl(f"{name}.jsonl", (r | {"text": r["text"] + name} for r in rows))
+    pnr.train("train.jsonl", "model", dev="dev.jsonl", min_recall=0.98, **SMALL)
+    scores = pnr.evaluate("model", "dev.jsonl")["overall"]
+    saved = srsly.read_json("model-training/scores.json")["overall"]
+    meta = srsly.read_json("model/meta.json")["performance"]
+    assert meta["spans_sc_f"] == pytest.approx(scores["f"]) and saved == pytest.approx(scores)
+    assert scores["r"] == 1 and scores["p"] < 0.7
 
 
 def test_a_threshold_that_the_user_gives_applies_to_every_label(redactor, spacy_cli, folder):

@@ -166,7 +166,7 @@ class CandidateGenerator:
                     if _INITIAL.match(text) and name_key(_write_out_initial(text, name)) == other:
                         hit = _Hit(other, is_gold, 1.0, swapped=True)
                     elif compared := self._compare(query.split(), other.split()):
-                        hit = _Hit(other, is_gold, cosine, *compared, swapped=query != key)
+                        hit = _Hit(other, is_gold, cosine, *compared)._replace(swapped=query != key)
                     else:
                         continue
                     if hit.closeness > hits.setdefault((other, is_gold), hit).closeness:

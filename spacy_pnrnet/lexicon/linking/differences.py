@@ -54,7 +54,7 @@ class Differences(NamedTuple):
                     added[word, kb_id == names[rest][0].kb_id] += 1
                 if len(word) > 2 and word.isalpha():
                     fillers[rest].append((word, kb_id))
-        pairs_of = defaultdict(set)
+        pairs_of = defaultdict[str, set[tuple[str, ...]]](set)
         for group in (group for group in fillers.values() if len(group) > 1):
             edits.update(_count_edits(group))
             synonyms = defaultdict(list)

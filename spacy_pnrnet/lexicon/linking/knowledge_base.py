@@ -23,7 +23,10 @@ class KnowledgeBase:
     def __init__(self, terms: Iterable[Term] = (), gold: Mapping[Name, int] | None = None):
         listed: dict[Name, None] = {}
         stated: dict[str, str] = {}
-        for label, pattern, kb_id, name, *_ in terms:
+        self.main_ids: dict[str, str] = {}  # by the other ids that a concept has had
+        for label, pattern, kb_id, name, alt_ids, _ in terms:
+            if kb_id and alt_ids:
+                self.main_ids.update(dict.fromkeys(alt_ids, kb_id))
             if kb_id and name:
                 stated.setdefault(kb_id, name)
                 listed[Name(name, kb_id, label or "")] = None
@@ -52,7 +55,11 @@ class KnowledgeBase:
 
     @property
     def terms(self) -> list[Term]:
-        return [Term(n.label, n.text, n.kb_id, self._stated.get(n.kb_id)) for n in self.listed]
+        alts = defaultdict(list)
+        for alt_id, kb_id in self.main_ids.items():
+            alts[kb_id].append(alt_id)
+        named = ((n, self._stated.get(n.kb_id)) for n in self.listed)
+        return [Term(n.label, n.text, n.kb_id, name, alts.get(n.kb_id, ())) for n, name in named]
 
     def is_listed(self, kb_id: str) -> bool:
         return kb_id in self._labels
@@ -82,11 +89,12 @@ class KnowledgeBase:
     def to_dict(self) -> dict[str, Any]:
         gold = [[*name, count] for name, count in self.gold.items()]
         columns = [list(column) for column in zip(*self.listed, strict=True)]
-        return {"listed": columns, "preferred": self._stated, "gold": gold}
+        return {"listed": columns, "preferred": self._stated, "gold": gold, "main": self.main_ids}
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Self:
         loaded, gold = cls(), {Name(*name): count for *name, count in saved["gold"]}
         listed = list(map(Name._make, zip(*saved["listed"], strict=True)))
         loaded._fill(listed, saved["preferred"], gold)
+        loaded.main_ids = saved.get("main", {})
         return loaded

@@ -20,7 +20,12 @@ def read_names(
     """Before training, so that a file with no identifiers costs no time."""
     names = [term for term in listed if term.kb_id]
     for file in options.kb:
-        terms = read_names_with_ids(file, options.term_columns, encoding)
+        terms = read_names_with_ids(
+            file,
+            columns=options.term_columns,
+            encoding=encoding,
+            related_synonyms=options.related_synonyms,
+        )
         require_distinct_ids(names, terms, file)
         names += (t._replace(label=rename_label(t.label, data.renaming) or t.label) for t in terms)
     if not (names or any(mention.kb_id for mention in data.marked)):

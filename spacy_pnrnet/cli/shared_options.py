@@ -1,11 +1,13 @@
 """The arguments that several commands share, and flags that are derived from the option models."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from enum import StrEnum
 from inspect import Parameter, signature
 from typing import Any, TypeVar, get_args
 
 import typer
+from typer.core import TyperCommand
 
 from ..data.records.options import CONVERSION, FILES, GOLD_SPANS, Options
 from ..util.options import Option, list_options
@@ -33,6 +35,20 @@ READING_TEXTS = [each for each in READING if each.group == FILES]
 READING_GOLD = [each for each in READING if each.group in (FILES, GOLD_SPANS)]
 
 
+class GroupedCommand(TyperCommand):
+    """spaCy turns off Typer's rich help, and its plain help has no groups."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        groups = defaultdict(list)
+        for each in self.get_params(ctx):
+            if record := each.get_help_record(ctx):
+                usual = f"{each.param_type_name.title()}s"
+                groups[getattr(each, "rich_help_panel", None) or usual].append(record)
+        for title, records in groups.items():
+            with formatter.section(title):
+                formatter.write_dl(records)
+
+
 def with_options(options: Iterable[Option]) -> Callable[[Command], Command]:
     """Give a command a flag for each option. The values arrive in its `**keywords`."""
 
@@ -51,11 +67,13 @@ def _as_flag(option: Option) -> Parameter:
     for each in (option.annotation, *get_args(option.annotation)):
         if each in (bool, int, float) or (isinstance(each, type) and issubclass(each, StrEnum)):
             kind = each
+    note = f" By default {option.default}." if option.default else ""
+    note += " Repeatable." if option.is_repeatable else ""
     flag = typer.Option(
         False if kind is bool else None,
         f"--{option.name.replace('_', '-')}",
-        help=option.description + (" Repeatable." if option.is_repeatable else ""),
-        show_default=False if option.default in (None, (), False) else str(option.default),
+        help=option.description + note,
+        show_default=False,
         rich_help_panel=option.group,
     )
     annotation = (list[str] if option.is_repeatable else kind) | None

@@ -48,7 +48,7 @@ def _read_once(texts: Any) -> Any:
 
 
 Name = Annotated[str | Path | None, SkipValidation]
-Names = Annotated[Sequence[str | Path], SkipValidation, BeforeValidator(_as_tuple)]
+Names = Annotated[Sequence[str | Path], BeforeValidator(_as_tuple)]
 Texts = Annotated[
     str | Path | Iterable[str | Doc] | None, SkipValidation, BeforeValidator(_read_once)
 ]
@@ -96,7 +96,7 @@ class TrainOptions:
     )
 
     epochs: int | None = option("By default chosen from the corpus's size.", RUN, ge=1)
-    seed: int = option("For the first weights and the order of the batches.", RUN, 0)
+    seed: int = option("For the first weights and the order of the batches.", RUN, 0, ge=0)
     min_recall: float | None = option(
         "Choose thresholds on dev that cover this share of the gold's text.", RUN, gt=0, le=1
     )
@@ -122,6 +122,8 @@ class TrainOptions:
             raise InputError(f"{flag} describes a list. Name it with --terms or --kb.")
         if self.folds and self.hold_out:
             raise InputError("--folds holds nothing out, so it cannot be used with --hold-out.")
+        for change in (each for each in self.recipe if "=" not in str(each)):
+            raise InputError(f"--recipe takes NAME=VALUE, such as masking=0.1, not {change!r}.")
         try:
             Version(self.version or "0")
         except InvalidVersion:

@@ -146,7 +146,11 @@ class Run:
         if self.terms:
             labelling.report_terms(self.terms, self.work / "terms.json")
         msg.good(f"Trained {self.output} in {minutes:.1f} minutes")
-        if threshold := nlp.get_pipe_config(find_span_pipe(nlp).name).get("threshold"):
+        name, pipe, _ = find_span_pipe(nlp)
+        if by_label := getattr(pipe, "label_thresholds", None):
+            listed = ", ".join(f"{label} {value:g}" for label, value in by_label.items())
+            print(f"Its thresholds are {listed}. --threshold would replace them all.")
+        elif threshold := nlp.get_pipe_config(name).get("threshold"):
             print(f"Its threshold is {threshold}.")
         return scores
 

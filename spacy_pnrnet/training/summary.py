@@ -60,7 +60,9 @@ def _describe_pipeline(nlp: Language) -> Iterator[str]:
     if short := [f"{label} {share:.1%}" for label, share in reached.items() if share < wanted]:
         yield f"It CANNOT reach a recall of {wanted:g}. Its best on dev is {', '.join(short)}."
     elif reached:
-        yield f"On dev it covers {min(reached.values()):.1%} or more of each label's text."
+        yield f"On dev it covers at least {wanted:.1%} of each label's text."
+    if reached:
+        yield "Its thresholds were lowered for recall, which costs precision and F1."
 
 
 def _list_saved_strings(nlp: Language) -> Iterator[str]:
@@ -93,7 +95,11 @@ def _tabulate(ours: Mapping[str, Any] | None, theirs: Mapping[str, Any]) -> str:
 
 def _advise(run: Run, scores: Mapping[str, Any]) -> Iterator[str]:
     options, gold = run.options, run.corpus.parts["train"]
-    if scores and scores["look_up"]["overall"]["f"] > scores["overall"]["f"]:
+    if (
+        scores
+        and not options.min_recall
+        and scores["look_up"]["overall"]["f"] > scores["overall"]["f"]
+    ):
         yield "The dictionary baseline scores higher than the network here."
     if options.terms and options.unlabelled is None and all(doc.spans for doc in gold):
         yield "Next: a list teaches far more with unlabelled text. Name some with --unlabelled."

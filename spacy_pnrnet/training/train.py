@@ -55,10 +55,10 @@ def train(data: Data, output: str | Path | None = None, **given: Any) -> Languag
         folds = draw_folds(split["train"], count, options.group, source) if count else []
         corpus = Corpus.of(split, reading, source, options.learns_from_text)
         run = prepare_run(corpus, options, model)
-        if no_score := "" if folds or len(split) > 1 else explain_no_score(split["train"]):
-            msg.warn(no_score)
+        if not folds and len(split) == 1:
+            msg.warn(explain_no_score(split["train"]))
         result = run.train(partial(cross_validate, run, folds) if folds else None)
-        print(summarize(run, result, no_score))
+        print(summarize(run, result, "No score: nothing was held out."))
         if output and result.scores:
             print(f"The other scores and the errors are in {run.work / 'report.html'}")
         return result.nlp

@@ -18,6 +18,7 @@ _PLAIN_WORDS = {
     "less than or equal to": "at most",
     "valid ": "",
     "a integer": "a whole number",
+    "an instance of Sequence": "a list",
     "'str' instances are not allowed as a Sequence value": "must be a list",
 }
 

@@ -35,6 +35,14 @@ def alone(*names):
         ("CD34- progenitor", "CD34+ progenitor"),
         ("ER-/PR+ tumour", "ER+/PR- tumour"),
         ("HIV-", "HIV"),
+        (
+            "acute gastric ulcer without bleeding or pain",
+            "acute gastric ulcer with bleeding or pain",
+        ),
+        (
+            "calculus of the bile duct with obstruction",
+            "calculus of the bile duct without obstruction",
+        ),
         ("pT2N1M0", "pT1N2M0"),
         ("mother-to-child transmission", "child-to-mother transmission"),
         ("conversion from oral to nasal", "conversion from nasal to oral"),

@@ -207,6 +207,11 @@ def test_a_mistake_gets_one_message_and_changes_nothing(own, spacy_cli, argument
     assert contents(own / "model") == before and not (own / "new").exists()
 
 
+def test_the_help_groups_the_options_by_purpose(spacy_cli):
+    printed = spacy_cli("pnrnet", "train", "--help")
+    assert re.search(r"\nIdentifiers:\n +--link .*?--kb .*?\nTraining:\n +--epochs", printed, re.S)
+
+
 def test_a_second_run_on_one_output_is_refused(own, spacy_cli):
     with FileLock(own / ".model.lock"):
         assert "another run" in spacy_cli("pnrnet", "train", "all.jsonl", "model", fails=True)

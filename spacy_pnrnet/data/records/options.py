@@ -1,6 +1,6 @@
 """The choices that a user makes about a conversion. docs/formats.md describes each."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
 from enum import StrEnum
 from typing import Annotated, Any, Self
@@ -58,7 +58,7 @@ def _split_names(value: Any) -> Any:
     if isinstance(value, Mapping):
         value = [f"{old}={new}" for old, new in value.items()]
     names = value.split(",") if isinstance(value, str) else value
-    return names and tuple(str(name).strip() for name in names)
+    return tuple(str(name).strip() for name in names) if isinstance(names, Iterable) else names
 
 
 Names = Annotated[Sequence[str] | None, BeforeValidator(_split_names)]
@@ -67,7 +67,7 @@ NameOrNumber = Annotated[str | None, BeforeValidator(lambda v: v if v is None el
 
 @dataclass(frozen=True, kw_only=True, config=STRICT)
 class Options:
-    format: str | None = option("Detected if not given.", FILES)
+    format: str | None = option("The files' format. By default it is detected.", FILES)
     encoding: str = option("The encoding of the text files.", FILES, "utf-8")
     text_field: str | None = option("The key or column that holds the text.", FILES)
     skip_bad: bool = option("Name bad records, and go on without them.", FILES, False)
@@ -113,9 +113,8 @@ class Options:
     @classmethod
     def of(cls, **given: Any) -> Self:
         """From keywords as a user writes them, where None leaves the default."""
-        names = [field.name for field in fields(cls)]
-        if unknown := given.keys() - names:
-            raise TypeError(f"Unknown option {min(unknown)!r}. The options: {', '.join(names)}.")
+        if unknown := given.keys() - {field.name for field in fields(cls)}:
+            raise TypeError(f"Unknown option {min(unknown)!r}. `help` on the function lists them.")
         return validate(cls, {name: value for name, value in given.items() if value is not None})
 
 

@@ -83,7 +83,7 @@ class Differences(NamedTuple):
             [likeness for likeness, _ in theirs],
             sum(self.word_costs.get(word, -log(_WORD_PRIOR)) for word in missing),
             sum(cost for _, cost in ours),
-            _NEGATIONS.isdisjoint(extra) != _NEGATIONS.isdisjoint(missing)
+            _count_negations(words) != _count_negations(others)
             or any(
                 Postfix.similarity(a, b) >= max(5, min(len(a), len(b)) - 5)
                 for a in extra
@@ -122,6 +122,10 @@ def contradicts(text: str, name: str) -> bool:
 
 def _marks(parts: Iterable[Sequence[str]]) -> Iterator[str]:
     return (word for words in parts for word in words if is_mark(word))
+
+
+def _count_negations(words: Iterable[str]) -> int:
+    return sum(word in _NEGATIONS for word in words)
 
 
 def is_mark(word: str) -> bool:

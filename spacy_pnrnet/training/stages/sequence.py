@@ -67,6 +67,7 @@ def run_stages(
     if data.has_base and recipe.new_label_steps:
         fit_new_outputs(nlp, base, examples, recipe, augmentation)
         score = dev.evaluate(nlp)
+        print(f"Trained the new outputs for {recipe.new_label_steps} more steps: {score}.")
     if not score.has_risen_from(start, may_tie=may_tie):
         checkpoints.remove()
         raise NothingLearned(

@@ -33,7 +33,7 @@ def settle_details(record: Record, options: Options) -> Record:
 def note_missing_ids(records: list[Record], id_field: str | None) -> list[Record]:
     if not id_field or any(span.kb_id for r in records for span in r.annotations or ()):
         return records
-    note = f'no span has an identifier under "{id_field}", which --id-field names'
+    note = f'no span has an identifier under "{id_field}", which --id-field or --fields names'
     return [replace(record, notes=[*record.notes, note]) for record in records]
 
 

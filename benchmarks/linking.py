@@ -111,7 +111,7 @@ def measure_cost(mesh: Path, model: str, times: int) -> list[str]:
     building, began = time.process_time() - began, time.process_time()
     list(map(linker, docs))
     share, added = (time.process_time() - began) / tagging, peak_megabytes() - before
-    return [f"{times * len(names):,}", f"{building:.0f}", f"{added:,.0f}", f"{share:.0%}"]
+    return [f"{times * len(names):,}", f"{building:.1f}", f"{added:,.0f}", f"{share:.0%}"]
 
 
 def main() -> None:

@@ -148,8 +148,8 @@ class Run:
         msg.good(f"Trained {self.output} in {minutes:.1f} minutes")
         name, pipe, _ = find_span_pipe(nlp)
         if by_label := getattr(pipe, "label_thresholds", None):
-            listed = ", ".join(f"{label} {value:g}" for label, value in by_label.items())
-            print(f"Its thresholds are {listed}. --threshold would replace them all.")
+            shown = ", ".join(f"{label} {value:g}" for label, value in by_label.items())
+            print(f"Its thresholds are {shown}. --threshold would replace them all.")
         elif threshold := nlp.get_pipe_config(name).get("threshold"):
             print(f"Its threshold is {threshold}.")
         return scores

@@ -54,7 +54,7 @@ def _describe_pipeline(nlp: Language) -> Iterator[str]:
         values = (f"{name} ({', '.join(map(str, each))})" for name, each in pipe.attributes.items())
         yield f"It holds these attributes' values, which --attributes chooses: {'; '.join(values)}."
     if kept := list(dict.fromkeys(_list_saved_strings(nlp))):
-        yield f"It holds {' and '.join(kept)}, so share it only where those may go."
+        yield f"It holds {', and '.join(kept)}. Share it only where those may go."
     wanted = nlp.meta["recipe"]["min_recall"]
     reached = nlp.meta["training"].get("recall_on_dev", {})
     if short := [f"{label} {share:.1%}" for label, share in reached.items() if share < wanted]:

@@ -38,7 +38,7 @@ def test_without_it_no_string_or_id_is_kept_and_one_line_offers_it(folder, capsy
 
 def test_ids_go_from_the_gold_and_a_kb_to_the_scores_and_the_table(folder, capsys, spacy_cli):
     pnr.train("gold.jsonl", "model", kb="kb.csv", **SMALL)
-    notice = "It holds strings of your gold's mentions and the terminology's names"
+    notice = "It holds strings of your gold's mentions, and the terminology's names"
     assert notice in capsys.readouterr().out
     saved = saved_bytes(folder / "model")
     assert b"England" in saved and not any(word in saved for word in (b"governor", b"mayor"))

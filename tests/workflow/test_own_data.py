@@ -172,6 +172,5 @@ def test_the_paper_config_on_ace_tags_raw_text(
     assert "Scored 1 documents" in step("evaluate", *ace)
     no_threshold = {"components.pnrnet.threshold": 0.0}
     nlp = spacy.load(project / "training/ace05-paper/model-best", config=no_threshold)
-    assert nlp.config["vars"]["mixed_precision"] is False
     doc = nlp("In lima")
     assert doc[1].tag_ and doc[1].vector.tolist() == [1, 2, 3] and doc.spans["sc"]

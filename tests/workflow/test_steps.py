@@ -16,7 +16,8 @@ def small(monkeypatch):
 
 
 def f1_on(part, model, project):
-    return pnr.evaluate(model, project / f"corpus/sample/{part}.spacy")["overall"]["f"]
+    data = project / f"corpus/sample/{part}.spacy"
+    return pnr.evaluate(model, data, include_trained=True)["overall"]["f"]
 
 
 def test_training_is_skipped_until_an_input_changes(step, small, monkeypatch):

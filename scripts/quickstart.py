@@ -23,7 +23,7 @@ for doc in nlp.pipe(sys.argv[3:]):
     for mention, depth in zip(found, find_depths(found)):
         text = " ... ".join(doc.text[start:end] for start, end in mention.fragments)
         values = [f"({value})" for value in mention.attribute_values]
-        values += [f"= {mention.kb_id}"] * bool(mention.kb_id)
+        values += [f"= {mention.kb_id}"] if mention.kb_id else []
         print(f"  {mention.label:<4}{mention.score:.2f}{'  ' * depth}{text}", *values)
 """
 

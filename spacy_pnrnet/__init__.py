@@ -10,6 +10,7 @@ from .errors import InputError
 
 if TYPE_CHECKING:
     from .api import read, to_json, write
+    from .deploy.redaction import redact
     from .evaluation.rendering import render
     from .evaluation.scoring import evaluate
     from .pipeline.loading import load
@@ -23,6 +24,7 @@ __all__ = [
     "load",
     "mentions",
     "read",
+    "redact",
     "render",
     "set_coverage",
     "to_json",
@@ -35,6 +37,7 @@ _MODULES = {
     "read": ".api",
     "to_json": ".api",
     "write": ".api",
+    "redact": ".deploy.redaction",
     "evaluate": ".evaluation.scoring",
     "render": ".evaluation.rendering",
     "load": ".pipeline.loading",

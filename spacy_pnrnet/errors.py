@@ -1,5 +1,6 @@
 """Errors that are the user's to fix."""
 
+from collections.abc import Collection, Iterable
 from importlib import import_module
 from textwrap import shorten
 from typing import Any
@@ -14,6 +15,15 @@ def require_at_least(minimum: float, **settings: float) -> None:
     for name, value in settings.items():
         if not value >= minimum:
             raise InputError(f"The setting `{name}` must be at least {minimum}, not {value}.")
+
+
+def require_known_labels(named: Iterable[str], known: Collection[str], owner: str) -> None:
+    """A misspelt label would leave its mentions unredacted."""
+    for label in (label for label in named if label not in known):
+        raise InputError(
+            f"--redact names {label!r}, which is not among the {owner}'s labels: "
+            f"{', '.join(sorted(known))}."
+        )
 
 
 def import_extra(module: str, extra: str) -> Any:

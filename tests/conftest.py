@@ -83,6 +83,7 @@ def few_tokenizer_exceptions(request, monkeypatch):
     The texts that the toy pipelines see have none.
     """
     toys = ("pipeline", "training", "workflow", "bulk", "optimize", "encoders", "evaluation")
+    toys += ("redaction",)
     if request.path.parent.name in toys:
         rules = English.Defaults.tokenizer_exceptions
         kept = {text: rule for text, rule in rules.items() if text[-1] in ".\n\t \xa0"}

@@ -25,7 +25,7 @@ READING_TEXTS = [
 PATHS = {"data", "unlabelled", "terms", "kb"}
 DEFAULTS: dict[str, Any] = {
     "corpus": "sample",
-    **dict.fromkeys(("data", *TRAINING, *READING, "name", "license"), AUTO),
+    **dict.fromkeys(("data", *TRAINING, *READING, "name"), AUTO),
     "tables": "2,5,6",
     "seeds": "0",
 }

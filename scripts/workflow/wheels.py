@@ -14,6 +14,7 @@ from spacy.cli.package import package as spacy_package
 from wasabi import msg
 
 from spacy_pnrnet.errors import InputError
+from spacy_pnrnet.evaluation.model_card import write_model_card
 
 from .job import Job, require
 
@@ -24,7 +25,7 @@ _PLUGIN_FILES = ("setup.cfg", "pyproject.toml", "README.md", "LICENSE")
 def package(
     job: Job, name: str | None, licence: str | None, version: str | None, code: Sequence[Path]
 ) -> None:
-    """The pipeline has the licence that is given, or else its corpus's, or else none."""
+    """The pipeline has the licence that is given, or else the one that training gave it."""
     model = require(job.model, made_by="train")
     if find_spec("pyproject_hooks") is None:  # a folder named build/ would pass for `build`
         raise InputError(f"Packaging needs `build`. Run: {sys.executable} -m pip install build")
@@ -35,11 +36,11 @@ def package(
         name = re.sub(r"\W+", "_", name or f"pnrnet_{job.name}", flags=re.ASCII)
         meta = srsly.read_json(model / "meta.json")
         meta.update(name=name, version=version or meta["version"])
-        meta["license"] = licence or job.corpus.licence or ""
-        srsly.write_json(Path(temporary, "meta.json"), meta)
-        spacy_package(
-            model, pipelines, Path(temporary, "meta.json"), list(code), create_sdist=False
-        )
+        meta["license"] = licence or meta["license"]
+        named = shutil.copytree(model, Path(temporary, "model"))
+        srsly.write_json(named / "meta.json", meta)
+        write_model_card(named)
+        spacy_package(named, pipelines, code_paths=list(code), create_sdist=False)
         # From a copy, since setuptools would ship files left in build/ by an earlier run.
         for folder in ("spacy_pnrnet", "configs"):
             shutil.copytree(folder, plugin / folder)

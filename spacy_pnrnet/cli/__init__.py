@@ -7,7 +7,7 @@ from ..util.printing import printing_any_text
 from .data import check_command, convert_command
 from .scoring import doubt_command, evaluate_command, explain_command
 from .shared_options import GroupedCommand
-from .tagging import optimize_command, predict_command, select_command
+from .tagging import optimize_command, predict_command, redact_command, select_command
 from .training import curve_command, train_command
 
 pnrnet_cli = typer.Typer(name="pnrnet", help="Nested named entities.", no_args_is_help=True)
@@ -20,7 +20,14 @@ def _before_any_command(context: typer.Context) -> None:
 
 
 for command in (
-    *(train_command, predict_command, evaluate_command, convert_command, check_command),
-    *(select_command, doubt_command, curve_command, explain_command, optimize_command),
+    *(train_command, predict_command, redact_command, evaluate_command, convert_command),
+    *(
+        check_command,
+        select_command,
+        doubt_command,
+        curve_command,
+        explain_command,
+        optimize_command,
+    ),
 ):
     pnrnet_cli.command(command.__name__.removesuffix("_command"), cls=GroupedCommand)(command)

@@ -16,6 +16,7 @@ def evaluate_command(
     output: Path | None = typer.Option(None, help="Also write the scores to this JSON file."),
     html: Path | None = typer.Option(None, help="Also write an error report to this page."),
     compare: str | None = typer.Option(None, help="A second pipeline, to compare with the first."),
+    redact: str | None = typer.Option(None, help="Also score it as a redactor of labels A,B."),
     include_trained: bool = typer.Option(
         False,
         "--include-trained",
@@ -36,6 +37,7 @@ def evaluate_command(
             output=output,
             html=html,
             compare=compare,
+            redact=redact,
             include_trained=include_trained,
             spans_key=spans_key,
             gpu_id=gpu_id,

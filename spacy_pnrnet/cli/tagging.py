@@ -8,12 +8,19 @@ import typer
 
 from ..data.records.options import Format, Options
 from ..deploy.passages import MAX_CHARS
+from ..deploy.styles import Style
+from ..util.options import split_names
 from .failure import plain_errors
 from .shared_options import GPU_ID, MODEL, READING_TEXTS, SPANS_KEY, with_options
 
 if TYPE_CHECKING:
     from ..deploy.tagger import Task
 
+_INPUT = typer.Argument(..., metavar="INPUT", help="A file, folder or archive.")
+_OUTPUT = typer.Argument(..., metavar="OUTPUT", help="A file, or a folder for shards.")
+_SHARD_SIZE = typer.Option(10_000, min=1, help="The most records in a shard.")
+_WORKERS = typer.Option(1, min=1, help="How many processes, or Ray workers.")
+_RAY = typer.Option(None, help='Run on Ray: "local", or the address of a cluster.')
 _FORMAT = typer.Option(None, help="By default, the one that OUTPUT's suffix names.")
 _FORCE = typer.Option(False, "--force", help="Replace what is at OUTPUT.")
 _THRESHOLD = typer.Option(None, min=0, max=1, help="The lowest score kept, for every label.")
@@ -32,27 +39,54 @@ def _make_task(source: Path, reading: dict[str, Any], **settings: Any) -> "Task"
 @with_options(READING_TEXTS)
 def predict_command(
     model: str = MODEL,
-    source: Path = typer.Argument(..., metavar="INPUT", help="A file, folder or archive."),
-    output: Path = typer.Argument(..., metavar="OUTPUT", help="A file or a folder."),
+    source: Path = _INPUT,
+    output: Path = _OUTPUT,
     output_format: Format | None = _FORMAT,
     force: bool = _FORCE,
-    shard_size: int = typer.Option(10_000, min=1, help="The most records in a shard."),
+    shard_size: int = _SHARD_SIZE,
     spans_key: str | None = SPANS_KEY,
     threshold: float | None = _THRESHOLD,
-    n_process: int = typer.Option(1, min=1, help="How many processes, or Ray workers."),
+    n_process: int = _WORKERS,
     gpu_id: int = GPU_ID,
-    ray: str | None = typer.Option(None, help='Run on Ray: "local", or the address of a cluster.'),
+    ray: str | None = _RAY,
     **reading: Any,
 ) -> None:
     """Tag a collection of texts, in any of the formats."""
-    from ..deploy.predict import choose_format, predict
+    from ..deploy.predict import predict
 
+    settings = {"model": model, "spans_key": spans_key, "threshold": threshold, "gpu_id": gpu_id}
     with plain_errors():
-        task = _make_task(
-            source, reading, model=model, spans_key=spans_key, threshold=threshold, gpu_id=gpu_id
-        )
-        task = replace(task, form=choose_format(task.collection, output, output_format))
-        print(predict(task, output, workers=n_process, shard_size=shard_size, ray=ray, force=force))
+        task = _make_task(source, reading, **settings)
+        print(predict(task, output, output_format, n_process, shard_size, ray, force))
+
+
+@with_options(READING_TEXTS)
+def redact_command(
+    model: str = MODEL,
+    source: Path = _INPUT,
+    output: Path = _OUTPUT,
+    style: Style = typer.Option(Style.LABEL, help="[PERSON], asterisks, or [PERSON_1]."),
+    redact: str = typer.Option("", help="The labels to hide: A,B. By default the pipeline's."),
+    keep_fields: str = typer.Option("", help="The fields to copy unredacted: A,B."),
+    output_format: Format | None = _FORMAT,
+    force: bool = _FORCE,
+    shard_size: int = _SHARD_SIZE,
+    spans_key: str | None = SPANS_KEY,
+    threshold: float | None = _THRESHOLD,
+    n_process: int = _WORKERS,
+    gpu_id: int = GPU_ID,
+    ray: str | None = _RAY,
+    **reading: Any,
+) -> None:
+    """Write a collection's texts with their mentions hidden, as JSONL, CSV or Parquet."""
+    from ..deploy.predict import predict
+    from ..deploy.redaction import Redaction
+
+    settings = {"model": model, "spans_key": spans_key, "threshold": threshold, "gpu_id": gpu_id}
+    with plain_errors():
+        redaction = Redaction(style, split_names(redact), split_names(keep_fields))
+        task = _make_task(source, reading, redaction=redaction, **settings)
+        print(predict(task, output, output_format, n_process, shard_size, ray, force))
 
 
 @with_options(READING_TEXTS)

@@ -29,8 +29,10 @@ class Outcome:
     records: int = 0
     faults: list[str] = field(default_factory=list)
     error: str | None = None  # returned, since Ray would bury a raised one in tracebacks
+    promise: str = ""
 
-    def add(self, records: int, faults: list[str]) -> None:
+    def add(self, records: int, faults: list[str], promise: str) -> None:
+        self.promise = promise or self.promise
         self.records += records
         self.faults += faults
 
@@ -64,7 +66,7 @@ def tag_on_ray(
         for outcome in _write_shards(ray, task, shards, address, workers):
             if outcome.error is not None:
                 raise InputError(outcome.error)
-            report(outcome.records, outcome.faults)
+            report(outcome.records, outcome.faults, outcome.promise)
 
 
 def _write_shards(

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from spacy.util import is_package
 
+from ..data.formats.general.bare_texts import BARE_FORMATS
 from ..data.formats.writing import WRITERS, format_of, require_free, written_paths
 from ..data.records.options import Format
 from ..data.records.sources import Slice
@@ -49,10 +50,19 @@ def check_output(task: Task, output: Path, *others: Path | None) -> None:
 
 
 def predict(
-    task: Task, output: Path, *, workers: int, shard_size: int, ray: str | None, force: bool
+    task: Task,
+    output: Path,
+    form: Format | None,
+    workers: int,
+    shard_size: int,
+    ray: str | None,
+    force: bool,
 ) -> Tally:
-    task = replace(task, is_sharded=_is_folder(output) and bool(WRITERS[task.form].suffix))
+    form = choose_format(task.collection, output, form)
+    task = replace(task, form=form, is_sharded=_is_folder(output) and bool(WRITERS[form].suffix))
     check_output(task, output)
+    if task.redaction and task.form not in BARE_FORMATS:
+        raise InputError(f"{output}: redacted text is written as {', '.join(BARE_FORMATS)}.")
     if ray and not task.is_sharded:
         raise InputError(f"{output}: Ray writes shards. Name a folder, and a format for them.")
     tally = Tally(task.form)

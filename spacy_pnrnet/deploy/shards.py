@@ -50,6 +50,7 @@ class ShardFolder:
             "--format": task.collection.options.format,
             "--spans-key": task.spans_key,
             "--threshold": task.threshold,
+            "redaction": task.redaction and json.dumps(vars(task.redaction)),
         }
         manifest = folder / _MANIFEST
         if any(folder.glob("[!.]*")):

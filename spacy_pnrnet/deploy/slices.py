@@ -11,6 +11,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from ..data.formats.general.bare_texts import write_bare_texts
 from ..data.formats.writing import WRITERS, describe_losses, writing
 from ..data.records.options import Format
 from ..data.records.output import Output
@@ -23,8 +24,8 @@ from .receipts import Receipt, receipt_path
 from .tagger import Task, cut_chunks
 from .workers import TagChunks
 
-# A progress callback: takes the number of newly tagged records, and the errors of skipped ones.
-Report = Callable[[int, list[str]], None]
+# A progress callback: takes a count of records, the errors of skipped ones, and `Tagged.promise`.
+Report = Callable[[int, list[str], str], None]
 
 
 @dataclass
@@ -38,6 +39,7 @@ class Tally:
     other_files: int = 0
     finished_shards: int = 0
     selected: int = 0
+    promise: str = ""
     bar: tqdm = field(default_factory=lambda: tqdm(disable=True))
 
     @contextmanager
@@ -45,7 +47,8 @@ class Tally:
         with progress_bar(description, total, "records") as self.bar:
             yield
 
-    def add(self, records: int, faults: list[str]) -> None:
+    def add(self, records: int, faults: list[str], promise: str = "") -> None:
+        self.promise = promise or self.promise
         self.records += records
         self.bad_records += len(faults)
         self.bar.update(records + len(faults))
@@ -64,7 +67,8 @@ class Tally:
         }
         notes = (f" Skipped {count:,} {what}." for what, count in skipped.items() if count)
         done = f"Selected {self.selected:,} of" if self.selected else "Tagged"
-        losses = describe_losses(self.lost, self.form)
+        done = "Redacted" if self.promise else done
+        losses = self.promise or describe_losses(self.lost, self.form)
         return f"{done} {self.records:,} records.{''.join(notes)} {losses}".strip()
 
 
@@ -99,14 +103,17 @@ def tag_to_file(
     def tagged_records(target: Output) -> Iterator[Record]:
         nonlocal skipped
         for tagged in tag_chunks(cut_chunks(records)):
-            report(len(tagged.records), tagged.faults)
+            report(len(tagged.records), tagged.faults, tagged.promise)
             skipped += len(tagged.faults) * task.skip_bad
             target.labels.update(tagged.labels)
             target.add_attributes(tagged.attributes)
             yield from tagged.records
 
     with writing(output, like=first.file) as target:
-        WRITERS[task.form].write(tagged_records(target), target)
+        if task.redaction:
+            write_bare_texts(tagged_records(target), target, task.form, task.redaction.keep_fields)
+        else:
+            WRITERS[task.form].write(tagged_records(target), target)
         if task.is_sharded:
             receipt = Receipt(files_digest([target.path]), skipped, +target.lost)
             write_text(receipt_path(output), json.dumps(receipt._asdict()))

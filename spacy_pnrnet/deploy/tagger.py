@@ -19,6 +19,7 @@ from ..errors import InputError
 from ..pipeline.device import share_gpu_with_spacy
 from ..pipeline.loading import find_pnrnet, load_pipeline
 from .inputs import Collection
+from .redaction import Redaction
 
 _CHUNK_RECORDS, _CHUNK_CHARACTERS = 256, 100_000
 _MOST_KEPT_WORDS = 30_000
@@ -34,6 +35,7 @@ class Task:
     skip_bad: bool = False
     gpu_id: int = -1
     is_sharded: bool = False
+    redaction: Redaction | None = None
 
 
 class Tagged(NamedTuple):
@@ -41,6 +43,7 @@ class Tagged(NamedTuple):
     faults: list[str]  # a message for each skipped record
     labels: tuple[str, ...] = ()  # all that the pipeline knows
     attributes: Mapping[str, Sequence[Value]] = {}
+    promise: str = ""  # in redaction, the certified recall or that there is none
 
 
 def cut_chunks(records: Iterable[Record]) -> Iterator[list[Record]]:
@@ -66,6 +69,8 @@ class Tagger:
             if self.pipe is None:
                 raise InputError(f"{task.model}: --threshold needs a pnrnet component.")
             self.pipe.threshold, self.pipe.label_thresholds = task.threshold, {}
+        if task.redaction:
+            task.redaction.check_labels(self.nlp)
 
     def tag(self, chunk: list[Record]) -> Tagged:
         tagged = Tagged([], [], *((self.pipe.labels, self.pipe.attributes) if self.pipe else ()))
@@ -85,12 +90,20 @@ class Tagger:
                         raise InputError(f"{error} --skip-bad passes over such records.") from None
                     tagged.faults.append(str(error))
             docs = self.nlp.pipe((doc for doc, _ in pairs), batch_size=_CHUNK_RECORDS)
-            tagged.records.extend(map(self._describe, (record for _, record in pairs), docs))
+            for (_, record), doc in zip(pairs, docs, strict=True):
+                if self.task.redaction:
+                    redacted, promise = self.task.redaction.apply(record, doc, self.spans_key)
+                    tagged.records.append(redacted)
+                    tagged = tagged._replace(promise=promise)
+                else:
+                    tagged.records.append(self._describe(record, doc))
         return tagged
 
     def _make_doc(self, record: Record) -> Doc:
         if record.faults:
             raise record.faults[0]
+        if self.task.redaction:
+            self.task.redaction.check_fields(record)
         if len(record.text) > self.nlp.max_length:
             raise record.error(f"its text is over {self.nlp.max_length:,} characters. Divide it.")
         if record.doc is not None:

@@ -10,12 +10,17 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from ..data.annotations.mentions import Mention
 from ..pipeline.recognizer.explanation import ExplainedWindow
 from .curves import Curves
+from .leaks import Leak
 from .mistakes import Mistakes, Passage, Verdict
-from .score_tables import describe_scores, look_up_rows, select_rows
+from .score_tables import describe_leaks, describe_scores, look_up_rows, select_rows, tabulate_leaks
 
 
 def render_report(
-    title: str, scores: Mapping[str, Any], mistakes: Mistakes, curves: Curves | None = None
+    title: str,
+    scores: Mapping[str, Any],
+    mistakes: Mistakes,
+    curves: Curves | None = None,
+    leaks: Sequence[Leak] = (),
 ) -> str:
     unused = {Verdict.CORRECT}
     if not scores["by_attribute"]:
@@ -26,6 +31,7 @@ def render_report(
         "report.html",
         title=title,
         scores=scores,
+        leaks=leaks,
         rows={group: select_rows(scores, group) for group in ("", "label", "identifier")},
         look_up={group: look_up_rows(scores, group) for group in ("", "label", "identifier")},
         curves=curves.by_label() if curves else {},
@@ -78,4 +84,5 @@ def _environment() -> Environment:
         loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.globals.update(describe_leaks=describe_leaks, tabulate_leaks=tabulate_leaks)
     return environment

@@ -1,6 +1,6 @@
 """Scores as text."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from wasabi import table
@@ -89,12 +89,67 @@ def _format_attributes(by_value: Mapping[str, Any]) -> str:
         for value, rows in by_value.items()
     ]
     header = ["Attribute", "Gold", "P on found", "R on found", "F1 on found", "F1 end to end"]
-    aligns: Any = ["l"] + ["r"] * 5
-    return table(lines, header=header, divider=True, aligns=aligns, max_col=60) if lines else ""
+    return format_table(header, lines)
+
+
+def describe_leaks(redaction: Mapping[str, Any]) -> Iterator[str]:
+    """The sentences that go with `tabulate_leaks`."""
+    for side, name in (("pipeline", "The pipeline"), ("look_up", "The dictionary baseline")):
+        if side in redaction:
+            n = redaction[side]["overall"]
+            yield (
+                f"{name} leaves no leak in {n['clean_documents']:,} of the {n['documents']:,} "
+                f"documents with gold to hide, and hides {_share(n['all_hidden'], n['all_words'])} "
+                "of all words."
+            )
+    n = redaction["pipeline"]["overall"]
+    yield f"The gold itself is {_share(n['words'], n['all_words'])} of all words."
+    if len(redaction["pipeline"]["by_label"]) > 1:
+        yield 'A program that keeps only one label\'s mentions gets the share "by own label".'
+
+
+def tabulate_leaks(redaction: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:
+    """A header, and a row for all labels together and for each."""
+    ours, *theirs = (
+        [("All", side["overall"]), *side["by_label"].items()]
+        for side in filter(None, map(redaction.get, ("pipeline", "look_up")))
+    )
+    rows = [
+        [
+            name,
+            f"{n['words']:,}",
+            _share(n["hidden_words"], n["words"]),
+            _share(n["hidden_by_own_label"], n["words"]) if place else "",
+            f"{n['hidden_mentions']:,} of {n['mentions']:,}",
+            *(_share(side[place][1]["hidden_words"], n["words"]) for side in theirs),
+            *(f"{side[place][1]['hidden_mentions']:,}" for side in theirs),
+        ]
+        for place, (name, n) in enumerate(ours)
+    ]
+    header = ["Label", "Gold words", "Hidden", "By own label", "Whole mentions"]
+    return header + ["Dictionary: hidden", "Whole"] * len(theirs), rows
+
+
+def _share(part: int, whole: int) -> str:
+    """Rounded down, so that a leak never shows as 100%."""
+    return f"{1000 * part // whole / 10}%" if whole else ""
+
+
+def format_leaks(redaction: Mapping[str, Any]) -> str:
+    header, rows = tabulate_leaks(redaction)
+    notes = " ".join(describe_leaks(redaction))
+    return f"{redaction['promise']}\n{format_table(header, rows)}\n{notes}"
+
+
+def format_table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
+    """Names on the left, and figures on the right. Nothing, if there are no rows."""
+    aligns: Any = ["l"] + ["r"] * (len(header) - 1)
+    return table(rows, header=header, divider=True, aligns=aligns, max_col=60) if rows else ""
 
 
 def format_scores(scores: dict[str, Any]) -> str:
-    parts = [" ".join(describe_scores(scores)) + "\n"]
+    parts = [format_leaks(scores["redaction"]) + "\n"] if scores["redaction"] else []
+    parts.append(" ".join(describe_scores(scores)) + "\n")
     for group in ("", "label", "identifier", "length", "nesting", "depth"):
         beside = {
             "Dictionary F1": look_up_rows(scores, group),
@@ -106,7 +161,5 @@ def format_scores(scores: dict[str, Any]) -> str:
             + [f"{100 * rows[name]['f']:.2f}" if name in rows else "" for rows in beside.values()]
             for name, row in select_rows(scores, group).items()
         ]
-        header = [group.capitalize(), "Gold", "P", "R", "F1", *beside]
-        aligns: Any = ["l"] + ["r"] * (len(header) - 1)
-        parts.append(table(lines, header=header, divider=True, aligns=aligns) if lines else "")
+        parts.append(format_table([group.capitalize(), "Gold", "P", "R", "F1", *beside], lines))
     return "".join(parts) + _format_attributes(scores["by_attribute"])

@@ -4,13 +4,13 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.util import minibatch
-from tqdm import tqdm
 
 from ..data.annotations.attributes import keep_attributes
 from ..data.annotations.mentions import Mention
@@ -21,14 +21,18 @@ from ..data.corpus.preparing import settle_gold
 from ..data.corpus.repair.attribute_choice import count_attributes
 from ..data.records.options import Misaligned, Options
 from ..data.records.record import Record
-from ..errors import InputError
+from ..errors import InputError, require_known_labels
 from ..lexicon.lexicon import Lexicon
 from ..model.seen import SeenTexts
 from ..pipeline.loading import find_pnrnet, load_pipeline, seen_by
+from ..pipeline.recognizer.hiding import NO_PROMISE, RedactionPlan
 from ..util.files import require_apart, write_text
+from ..util.options import split_names
+from ..util.progress import track
 from .bootstrap import f1_interval, gain_interval
 from .breakdown import Breakdown
 from .curves import LOWEST_SCORE, Curves
+from .leaks import Leaks
 from .mistakes import Mistakes
 from .pages import render_report
 from .threshold import lowered_threshold
@@ -45,7 +49,16 @@ def open_model(model: Model, gpu_id: int = -1) -> Language:
 
 
 def name_model(model: Model) -> str:
-    return f"{model.lang}_{model.meta['name']}" if isinstance(model, Language) else str(model)
+    """A loaded pipeline goes by its own name, or else by its folder's."""
+    if not isinstance(model, Language):
+        return str(model)
+    if model.meta["name"] != "pipeline":  # spaCy's default
+        return f"{model.lang}_{model.meta['name']}"
+    return model.path.name if model.path else "the pipeline"
+
+
+def _name_trial(model: Model, data: Gold) -> str:
+    return f"{name_model(model)} on {data}" if isinstance(data, str | Path) else name_model(model)
 
 
 def input_paths(*given: object) -> list[Path]:
@@ -71,12 +84,12 @@ def load_gold(data: Gold, options: Options) -> tuple[list[Record], list[Record]]
 
 
 def tag_records(
-    nlp: Language, records: Sequence[Record], spans_key: str
+    nlp: Language, records: Sequence[Record], spans_key: str, task: str = "Scoring"
 ) -> Iterator[tuple[Record, Doc, list[Mention]]]:
     """Each record, its tagged Doc, and the predicted mentions."""
     sets_ents = any("doc.ents" in nlp.get_pipe_meta(name).assigns for name in nlp.pipe_names)
-    counted = tqdm(records, unit=" docs", leave=False, disable=None)
-    docs = nlp.pipe(make_text_doc(record, nlp) for record in counted)
+    # `nlp.pipe` reads a batch ahead, so its output is what shows the progress.
+    docs = track(nlp.pipe(make_text_doc(record, nlp) for record in records), task, len(records))
     for record, doc in zip(records, docs, strict=True):
         if spans_key not in doc.spans and not sets_ents:
             raise InputError(f"The pipeline writes nothing to doc.spans[{spans_key!r}].")
@@ -91,6 +104,7 @@ def evaluate(
     html: str | Path | None = None,
     compare: Language | str | Path | None = None,
     look_up: LookUp | None = None,
+    redact: str | Sequence[str] | None = None,
     include_trained: bool = False,
     spans_key: str | None = None,
     gpu_id: int = -1,
@@ -105,6 +119,7 @@ def evaluate(
     compare: A second pipeline, to score on the same documents.
     look_up: A baseline, from a Doc to its Mentions. By default the pipeline's own, if it keeps
         a lexicon.
+    redact: Also score it as a redactor of these labels. By default those of its training.
     include_trained: Also score the documents that a pipeline or its teacher was trained on.
     spans_key: Where the pipeline writes. By default its pnrnet's key, or else "sc".
     gpu_id: The GPU to load a named pipeline on, or -1 for the CPU.
@@ -116,8 +131,8 @@ def evaluate(
     nlp = open_model(model, gpu_id)
     other = None if compare is None else open_model(compare, gpu_id)
     pool = _Pool(Options.of(**reading), spans_key, include_trained, has_curves=html is not None)
-    pool.add(nlp, data, look_up, other)
-    return pool.finish(f"{name_model(model)} on {_name(data)}", output, html)
+    pool.add(nlp, data, look_up, other, split_names(redact))
+    return pool.finish(f"Error report: {_name_trial(model, data)}", output, html)
 
 
 def evaluate_pooled(
@@ -173,9 +188,16 @@ class _Pool:
         self._counts: Counter[str] = Counter()
         self._trained_on: Counter[str] = Counter()
         self._unscored: set[str] = set()
+        self._leaks: dict[str, Leaks] = {}  # the pipeline's and the dictionary's, in redaction
+        self._promise = NO_PROMISE
 
     def add(
-        self, nlp: Language, data: Gold, look_up: LookUp | None, other: Language | None = None
+        self,
+        nlp: Language,
+        data: Gold,
+        look_up: LookUp | None,
+        other: Language | None = None,
+        redact: Sequence[str] = (),
     ) -> None:
         pipe = find_pnrnet(nlp, self._spans_key)
         key = self._spans_key or (pipe.spans_key if pipe else "sc")
@@ -188,6 +210,8 @@ class _Pool:
         if look_up is None and pipe and pipe.lexicon is not None:
             look_up = pipe.lexicon.look_up
 
+        self._start_leaks(nlp, pipe.redaction if pipe else None, redact, look_up)
+
         def scored(found: Iterable[Mention], record: Record) -> list[Mention]:
             kept = (m for m in record.coverage.annotated(found) if m.label not in unscored)
             return keep_attributes(kept, attributes.__contains__)
@@ -196,9 +220,12 @@ class _Pool:
         links = any(mention.kb_id for each in tagged for mention in each.found)
         theirs = None if other is None else _tag_by_own_key(other, records, key)
         golds = []
-        for record, (found, proposed) in zip(records, tagged, strict=True):
+        for record, (predicted, proposed) in zip(track(records, "Comparing"), tagged, strict=True):
             reference, _ = make_doc(record, nlp, options)
-            gold, found = scored(gold_mentions(reference, key), record), scored(found, record)
+            gold, found = scored(gold_mentions(reference, key), record), scored(predicted, record)
+            matches = look_up(make_text_doc(record, nlp)) if look_up else []
+            for leaks, hidden in zip(self._leaks.values(), (predicted, matches), strict=False):
+                leaks.add(describe_record(record), reference, gold, hidden)
             golds.append(gold)
             self._final.add(reference, gold, found)
             shown = gold if links else [replace(mention, kb_id=None) for mention in gold]
@@ -206,16 +233,30 @@ class _Pool:
             if proposed is not None:
                 self._proposals.add(reference, gold, scored(proposed, record))
             if look_up is not None:
-                matches = look_up(make_text_doc(record, nlp))
                 self._look_up.add(reference, gold, scored(matches, record))
             if theirs is not None:
                 self._compared.add(reference, gold, scored(next(theirs), record))
         if self._curves and pipe:
             with lowered_threshold(pipe, LOWEST_SCORE):
                 for gold, (record, _, found) in zip(
-                    golds, tag_records(nlp, records, key), strict=True
+                    golds, tag_records(nlp, records, key, "Drawing the report"), strict=True
                 ):
                     self._curves.add(gold, scored(found, record))
+
+    def _start_leaks(
+        self,
+        nlp: Language,
+        plan: RedactionPlan | None,
+        named: Sequence[str],
+        look_up: LookUp | None,
+    ) -> None:
+        certified = plan.labels if plan else []
+        require_known_labels(named, {*certified, *chain(*nlp.pipe_labels.values())}, "pipeline")
+        if labels := named or certified:
+            for side in ("pipeline", "look_up") if look_up else ("pipeline",):
+                self._leaks.setdefault(side, Leaks(labels))
+            if plan and plan.promise and set(certified) <= set(labels):
+                self._promise = plan.promise
 
     def _choose(
         self, data: Gold, options: Options, seen: SeenTexts, labels: Sequence[str]
@@ -255,6 +296,7 @@ class _Pool:
                 "gain_interval": gain_interval(final.by_document, other.by_document),
             }
 
+        counted = {side: leaks.to_dict() for side, leaks in self._leaks.items()}
         scores = {
             **notes,
             **self._counts,
@@ -264,13 +306,15 @@ class _Pool:
             **final.to_dict(),
             "proposals": self._proposals.to_dict() if self._proposals.by_document else None,
             "look_up": beside(self._look_up),
+            "redaction": {"promise": self._promise, **counted} if counted else None,
         }
         if compared := beside(self._compared):
             scores["compared"] = compared
         if output is not None:
             write_text(output, json.dumps(scores, indent=2))
         if html is not None:
-            write_text(html, render_report(title, scores, self._mistakes, self._curves))
+            leaks = self._leaks["pipeline"].found if self._leaks else []
+            write_text(html, render_report(title, scores, self._mistakes, self._curves, leaks))
         return scores
 
 

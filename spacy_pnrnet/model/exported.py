@@ -6,6 +6,7 @@ from typing import Any
 import numpy
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from ..network.decode import DecodedSpans
 from ..network.matches import MARKS
@@ -20,26 +21,33 @@ _FEWEST_FOR_THREADS = 8
 
 
 class ExportedNetwork:
-    def __init__(self, encoder: bytes, scorer: bytes, settings: Mapping[str, Any]):
+    def __init__(
+        self, encoder: bytes, scorer: bytes, settings: Mapping[str, Any], scores_words: bool = False
+    ):
         """`settings` are those that the graphs were exported with, and are fixed in them."""
         self.saved: dict[str, Any] = {
             "encoder": encoder,
             "scorer": scorer,
             "settings": dict(settings),
+            "scores_words": scores_words,
         }
         self._encoder, self._scorer = open_session(encoder), open_session(scorer)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), tuple(self.saved.values())
 
-    def fits(self, network: PnRNet) -> bool:
+    def fits(self, network: PnRNet, scores_words: bool = False) -> bool:
         """Whether the exported settings still hold. Any that a later release adds are ignored."""
-        return self.saved["settings"].items() <= vars(network.settings).items()
+        is_current = self.saved["settings"].items() <= vars(network.settings).items()
+        return is_current and self.saved["scores_words"] >= scores_words
 
     def decode(
-        self, network: PnRNet, inputs: TokenInputs, windows: Sequence[Window]
+        self, network: PnRNet, inputs: TokenInputs, windows: Sequence[Window], words: Tensor | None
     ) -> DecodedSpans:
-        """As `network.decode.decode`. The windows are in order, and cover the tokens."""
+        """As `network.decode.decode`. The windows are in order, and cover the tokens.
+
+        words: [T, labels], to which the word scores are added, or None.
+        """
         shape = inputs.count, network.settings.pyramid_depth, 0, len(MARKS)
         marks = inputs.span_matches
         matches = numpy.zeros(shape, dtype=bool) if marks is None else marks.numpy()
@@ -47,19 +55,25 @@ class ExportedNetwork:
         def encode(rows: NDArray) -> NDArray:
             return self._encoder.run(None, {"inputs": rows[:, None]})[0][:, 0]
 
-        def score(window: Window) -> DecodedSpans:
+        def score(window: Window) -> tuple[DecodedSpans, Any]:
             start, length, reach = window
             given = {"tokens": tokens[start:][:reach], "matches": matches[start:][:length]}
             columns = self._scorer.run(None, given)
+            word_scores = columns.pop() if self.saved["scores_words"] else None
             if not network.sizes.attributes:
                 columns.append(numpy.zeros((len(columns[0]), 0)))
             found = DecodedSpans(*columns)
-            return found._replace(left=found.left + start, right=found.right + start)
+            return found._replace(left=found.left + start, right=found.right + start), word_scores
 
         with thread_map(len(windows) >= _FEWEST_FOR_THREADS) as run:
             parts = (run(encode, rows) for rows in _embed(network, inputs, windows))
             tokens = numpy.concatenate([states for part in parts for states in part])
-            columns = zip(*run(score, windows), strict=True)
+            found, word_scores = zip(*run(score, windows), strict=True)
+        if words is not None:
+            total = words.numpy()
+            for window, scores in zip(windows, word_scores, strict=True):
+                total[window.start :][: window.reach] += scores
+        columns = zip(*found, strict=True)
         return DecodedSpans(*(torch.from_numpy(numpy.concatenate(column)) for column in columns))
 
 

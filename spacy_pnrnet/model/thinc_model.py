@@ -12,7 +12,6 @@ from thinc.api import Model
 from torch import Tensor
 
 from ..errors import InputError
-from ..network.decode import DecodedSpans
 from ..network.settings import DataSizes
 from ..network.types import NetworkOutput, TokenInputs, WindowBatch
 from ..util.threads import map_on_cores, use_one_thread_after_fork
@@ -38,8 +37,7 @@ class ModelOutput:
 
     layout: Layout
     outputs: Iterable[NetworkOutput]
-    # In an optimized pipeline, a faster way to the last stage's mentions.
-    decode: Callable[[], DecodedSpans] | None = None
+    inputs: TokenInputs | None = None  # in prediction, for an exported network to read instead
 
 
 class PnRNetModel(Model[list[Doc], Any]):
@@ -116,10 +114,7 @@ def run(
     shim = get_shim(model)
     passes, backprop_tok2vec = read_passes(model, layout, is_train, exact=exact)
     if not is_train:
-        decode = None
-        if shim.exported and shim.exported.fits(shim.network) and shim.device.type == "cpu":
-            decode = partial(shim.exported.decode, shim.network, passes[0], layout.all_windows)
-        return ModelOutput(layout, _predict(shim, layout, passes[0]), decode), lambda loss: []
+        return ModelOutput(layout, _predict(shim, layout, passes[0]), passes[0]), lambda loss: []
 
     network, batches = shim.network, batch_windows(shim, layout)
     encoded = [(network.encoder(inputs, batches), inputs.span_matches) for inputs in passes]

@@ -75,6 +75,8 @@ class TrainingData:
             has_ids=any(mention.kb_id for mention in self.marked),
             base_threshold=pipe.threshold if self.has_base else None,
             base_min_recall=nlp.meta.get("recipe", {}).get("min_recall", 0),
+            base_redact=nlp.meta.get("recipe", {}).get("redact", ()),
+            boundary_smoothing=shim.settings.boundary_smoothing if shim else 0,
             has_new_labels=not self.has_base or self.has_new_labels(nlp),
         )
 

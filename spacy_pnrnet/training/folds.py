@@ -28,7 +28,7 @@ def cross_validate(run: Run, folds: Sequence[Split], nlp: Language, folder: Path
             own = replace(run, corpus=corpus, output=work / "model", work=work)
             yield own.trial(own.train(score=lambda nlp, folder: {}).nlp, "test")
 
-    title = f"{run.output}, cross-validated in {len(folds)} folds"
+    title = f"Error report: {run.output}, cross-validated in {len(folds)} folds"
     scores = evaluate_pooled(train_each(), folder, title=title, scored_on="folds")
     # Until now, they let an interrupted run resume.
     shutil.rmtree(runs)

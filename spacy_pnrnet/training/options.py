@@ -16,14 +16,16 @@ from spacy.tokens import Doc
 from ..errors import InputError
 from ..lexicon.term_lists.reading import list_paths
 from ..pipeline.device import Device, choose_device
-from ..util.options import STRICT, option, validate
+from ..util.options import STRICT, option, split_names, validate
 
-MODEL, SPLIT, WEAK, LINKING, RUN = (
+MODEL, SPLIT, WEAK, LINKING, REDACTION, RUN, CARD = (
     "The model",
     "Dev and test sets",
     "Term lists, unlabelled text and teachers",
     "Identifiers",
+    "Redaction",
     "Training",
+    "The model card",
 )
 # Of unlabelled text. Characters are counted, since that needs no tokenizer.
 MOST_CHARACTERS = 30_000_000
@@ -49,6 +51,7 @@ def _read_once(texts: Any) -> Any:
 
 Name = Annotated[str | Path | None, SkipValidation]
 Names = Annotated[Sequence[str | Path], BeforeValidator(_as_tuple)]
+Labels = Annotated[Sequence[str], BeforeValidator(split_names)]
 Texts = Annotated[
     str | Path | Iterable[str | Doc] | None, SkipValidation, BeforeValidator(_read_once)
 ]
@@ -95,14 +98,21 @@ class TrainOptions:
         "A file of names and identifiers, used only for linking.", LINKING, (), repeat=True
     )
 
+    min_recall: float | None = option(
+        "For redaction: certify on dev that this share of the gold's words is hidden.",
+        REDACTION,
+        gt=0,
+        lt=1,
+    )
+    redact: Labels = option("The labels to hide: A,B. By default all.", REDACTION, ())
+
     epochs: int | None = option("By default chosen from the corpus's size.", RUN, ge=1)
     seed: int = option("For the first weights and the order of the batches.", RUN, 0, ge=0)
-    min_recall: float | None = option(
-        "Choose thresholds on dev that cover this share of the gold's text.", RUN, gt=0, le=1
-    )
     recipe: Names = option("NAME=VALUE changes the recipe that a run prints.", RUN, (), repeat=True)
     gpu_id: int | None = option("-1 for the CPU. By default the first GPU, if one works.", RUN)
-    version: str | None = option("The pipeline's version. By default the time in UTC.", RUN)
+    version: str | None = option("The pipeline's version. By default the time in UTC.", CARD)
+    license: str | None = option("The pipeline's licence. By default its named corpus's.", CARD)
+    credit: str | None = option("Who made the training data.", CARD)
     overrides: Mapping[str, Any] | None = option(
         'Any other setting, by its dotted name in the config or as "recipe.NAME".', None
     )

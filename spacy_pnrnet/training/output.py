@@ -14,6 +14,7 @@ from spacy.util import get_package_path, is_package
 from thinc.api import Config
 
 from ..errors import InputError
+from ..evaluation.model_card import write_model_card
 from ..model.encoders.pretrained import split_encoder_name
 from ..pipeline.loading import find_span_pipe, load_pipeline
 from ..pipeline.saving import new_version, strip_vocab
@@ -22,9 +23,10 @@ from ..util.files import replacing, require_apart, staging, write_text
 from .options import TrainOptions
 
 _PATH_SETTINGS = ("name", "source", "vectors", "init_tok2vec")
-_PIPELINE_FILES = ("config.cfg", "meta.json", "tokenizer", "vocab")
+_PIPELINE_FILES = ("config.cfg", "meta.json", "tokenizer", "vocab", "README.md")
 # These do not affect the weights, or are hashed by their content.
-_NOT_HASHED = ("version", "gpu_id", "unlabelled", "dev", "overrides", "recipe", "config")
+_NOT_HASHED = {"version", "license", "credit", "gpu_id"}
+_NOT_HASHED |= {"unlabelled", "dev", "overrides", "recipe", "config"}
 _SCORES, _REPORT = "scores.json", "report.html"
 Scores = dict[str, Any]
 
@@ -94,31 +96,39 @@ def _named_files(section: Mapping[str, Any]) -> Iterator[Path]:
             yield from filter(Path.exists, [Path(split_encoder_name(value)[0])])
 
 
-def is_current(output: Path, digest: str, version: str | None) -> bool:
-    """Whether it came from the same inputs. It then takes `version`."""
+def is_current(output: Path, digest: str, options: TrainOptions, info: CorpusInfo) -> bool:
+    """Whether it came from the same inputs. It then takes any new version, licence and credit."""
     if (meta := read_meta(output)).get("training", {}).get("inputs") != digest:
         return False
-    if version:
-        write_text(output / "meta.json", json.dumps(meta | {"version": version}, indent=2))
+    if options.version or options.license or options.credit:
+        write_text(output / "meta.json", json.dumps(_credited(meta, options, info), indent=2))
+        write_model_card(output)
     return True
+
+
+def _credited(meta: dict[str, Any], options: TrainOptions, info: CorpusInfo) -> dict[str, Any]:
+    source = {"name": info.title, "author": options.credit or info.credit, "license": info.licence}
+    sources = [each for each in meta.get("sources", ()) if each != source]
+    return meta | {
+        "version": options.version or meta["version"],
+        "license": options.license or info.licence or meta.get("license", ""),
+        "sources": [*sources, source] if source["author"] else sources,
+    }
 
 
 def describe(
     nlp: Language,
     info: CorpusInfo,
-    version: str | None,
+    options: TrainOptions,
     record: Mapping[str, Any],
     recipe: Mapping[str, Any],
 ) -> None:
     """Fill in the meta, and remove what was true only of a base."""
-    source = {"name": info.title, "author": info.credit, "license": info.licence}
-    sources = [each for each in nlp.meta.get("sources", ()) if each != source]
     for stale in ("performance", "optimized"):
         nlp.meta.pop(stale, None)
     nlp.meta.update(
-        version=version or new_version(),
+        _credited(nlp.meta | {"version": new_version()}, options, info),
         description=f"Nested named entities, trained on {info.title}.",
-        sources=[*sources, source] if info.credit else sources,
         requirements=[each for each in nlp.meta.get("requirements", ()) if "onnx" not in each],
         training=dict(record),
         recipe=dict(recipe),
@@ -136,8 +146,11 @@ def publish(
             if scores := score(load_pipeline(staged), reports):
                 key, meta = find_span_pipe(nlp).key, read_meta(staged)
                 meta["performance"] = {f"spans_{key}_{m}": scores["overall"][m] for m in "prf"}
+                meta["performance"][f"spans_{key}_per_type"] = scores["by_label"]
+                meta["performance"]["redaction"] = scores["redaction"]
                 meta["training"]["scored_on"] = scores["scored_on"]
                 srsly.write_json(staged / "meta.json", meta)
+            write_model_card(staged)
             # An interruption must not leave the old scores beside the new pipeline.
             for name in (_SCORES, _REPORT):
                 (work / name).unlink(missing_ok=True)

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from typing import Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from pydantic.dataclasses import dataclass
 from spacy.scorer import PRFScore
 from spacy.tokens import Doc
@@ -50,6 +50,8 @@ class Facts(NamedTuple):
     has_ids: bool = False  # in the gold
     base_threshold: float | None = None
     base_min_recall: float = 0
+    base_redact: Sequence[str] = ()
+    boundary_smoothing: float = 0  # the config's
     has_new_labels: bool = True  # or attributes, which a base does not know
 
 
@@ -64,6 +66,7 @@ class Recipe:
     checkpoints: PositiveInt = 5
     masking: Share  # the share of wordpieces hidden in the gold
     consistency_weight: NonNegativeFloat
+    boundary_smoothing: Share
     swapping: Share  # the share of mentions that are replaced by terms
     threshold: Share | None  # None to choose on dev
     base_shares: Sequence[Share]  # of a base's weights to mix back in; dev chooses among several
@@ -78,7 +81,9 @@ class Recipe:
     abbreviations: bool  # whether to try the component
     min_proposal_scores: Sequence[Share]  # to try on dev, highest first
     calibrate: bool  # whether to fit the scores to how often they are right on dev
-    min_recall: Share  # of each label's characters on dev, or 0
+    min_recall: Annotated[float, Field(ge=0, lt=1)]  # of the gold's words in redaction, or 0
+    redact: Sequence[str]  # the labels that `min_recall` is for; none means all
+    confidence: Annotated[float, Field(gt=0.5, lt=1)] = 0.95  # that `min_recall` holds
     lexicon: Sequence[
         Literal["terms", "gold", "linked"]
     ]  # the names whose matches the network reads
@@ -115,6 +120,8 @@ class Recipe:
             new_label_steps=_NEW_LABEL_STEPS if adds_labels and not has_dev else 0,
             masking=0.15 if is_small else facts.masking,
             consistency_weight=choose_consistency_weight(facts, options),
+            # Smoothing raises the word scores of a mention's neighbours, which would be hidden too.
+            boundary_smoothing=0 if min_recall else facts.boundary_smoothing,
             swapping=0.3 if options.terms or facts.open_characters else 0,
             threshold=None if has_dev else facts.base_threshold or 0.3,
             base_shares=choose_base_shares(facts),
@@ -123,10 +130,11 @@ class Recipe:
             # A list's matches teach the network more mentions than people would mark.
             round_threshold=0.7 if is_listed and not has_threshold else 0,
             minutes=options.minutes,
-            abbreviations=facts.has_abbreviations,
-            min_proposal_scores=(0.03, 0.01, 0.003) if has_large_dev and not min_recall else (),
+            abbreviations=facts.has_abbreviations and not min_recall,
+            min_proposal_scores=(0.03, 0.01, 0.003) if has_large_dev else (),
             calibrate=has_large_dev,
             min_recall=min_recall,
+            redact=options.redact or facts.base_redact,
             lexicon=[name for name, is_kept in lexicon.items() if is_kept],
         ).overridden(changes)
         if recipe.min_recall and not has_dev:
@@ -136,6 +144,8 @@ class Recipe:
             raise InputError(
                 f"--min-recall needs a dev set. Pass --dev or --hold-out. {advice}".strip()
             )
+        if options.redact and not recipe.min_recall:
+            raise InputError("--redact needs the recall to certify, such as --min-recall 0.95.")
         if "terms" in recipe.lexicon and not options.terms:
             raise InputError('The recipe\'s `lexicon` has "terms". Name a list with --terms.')
         return recipe
@@ -148,7 +158,7 @@ class Recipe:
 
     def __str__(self) -> str:
         """What has no bearing on this run is left out."""
-        finish = ["threshold", "abbreviations", "min_proposal_scores", "calibrate", "min_recall"]
+        finish = ["threshold", "abbreviations", "min_proposal_scores", "calibrate"]
         rounds = ["rounds", "round_characters", "round_threshold", "minutes"]
         stages = {
             "Fit": [
@@ -158,6 +168,7 @@ class Recipe:
                 "learn_rate",
                 "masking",
                 "consistency_weight",
+                "boundary_smoothing",
                 "swapping",
                 "lexicon",
                 "base_shares",
@@ -165,6 +176,7 @@ class Recipe:
             ],
             "Self-train": rounds if self.rounds else [],
             "Finish": finish,
+            "Certify": ["min_recall", "redact", "confidence"] if self.min_recall else [],
         }
         values = asdict(self) | {"threshold": self.threshold or "by dev"}
         return "\n".join(

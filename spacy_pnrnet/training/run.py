@@ -93,7 +93,7 @@ class Run:
         return evaluate_pooled(
             [self.trial(nlp, part)],
             folder,
-            title=f"{self.output} on the {part} set",
+            title=f"Error report: {self.output} on the {part} set",
             scored_on=part,
             # A published test set stays whole, and the scores say what in it was trained on.
             include_trained=self.info.is_published,
@@ -110,7 +110,7 @@ class Run:
         digest = saving.hash_inputs(
             config, options, code, contents, self.corpus.options.labels, self.info
         )
-        if saving.is_current(self.output, digest, options.version):
+        if saving.is_current(self.output, digest, options, self.info):
             msg.info(f"Skipping training: {self.output} came from the same data, config and code")
             return saving.read_scores(self.work) or score(load_pipeline(self.output), self.work)
 
@@ -138,18 +138,16 @@ class Run:
         minutes = round((time.monotonic() - began) / 60, 1)
         record |= {"minutes": minutes, "inputs": digest, "device": options.device.description}
         sizes = {part: len(docs) for part, docs in self.corpus.parts.items()}
-        saving.describe(
-            nlp, self.info, options.version, record, {"documents": sizes, **asdict(recipe)}
-        )
+        saving.describe(nlp, self.info, options, record, {"documents": sizes, **asdict(recipe)})
         scores = saving.publish(nlp, self.output, self.work, score)
         checkpoints.remove()
         if self.terms:
             labelling.report_terms(self.terms, self.work / "terms.json")
         msg.good(f"Trained {self.output} in {minutes:.1f} minutes")
         name, pipe, _ = find_span_pipe(nlp)
-        if by_label := getattr(pipe, "label_thresholds", None):
-            shown = ", ".join(f"{label} {value:g}" for label, value in by_label.items())
-            print(f"Its thresholds are {shown}. --threshold would replace them all.")
+        if plan := getattr(pipe, "redaction", None):
+            repeats = ", and every repeat of a mention" * plan.repeats
+            print(f"It hides each word that scores {plan.word_threshold:g} or more{repeats}.")
         elif threshold := nlp.get_pipe_config(name).get("threshold"):
             print(f"Its threshold is {threshold}.")
         return scores

@@ -5,11 +5,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from spacy.language import Language
-from wasabi import table
 
 from ..data.annotations.span_groups import get_coverage, mentions
 from ..data.corpus.split.parts import FEWEST_MENTIONS_TO_SPLIT
-from ..evaluation.score_tables import describe_scores
+from ..evaluation.score_tables import describe_scores, format_leaks, format_table
 from ..evaluation.scoring import score_look_up
 from ..pipeline.linker import Linker
 from ..pipeline.loading import find_pnrnet
@@ -36,6 +35,9 @@ def summarize(run: Run, result: Result, no_score: str) -> str:
         lines.append(f"Cross-validated in {run.options.folds} folds. The pipeline had {which}.")
     elif scores.get("scored_on") == "dev":
         lines.append("These scores are on dev, which chose the pipeline, so they are too high.")
+    if scores.get("redaction"):
+        lines += [f"Scored {scores['documents']:,} documents.", format_leaks(scores["redaction"])]
+        return "\n".join(lines)
     if scores:
         lines += [" ".join(describe_scores(scores)), _tabulate(scores, scores["look_up"])]
     else:
@@ -55,14 +57,6 @@ def _describe_pipeline(nlp: Language) -> Iterator[str]:
         yield f"It holds these attributes' values, which --attributes chooses: {'; '.join(values)}."
     if kept := list(dict.fromkeys(_list_saved_strings(nlp))):
         yield f"It holds {', and '.join(kept)}. Share it only where those may go."
-    wanted = nlp.meta["recipe"]["min_recall"]
-    reached = nlp.meta["training"].get("recall_on_dev", {})
-    if short := [f"{label} {share:.1%}" for label, share in reached.items() if share < wanted]:
-        yield f"It CANNOT reach a recall of {wanted:g}. Its best on dev is {', '.join(short)}."
-    elif reached:
-        yield f"On dev it covers at least {wanted:.1%} of each label's text."
-    if reached:
-        yield "Its thresholds were lowered for recall, which costs precision and F1."
 
 
 def _list_saved_strings(nlp: Language) -> Iterator[str]:
@@ -89,17 +83,12 @@ def _tabulate(ours: Mapping[str, Any] | None, theirs: Mapping[str, Any]) -> str:
         for name in ["All", *labels[:_WEAKEST]]
     ]
     header = ["Weakest labels" if len(labels) > _WEAKEST else "", "Gold", *sides]
-    aligns: Any = ["l"] + ["r"] * (len(header) - 1)
-    return table(rows, header=header, divider=True, aligns=aligns)
+    return format_table(header, rows)
 
 
 def _advise(run: Run, scores: Mapping[str, Any]) -> Iterator[str]:
     options, gold = run.options, run.corpus.parts["train"]
-    if (
-        scores
-        and not options.min_recall
-        and scores["look_up"]["overall"]["f"] > scores["overall"]["f"]
-    ):
+    if scores and scores["look_up"]["overall"]["f"] > scores["overall"]["f"]:
         yield "The dictionary baseline scores higher than the network here."
     if options.terms and options.unlabelled is None and all(doc.spans for doc in gold):
         yield "Next: a list teaches far more with unlabelled text. Name some with --unlabelled."

@@ -1,6 +1,6 @@
 """Options as pydantic dataclasses. Keywords, flags, variables and validation all come from them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from inspect import Parameter, cleandoc, signature
 from typing import Annotated, Any, NamedTuple, TypeVar
 
@@ -38,6 +38,12 @@ def option(
     """Declare a field. `limits` are pydantic's, such as `ge=1`."""
     extra: dict[str, Any] = {"group": group, "repeat": repeat}
     return Field(default, description=description, json_schema_extra=extra, **limits)
+
+
+def split_names(given: str | Iterable[str] | None) -> tuple[str, ...]:
+    """From "A,B" or a list."""
+    names = map(str.strip, given.split(",")) if isinstance(given, str) else given or ()
+    return tuple(dict.fromkeys(filter(None, names)))
 
 
 def list_options(model: Any) -> list[Option]:

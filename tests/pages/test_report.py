@@ -47,9 +47,12 @@ def test_errors_are_counted_filtered_and_paged(trained, trained_path, spacy_cli,
     )
     page = visit(tmp_path / "a.html")
     headings = page.locator("#passages h3")
-    assert headings.count() == 50
+    assert headings.count() == 4 and headings.first.bounding_box()["y"] < 400
+    page.select_option("#kind", "")
+    assert headings.count() == 20
     page.click("#next")
-    assert headings.all_inner_texts() == [f"{tmp_path / 'a.spacy'}, Doc {n}" for n in range(51, 55)]
+    page.click("#next")
+    assert headings.all_inner_texts() == [f"{tmp_path / 'a.spacy'}, Doc {n}" for n in range(41, 55)]
     assert page.is_disabled("#next")
     for number, kind in enumerate(["wrong label", "wrong boundary", "spurious", "missed"], 1):
         page.select_option("#kind", kind)
@@ -69,6 +72,18 @@ def test_errors_are_counted_filtered_and_paged(trained, trained_path, spacy_cli,
         "",
         "1",
     ]
+
+
+def test_the_confusions_of_many_long_labels_fit_a_laptops_screen(report, visit):
+    spans = [(2 * n, 2 * n + 1, f"A_RATHER_LONG_LABEL_{n}") for n in range(37)]
+    box = visit(report("a " * 37, spans, spans), 1300).locator(".scroll:has(#confusions)")
+    assert box.evaluate("box => box.scrollWidth <= box.clientWidth")
+
+
+def test_the_title_names_a_loaded_pipeline_by_its_folder(trained_path, tmp_path, visit):
+    nlp = spacy.load(trained_path)
+    evaluate(nlp, [make_example(nlp, MARKED[0]).reference], html=tmp_path / "a.html")
+    assert visit(tmp_path / "a.html").title() == f"Error report: {trained_path.name}"
 
 
 @pytest.mark.parametrize("width", [320, 1200])

@@ -7,7 +7,7 @@ from thinc.api import Config
 from spacy_pnrnet.errors import InputError
 from spacy_pnrnet.evaluation.threshold import lowered_threshold
 from spacy_pnrnet.pipeline.recognizer.calibration import Calibration
-from spacy_pnrnet.pipeline.recognizer.decisions import as_setting, read_thresholds
+from spacy_pnrnet.pipeline.recognizer.decisions import read_thresholds
 from spacy_pnrnet.pipeline.recognizer.nesting_rules import NestingRules
 
 from ..helpers import TEXTS, add_pnrnet, scored
@@ -41,10 +41,10 @@ def test_an_unknown_label_or_a_wrong_number_is_refused(trained_path):
         add_pnrnet(spacy.blank("en"), label_thresholds={"PER": 5})
 
 
-@pytest.mark.parametrize("label", ["PER", "CL:01", "a=b", "Body part", "#x", "@x", "PER.NAM"])
-def test_any_label_survives_a_saved_config(label):
-    saved = Config({"pipe": {"label_thresholds": as_setting({label: 0.1}, [label])}}).to_str()
-    assert read_thresholds(0, Config().from_str(saved)["pipe"]["label_thresholds"]) == {label: 0.1}
+def test_labels_that_cannot_be_a_configs_keys_are_given_as_pairs():
+    saved = Config({"pipe": {"label_thresholds": [["CL:01", 0.1], ["a=b", 0.2]]}}).to_str()
+    setting = Config().from_str(saved)["pipe"]["label_thresholds"]
+    assert read_thresholds(0, setting) == {"CL:01": 0.1, "a=b": 0.2}
 
 
 def test_calibration_comes_before_the_threshold_and_is_saved(trained_path, tmp_path):

@@ -7,7 +7,6 @@ import spacy
 
 import spacy_pnrnet as pnr
 from spacy_pnrnet.evaluation.platt import fit_calibration
-from spacy_pnrnet.evaluation.redaction import LOWEST_THRESHOLD, choose_thresholds
 from spacy_pnrnet.model.thinc_model import get_shim
 from spacy_pnrnet.training.options import TrainOptions
 from spacy_pnrnet.training.recipe import Facts, Recipe
@@ -88,13 +87,3 @@ def test_calibration_changes_the_scores_and_not_the_mentions(nlp):
     finish(nlp, dev, dev.evaluate(nlp), replace(RECIPE, calibrate=True))
     assert [found(doc) for doc in nlp.pipe(TEXTS)] == GOLD
     assert max(m.score for m in pnr.mentions(nlp(TEXTS[0]))) < max(m.score for m in before)
-
-
-def test_thresholds_cover_enough_characters_under_any_label():
-    gold = [at(0, 80, "PER"), at(100, 118, "PER"), at(200, 202, "PER"), at(300, 310, "DAY")]
-    found = [at(0, 80, "PER", score=0.9), at(100, 118, "PER", score=0.12)]
-    found += [at(300, 310, "PER", score=0.8)]
-    cover = choose_thresholds([(gold, found)], ["DAY", "ORG", "PER"], 0.98, usual=0.45)
-    assert cover.thresholds == {"DAY": 0.45, "ORG": LOWEST_THRESHOLD, "PER": 0.1}
-    assert cover.recall == {"DAY": 1, "PER": 0.98}
-    assert choose_thresholds([(gold, found)], ["PER"], 0.99, usual=0.45).recall["PER"] == 0.98

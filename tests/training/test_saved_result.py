@@ -24,23 +24,24 @@ def folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def redactor(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("redactor")
-    data = write_export(folder / "all.jsonl", range(40))
-    dev = write_export(folder / "dev.jsonl", range(50, 62), HARD)
-    pnr.train(data, folder / "model", dev=dev, min_recall=0.98, **SMALL)
-    return folder / "model"
+def redactor(trained_path, tmp_path_factory):
+    """As `--min-recall` left a pipeline in version 0.1.2."""
+    by_label = dict.fromkeys(["FAC", "GPE", "ORG", "PER"], 0.1)
+    settings = {"label_thresholds": by_label, "keep_shape": False}
+    nlp = spacy.load(trained_path, config={"components": {"pnrnet": settings}})
+    nlp.meta.update(recipe={"min_recall": 0.98}, training={"recall_on_dev": {}})
+    nlp.config["components"]["pnrnet"].update(settings)
+    del nlp.get_pipe("pnrnet").cfg["chosen_thresholds"]
+    nlp.to_disk(folder := tmp_path_factory.mktemp("redactor"))
+    return folder
 
 
-def test_the_meta_has_the_score_after_min_recall_has_lowered_the_thresholds(folder):
+def test_the_meta_has_the_score_after_min_recall_has_added_mentions(folder):
     # Only a threshold that also lets in every unmarked "Lima" finds the marked ones.
     marked = ["[PER Ana] saw [GPE Lima].", *["[PER Ana] saw Lima."] * 3]
-    for name, numbers in (("train", range(40)), ("dev", range(40, 52))):
-        rows = (
-            row | {"text": row["text"][:13] + " " * row["id"]} for row in note_rows(numbers, marked)
-        )
-        srsly.write_jsonl(f"{name}.jsonl", (r | {"text": r["text"] + name} for r in rows))
-    pnr.train("train.jsonl", "model", dev="dev.jsonl", min_recall=0.98, **SMALL)
+    for name, numbers in (("train", range(40)), ("dev", range(40, 80))):
+        write_export(f"{name}.jsonl", numbers, marked)
+    pnr.train("train.jsonl", "model", dev="dev.jsonl", min_recall=0.88, **SMALL)
     scores = pnr.evaluate("model", "dev.jsonl")["overall"]
     saved = srsly.read_json("model-training/scores.json")["overall"]
     meta = srsly.read_json("model/meta.json")["performance"]
@@ -58,14 +59,6 @@ def test_a_threshold_that_the_user_gives_applies_to_every_label(redactor, spacy_
     assert [row["spans"] for row in srsly.read_jsonl("out.jsonl")] == [[]]
 
 
-def test_the_same_holds_for_a_pipeline_that_did_not_record_its_thresholds(redactor):
-    older = spacy.load(redactor)
-    del older.get_pipe("pnrnet").cfg["chosen_thresholds"]
-    older.to_disk("older")
-    assert found(spacy.load("older")(TEXTS[0]))
-    assert not found(spacy.load("older", config={"components.pnrnet.threshold": 1.0})(TEXTS[0]))
-
-
 def test_fine_tuning_chooses_a_base_s_thresholds_again(redactor, folder):
     dev = write_export(folder / "dev.jsonl", range(70, 82), [HARD[3], HARD[5]])
     tuned = pnr.train(
@@ -73,23 +66,22 @@ def test_fine_tuning_chooses_a_base_s_thresholds_again(redactor, folder):
         base=redactor,
         dev=dev,
         epochs=30,
+        config="cnn",
         recipe="min_recall=0",
     )
     pipe = tuned.get_pipe("pnrnet")
     assert pipe.keep_shape and not pipe.label_thresholds
-    with pytest.raises(pnr.InputError, match="The base had it"):
-        pnr.train("new.jsonl", base=redactor)
 
 
-def test_a_label_with_a_dollar_sign_can_have_a_threshold(folder):
+def test_a_label_with_a_dollar_sign_can_be_redacted(folder):
     def renamed(numbers):
         for row in note_rows(numbers):
             yield row | {"label": [[a, b, f"${{{label}}}$"] for a, b, label in row["label"]]}
 
     srsly.write_jsonl("all.jsonl", renamed(range(40)))
-    pnr.train("all.jsonl", "model", min_recall=0.9, **SMALL)
+    pnr.train("all.jsonl", "model", min_recall=0.2, **SMALL)
     pipe = spacy.load("model").get_pipe("pnrnet")
-    assert pipe.label_thresholds.keys() == set(pipe.labels) and "${PER}$" in pipe.labels
+    assert set(pipe.redaction.labels) == set(pipe.labels) and "${PER}$" in pipe.labels
 
 
 def test_the_returned_pipeline_holds_no_word_of_the_dev_set(folder):

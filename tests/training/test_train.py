@@ -85,15 +85,6 @@ def test_folds_say_when_the_pipeline_had_only_the_train_set(own, capsys):
     assert f"had only the train set: {used} of 40 documents" in capsys.readouterr().out
 
 
-def test_min_recall_sets_thresholds_or_says_that_it_cannot(own, capsys):
-    # No pipeline can know this person.
-    dev = write_export(own / "dev.jsonl", range(50, 56), [*MARKED, "Nothing [PER much happened.]"])
-    nlp = pnr.train("all.jsonl", "new", dev=dev, min_recall=0.98, **SMALL)
-    thresholds = spacy.load("new").get_pipe("pnrnet").label_thresholds
-    assert thresholds["GPE"] == nlp.get_pipe("pnrnet").threshold
-    assert "CANNOT reach a recall of 0.98. Its best on dev is PER" in capsys.readouterr().out
-
-
 def test_a_damaged_meta_in_the_output_is_named(own):
     (own / "model/meta.json").write_text('{"lang": "e')
     with pytest.raises(pnr.InputError, match=r"meta\.json: it is damaged"):

@@ -207,6 +207,12 @@ def get_coverage(doc: Doc, spans_key: str = "sc") -> Coverage:
     )
 
 
+def get_redaction(doc: Doc, spans_key: str) -> tuple[Sequence[str], str | None]:
+    """The labels that the Doc's pipeline was trained to hide, and the recall that it promises."""
+    attrs = doc.spans[spans_key].attrs if spans_key in doc.spans else {}
+    return attrs.get("redact", ()), attrs.get("promise")
+
+
 def has_gaps(doc: Doc, spans_key: str) -> bool:
     return any(len(fragments) > 1 for fragments in _attrs(doc, spans_key).get("fragments", ()))
 

@@ -75,13 +75,13 @@ class Comparison:
         )
 
 
-def read_sample(data: Path | None, nlp: Language) -> list[Doc]:
+def read_sample(data: Path | None, nlp: Language, characters: int = _MOST_CHARACTERS) -> list[Doc]:
     """The first texts of `data`, with any gold, or built-in sample texts if `data` is None."""
     if data is None:
         return [nlp.make_doc(text) for text in _STAND_IN * 4]
     key = next((pipe.spans_key for pipe in list_pnrnets(nlp).values()), "sc")
     options = Options(spans_key=key, misaligned=Misaligned.SPLIT)
-    records = load_first(data, options, _MOST_CHARACTERS)
+    records = load_first(data, options, characters)
     if not any(record.text.strip() for record in records):
         raise InputError(f"{data}: it holds no text.")
     clipped = (r if r.annotations else replace(r, text=r.text[:_MOST_CHARACTERS]) for r in records)

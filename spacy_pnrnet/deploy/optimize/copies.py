@@ -45,8 +45,10 @@ def make_copy(model: str, min_proposal_score: float) -> Language:
 
 def export_networks(nlp: Language) -> Language:
     """Export each network to ONNX. Done last, since it is slow and changes no predictions."""
-    for shim in (get_shim(pipe.model) for pipe in list_pnrnets(nlp).values()):
-        shim.exported = ExportedNetwork(*export_network(shim.network), vars(shim.settings))
+    for pipe in list_pnrnets(nlp).values():
+        shim, scores_words = get_shim(pipe.model), bool(pipe.redaction)
+        graphs = export_network(shim.network, scores_words)
+        shim.exported = ExportedNetwork(*graphs, vars(shim.settings), scores_words)
     return nlp
 
 

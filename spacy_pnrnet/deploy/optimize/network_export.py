@@ -10,6 +10,7 @@ from ...network.encoder import TokenEncoder
 from ...network.matches import MARKS
 from ...network.pnrnet import PnRNet
 from ...network.types import WindowBatch
+from ...network.word_scores import score_words
 from .onnx_export import OPSET, quiet, trace
 
 # PyTorch's gates are input, forget, cell and output, and ONNX's input, output, forget and cell.
@@ -17,29 +18,35 @@ _GATES = [0, 3, 1, 2]
 
 
 class _OneWindow(nn.Module):
-    def __init__(self, network: PnRNet):
+    def __init__(self, network: PnRNet, scores_words: bool):
         super().__init__()
-        self.network = network
+        self.network, self.scores_words = network, scores_words
 
     def forward(self, tokens: Tensor, matches: Tensor) -> tuple[Tensor, ...]:
-        """tokens: [R, d], matches: [N, L, M, marks]. Returns `DecodedSpans`, an entry a query."""
+        """tokens: [R, d], matches: [N, L, M, marks]. Returns `DecodedSpans`, an entry a query.
+
+        With `scores_words`, the word scores follow, as [R, labels].
+        """
         mask, reach = (torch.ones(1, each.shape[0], dtype=torch.bool) for each in (matches, tokens))
         batch = WindowBatch((), torch.zeros(1, dtype=torch.long), mask, reach)
         output = self.network(tokens, batch, matches, every_layer=False)
         stage: Any = output.layers[-1] if output.layers else output.proposals
         found = add_votes(output, read_queries(stage, self.network.settings.longest_mention))
         # ONNX Runtime cannot reshape a tensor with no columns, so omit empty attribute scores.
-        return tuple(found if self.network.sizes.attributes else found[:-1])
+        columns = tuple(found if self.network.sizes.attributes else found[:-1])
+        return (*columns, score_words(output)[0]) if self.scores_words else columns
 
 
-def export_network(network: PnRNet) -> tuple[bytes, bytes]:
+def export_network(network: PnRNet, scores_words: bool) -> tuple[bytes, bytes]:
     """Returns the token encoder's graph, and the graph of the rest of the network."""
     settings, labels = network.settings, len(network.sizes.match_labels)
     tokens = torch.zeros(19, settings.width)
     words = min(11, settings.max_window_length)
     matches = torch.zeros(words, settings.pyramid_depth, labels, len(MARKS), dtype=torch.bool)
     with quiet():
-        scorer = trace(_OneWindow(network), {"tokens": tokens, "matches": matches}, axis=0)
+        scorer = trace(
+            _OneWindow(network, scores_words), {"tokens": tokens, "matches": matches}, axis=0
+        )
     return _export_encoder(network.encoder).SerializeToString(), scorer.SerializeToString()
 
 

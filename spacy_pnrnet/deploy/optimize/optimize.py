@@ -1,13 +1,18 @@
 """An optimized copy of a pipeline, kept only if it passes a comparison."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from spacy.language import Language
 from spacy.util import get_package_path, is_package
 
+from ...data.annotations.span_groups import get_coverage
 from ...errors import InputError
-from ...pipeline.loading import load_pipeline
+from ...evaluation.certification import certify, require_enough_gold
+from ...evaluation.model_card import write_model_card
+from ...pipeline.loading import find_pnrnet, list_pnrnets, load_pipeline, seen_by
 from ...pipeline.saving import strip_vocab
 from ...util.files import locked, replacing, require_outside
 from .comparison import Comparison, compare, read_sample
@@ -40,8 +45,15 @@ def optimize(
         original = load_pipeline(model, -1)
         sample = read_sample(data, original)
         with replacing(output) as unfinished:
-            strip_vocab(export_networks(make_copy(model, min_proposal_score))).to_disk(unfinished)
-            comparison = compare(original, load_pipeline(unfinished, -1), sample)
+            copy = export_networks(make_copy(model, min_proposal_score))
+            _certify_again(copy, data)
+            strip_vocab(copy).to_disk(unfinished)
+            write_model_card(unfinished)
+            copy = load_pipeline(unfinished, -1)
+            # Only ordinary mentions are compared: redaction's extra ones hang on tiny scores.
+            for pipe in (*list_pnrnets(original).values(), *list_pnrnets(copy).values()):
+                pipe.redaction = None
+            comparison = compare(original, copy, sample)
             print(comparison)
             if data is None:
                 print("That was on stand-in text, with few spans. Pass --data to judge on yours.")
@@ -54,6 +66,24 @@ def optimize(
                 raise InputError(f"{output} was not written: {'; '.join(faults)}.")
             _require_new(output)  # The lock does not stop other programs from creating it.
     return comparison
+
+
+def _certify_again(copy: Language, data: Path | None) -> None:
+    """The copy's scores differ a little, so the original's promise does not carry over."""
+    if not (pipe := find_pnrnet(copy)) or not (plan := pipe.redaction):
+        return
+    key, seen = pipe.spans_key, seen_by(copy)
+    docs = (doc for doc in read_sample(data, copy, sys.maxsize) if key in doc.spans)
+    dev = [doc for doc in docs if get_coverage(doc, key).can_score and doc.text not in seen]
+    try:
+        require_enough_gold(dev, key, plan.labels, plan.min_recall, plan.confidence)
+    except InputError:
+        pipe.redaction = plan._replace(promise=None)
+        copy.meta["redaction"] = "It has no certified recall, since it was optimized without dev."
+        print("The copy has NO certified recall. To keep that, pass the dev set as --data.")
+    else:
+        certify(copy, dev, plan.labels, plan.min_recall, plan.confidence)
+        print(copy.meta["redaction"])
 
 
 def _require_new(output: Path) -> None:

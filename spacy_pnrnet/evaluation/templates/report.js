@@ -1,4 +1,4 @@
-const PAGE_SIZE = 50;
+const PAGE_SIZE = 20;
 const byId = (id) => document.getElementById(id);
 let page = 0;
 

@@ -25,7 +25,6 @@ from ...model.outputs.predictions import ScoredSpan, add_flat_view, place_spans,
 from ...model.outputs.targets import WindowTargets, compute_losses, number_gold, remember_targets
 from ...model.seen import Digests, Fingerprints
 from ...model.thinc_model import ModelOutput, get_shim
-from ...model.windows import group_in_order
 from ...network.decode import DecodedSpans
 from ...network.types import Window
 from ...util.digests import doc_digest
@@ -33,7 +32,8 @@ from ...util.fingerprints import doc_fingerprint
 from ..saving import strip_vocab_in_training
 from .added_terms import add_terms
 from .calibration import Calibration
-from .decisions import Decisions, name_labels, read_chosen_thresholds, read_thresholds
+from .decisions import Decisions, check_label_thresholds, read_chosen_thresholds, read_thresholds
+from .hiding import RedactionPlan, ScoredDoc, split_by_doc
 from .learning import learn
 from .nesting_rules import NestingRules, marked_by_people
 from .own_tokens import OwnTokensPipe
@@ -48,9 +48,6 @@ from .setup_checks import (
 )
 from .survey import GoldSurvey
 from .tagging import find_mentions
-
-# Docs are tagged together up to about this many tokens, whatever `batch_size` is.
-_TOKENS_AT_ONCE = 16_384
 
 
 class NestedEntityRecognizer(OwnTokensPipe):
@@ -147,6 +144,16 @@ class NestedEntityRecognizer(OwnTokensPipe):
     def calibration(self, given: Calibration | None) -> None:
         self.cfg["calibration"] = given and [float(given.slope), float(given.bias)]
 
+    @property
+    def redaction(self) -> RedactionPlan | None:
+        """What `--min-recall` chose. Raising `threshold` switches it off."""
+        plan = RedactionPlan(**saved) if (saved := self.cfg.get("redaction")) else None
+        return plan if plan and self.threshold <= plan.mention_threshold else None
+
+    @redaction.setter
+    def redaction(self, plan: RedactionPlan | None) -> None:
+        self.cfg["redaction"] = plan and plan._asdict()
+
     def add_terms(self, terms: str | Path | Iterable[str | Term], label: str | None = None) -> None:
         """Add to the lexicon of a pipeline that was trained with one. Nothing is retrained.
 
@@ -226,10 +233,10 @@ class NestedEntityRecognizer(OwnTokensPipe):
         if nlp is not None:
             follow_corpus_tokenizer(nlp)
             self.tokenizer = nlp.tokenizer
-        self.shape = self.calibration = None
+        self.shape = self.calibration = self.redaction = None
         if not (self.labels and is_bare_sample(get_examples())):
             self._learn_from(get_examples, old_labels=())
-        self.label_thresholds = name_labels(self.label_thresholds, self.labels)
+        check_label_thresholds(self.label_thresholds, self.labels)
         if nlp is not None:
             check_score_weights(nlp, self.name, self.spans_key)
             check_dev_corpus(nlp, self.name, self.spans_key)
@@ -267,14 +274,22 @@ class NestedEntityRecognizer(OwnTokensPipe):
     def _decode(
         self, batches: Iterable[Iterable[Doc]], *, refined: bool
     ) -> Iterator[tuple[Sequence[Doc], list[list[ScoredSpan]]]]:
-        groups = (group for docs in batches for group in group_in_order(docs, _TOKENS_AT_ONCE))
-        for layout, found in find_mentions(self.model, groups, refined=refined):
-            yield layout.given, self.decide(found, layout)
+        plan = self.redaction if refined else None
+        for found in find_mentions(self.model, batches, refined=refined, scores_words=bool(plan)):
+            spans = self.decide(found.spans, found.layout)
+            if plan:
+                spans = list(map(plan.cover, split_by_doc(found, spans, self.labels)))
+            yield found.layout.given, spans
+
+    def score_words(self, docs: Iterable[Doc]) -> Iterator[ScoredDoc]:
+        """Each Doc's ordinary mentions, and each of its words' chance of lying in a mention."""
+        for found in find_mentions(self.model, [docs], scores_words=True):
+            yield from split_by_doc(found, self.decide(found.spans, found.layout), self.labels)
 
     def decide(self, found: DecodedSpans, layout: Layout) -> list[list[ScoredSpan]]:
         """Each Doc's spans, from what the network's queries name, as NumPy arrays."""
-        by_label = name_labels(self.label_thresholds, self.labels)
-        # Training chose these two together. If only `threshold` has changed, it is meant for all.
+        check_label_thresholds(by_label := self.label_thresholds, self.labels)
+        # An earlier release chose these two together, so a changed `threshold` is meant for all.
         threshold, chosen = self.cfg.get("chosen_thresholds") or (self.threshold, None)
         if by_label == chosen and threshold != self.threshold:
             by_label = {}
@@ -289,8 +304,11 @@ class NestedEntityRecognizer(OwnTokensPipe):
     def set_annotations(
         self, docs: Iterable[Doc], predictions: Sequence[Sequence[ScoredSpan]]
     ) -> None:
+        plan = self.redaction
         for doc, found in zip(docs, predictions, strict=True):
             write_spans(doc, found, self.spans_key)
+            if plan:
+                doc.spans[self.spans_key].attrs.update(redact=plan.labels, promise=plan.promise)
             if self.set_ents:
                 add_flat_view(doc, found)
 
@@ -314,6 +332,8 @@ class NestedEntityRecognizer(OwnTokensPipe):
         ):
             self.cfg["fragments"] = True
         self._grow()
+        if plan := self.cfg.get("redaction"):
+            plan["promise"] = None
         named = learn(self.model, examples, self._get_losses)
         if sgd:
             self.finish_update(sgd)
@@ -391,7 +411,7 @@ class NestedEntityRecognizer(OwnTokensPipe):
             saved = self.cfg.get("shape")
             self._shape = NestingRules.from_json(saved) if saved else None
             if shim.is_built:
-                self.label_thresholds = name_labels(self.label_thresholds, self.labels)
+                check_label_thresholds(self.label_thresholds, self.labels)
 
     def _report_new_reasons(self, report: GoldReport) -> None:
         """Warn of what `initialize` did not see, as when training resumes or data is streamed."""

@@ -54,26 +54,12 @@ def read_thresholds(
     return {label: float(value) for label, value in pairs}
 
 
-def as_setting(
-    by_label: Mapping[str, float], labels: Sequence[str]
-) -> dict[str, float] | list[list[Any]]:
-    """`label_thresholds` in a form that survives a saved config, whatever the labels are."""
-    if all(label.isidentifier() for label in by_label):
-        return dict(by_label)
-    # A config reads "$" as the start of a variable, so such a label is given by its index.
-    return [[labels.index(name) if "$" in name else name, t] for name, t in by_label.items()]
-
-
-def name_labels(by_label: Mapping[Any, float], labels: Sequence[str]) -> dict[str, float]:
-    """Replace indices by their labels, and refuse a label that the component lacks."""
-    names = dict(enumerate(labels))
-    named = {names.get(label, label): value for label, value in by_label.items()}
-    for unknown in named.keys() - labels:
+def check_label_thresholds(by_label: Mapping[str, float], labels: Sequence[str]) -> None:
+    for unknown in by_label.keys() - labels:
         raise InputError(
             f"The setting `label_thresholds` names {unknown!r}, which is not among the "
             f"labels: {', '.join(labels)}."
         )
-    return named
 
 
 def read_chosen_thresholds(folder: Path, labels: Sequence[str]) -> list[Any] | None:

@@ -7,16 +7,16 @@ from typing import Any
 from spacy.language import Language
 
 from ...evaluation.platt import fit_calibration
-from ...evaluation.redaction import LOWEST_THRESHOLD, choose_thresholds
 from ...evaluation.threshold import THRESHOLDS, threshold_holder
 from ...model.thinc_model import get_shim
 from ...pipeline.abbreviations import FACTORY as ABBREVIATIONS
 from ...pipeline.loading import find_pnrnet, find_span_pipe
-from ...pipeline.recognizer.decisions import as_setting
 from ..recipe import Recipe
 from .dev_scores import DevScore, DevSet
 
-_PROPOSAL_SCORE, _RECALL, _MOST_LOSS = "min_proposal_score", "recall_on_dev", 0.001
+_PROPOSAL_SCORE, _MOST_LOSS = "min_proposal_score", 0.001
+# In the meta of a base that an earlier release gave label thresholds for `--min-recall`.
+_RECALL = "recall_on_dev"
 
 
 def finish(nlp: Language, dev: DevSet, score: DevScore, recipe: Recipe) -> dict[str, Any]:
@@ -35,8 +35,6 @@ def finish(nlp: Language, dev: DevSet, score: DevScore, recipe: Recipe) -> dict[
             threshold = math.floor(1000 * pipe.calibration(threshold)) / 1000
     if "threshold" in (config := nlp.get_pipe_config(name)):
         config["threshold"] = threshold_holder(pipe)["threshold"] = threshold
-    if recipe.min_recall:
-        record[_RECALL] = meet_recall(nlp, dev, recipe.min_recall)
     return record
 
 
@@ -73,26 +71,21 @@ def choose_proposal_score(
     return score, None
 
 
-def meet_recall(nlp: Language, dev: DevSet, wanted: float) -> dict[str, float]:
-    """Set a threshold for each label, and return the recall that they reach on dev."""
-    name, pipe, _ = find_span_pipe(nlp)
-    # The nesting rules may drop a longer span for a likelier, shorter one.
-    nlp.get_pipe_config(name)["keep_shape"] = pipe.keep_shape = False
-    found = dev.compare(nlp, LOWEST_THRESHOLD)
-    pipe.label_thresholds, recall = choose_thresholds(found, pipe.labels, wanted, pipe.threshold)
-    nlp.get_pipe_config(name)["label_thresholds"] = as_setting(pipe.label_thresholds, pipe.labels)
-    pipe.cfg["chosen_thresholds"] = [pipe.threshold, pipe.label_thresholds.copy()]
-    return recall
+def remove_abbreviations(nlp: Language) -> None:
+    training = nlp.config["training"]
+    for name in nlp.component_names:
+        if nlp.get_pipe_meta(name).factory == ABBREVIATIONS:
+            nlp.remove_pipe(name)
+            for role in ("frozen_components", "annotating_components"):
+                training[role] = [each for each in training[role] if each != name]
 
 
 def undo_finish(base: Language, recipe: Recipe) -> None:
     """What was chosen for a base does not hold for new weights, labels and text."""
-    training, (name, pipe, _) = base.config["training"], find_span_pipe(base)
-    for other in base.component_names:
-        if base.get_pipe_meta(other).factory == ABBREVIATIONS:
-            base.remove_pipe(other)
-            for role in ("frozen_components", "annotating_components"):
-                training[role] = [each for each in training[role] if each != other]
+    name, pipe, _ = find_span_pipe(base)
+    remove_abbreviations(base)
+    pipe.redaction = None
+    base.meta.pop("redaction", None)
     record, config = base.meta.get("training", {}), base.get_pipe_config(name)
     if _RECALL in record:
         config["keep_shape"] = pipe.keep_shape = True

@@ -13,6 +13,7 @@ from ..data import TrainingData, partly_marked
 from ..recipe import Recipe
 from ..weak.augmentation import Augmentation
 from ..weak.labellers import Labeller, SelfLabeller, TermLabeller
+from .certifying import certify_recall, choose_certifying_docs
 from .checkpoints import Checkpoints
 from .dev_scores import DevSet
 from .examples import initialize, make_examples
@@ -37,13 +38,18 @@ def run_stages(
     """Leave `nlp` ready to save, and return the record of the run for its meta."""
     _, pipe, key = find_span_pipe(nlp)
     terms = next((each for each in labellers if isinstance(each, TermLabeller)), None)
+    certifying = choose_certifying_docs(nlp, data, recipe) if recipe.min_recall else []
     if data.has_base:
         undo_finish(nlp, recipe)
     if find_pnrnet(nlp):
-        get_shim(pipe.model).configure(consistency_weight=recipe.consistency_weight)
+        get_shim(pipe.model).configure(
+            consistency_weight=recipe.consistency_weight,
+            boundary_smoothing=recipe.boundary_smoothing,
+        )
         if recipe.learn_rate:
             set_learn_rate(nlp, recipe.learn_rate)
-    may_tie = data.has_base and data.has_new_labels(nlp)
+    # A base may be fine-tuned only to certify it.
+    may_tie = data.has_base and (data.has_new_labels(nlp) or bool(certifying))
 
     train, dev_docs, taught = label(nlp, data, labellers, recipe)
     record: dict[str, Any] = {"epochs": recipe.epochs, "taught_labels": taught}
@@ -89,4 +95,7 @@ def run_stages(
     if find_pnrnet(nlp):
         pipe.trained_on.update(data.inherited.digests)
         pipe.fingerprints.update(data.inherited.fingerprints)
-    return record | finish(nlp, dev, score, recipe)
+    record |= finish(nlp, dev, score, recipe)
+    if certifying:
+        certify_recall(nlp, certifying, data, recipe)
+    return record

@@ -73,13 +73,24 @@ def name_classes(value: Any, feature: Any) -> Any:
     return names[value] if type(value) is int and 0 <= value < len(names) else value
 
 
-def write_parquet(records: Iterable[Record], output: Output) -> None:
-    """The columns are those of the Parquet file that the records came from, and "spans"."""
-    arrow, parquet = (import_extra(name, "ray") for name in ("pyarrow", "pyarrow.parquet"))
+def read_column_types(output: Output) -> dict[str, Any]:
+    """Those of the Parquet file that the records came from."""
     if output.like is None:
         raise InputError("Parquet is written only from Parquet, which has typed columns.")
     with open_parquet(list_sources([output.like], "utf-8")[0]) as source:
-        columns = dict(zip(source.schema_arrow.names, source.schema_arrow.types, strict=True))
+        return dict(zip(source.schema_arrow.names, source.schema_arrow.types, strict=True))
+
+
+def write_rows(rows: Iterable[dict[str, Any]], columns: dict[str, Any], output: Output) -> None:
+    arrow, parquet = (import_extra(name, "ray") for name in ("pyarrow", "pyarrow.parquet"))
+    with parquet.ParquetWriter(output.path, schema := arrow.schema(columns)) as writer:
+        for group in minibatch(rows, _ROWS_IN_GROUP):
+            writer.write_table(arrow.Table.from_pylist(group, schema))
+
+
+def write_parquet(records: Iterable[Record], output: Output) -> None:
+    """The columns are those of the input, and "spans"."""
+    columns, arrow = read_column_types(output), import_extra("pyarrow", "ray")
     set_aside(columns, "spans")
     number, text = arrow.int64(), arrow.string()
     span = {"start": number, "end": number, "label": text, "text": text}
@@ -87,7 +98,6 @@ def write_parquet(records: Iterable[Record], output: Output) -> None:
     span |= {"attributes": arrow.map_(text, text), "fragments": arrow.list_(arrow.list_(number))}
     span |= {"kb_id": text, "kb_name": text, "kb_score": arrow.float64()}
     columns["spans"] = arrow.list_(arrow.struct(span))
-    schema = arrow.schema(columns)
 
     def describe(record: Record) -> dict[str, Any]:
         set_aside(fields := dict(record.fields), "spans")
@@ -98,6 +108,4 @@ def write_parquet(records: Iterable[Record], output: Output) -> None:
             each["attributes"] = [(name, "true" if v is True else v) for name, v in pairs] or None
         return {**fields, "spans": spans}
 
-    with parquet.ParquetWriter(output.path, schema) as writer:
-        for group in minibatch(map(describe, records), _ROWS_IN_GROUP):
-            writer.write_table(arrow.Table.from_pylist(group, schema))
+    write_rows(map(describe, records), columns, output)

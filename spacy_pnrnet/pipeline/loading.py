@@ -1,5 +1,6 @@
 """A saved pipeline, and its pnrnet, for the commands."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -13,17 +14,34 @@ from ..model.seen import SeenTexts
 from .device import choose_device, using_device
 from .recognizer.component import NestedEntityRecognizer
 
+_HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+")
+
 
 def load(
-    model: str | Path, gpu_id: int | None = None, *, config: Mapping[str, Any] | None = None
+    model: str | Path,
+    gpu_id: int | None = None,
+    *,
+    config: Mapping[str, Any] | None = None,
+    revision: str | None = None,
 ) -> Language:
     """Load a trained pipeline, onto a GPU if there is one. This needs no CuPy.
 
-    model: The pipeline's folder, or the name of its installed package.
+    model: The pipeline's folder, its installed package, or its "owner/name" on the Hugging Face
+        Hub. The Hub is asked only for a string whose first part is not a local folder.
     gpu_id: The GPU to use, or -1 for the CPU. By default the first GPU, if one works.
     config: Settings to override, by dotted name, as for `spacy.load`.
+    revision: For a pipeline on the Hub, its branch, tag or commit.
     RETURNS: The pipeline. spaCy's own components use the GPU only after `spacy.require_gpu()`.
     """
+    if isinstance(model, str) and _HUB_NAME.fullmatch(model) and not Path(model).parent.exists():
+        from huggingface_hub import hf_hub_download, snapshot_download
+
+        with _naming_faults(f"{model}, which is no folder here, from the Hugging Face Hub"):
+            # The small file first, so that another kind of model fails before a long download.
+            hf_hub_download(model, "config.cfg", revision=revision)
+            model = Path(snapshot_download(model, revision=revision))
+    elif revision:
+        raise InputError(f"{model}: `revision` is only for a pipeline on the Hugging Face Hub.")
     return load_pipeline(model, choose_device(gpu_id).gpu_id, config=config)
 
 
@@ -44,9 +62,7 @@ def _naming_faults(model: str | Path) -> Iterator[None]:
         raise InputError(str(error) if named else f"{model}: {error}") from None
     # Each file has its own reader, and each reader its own kinds of error.
     except Exception as error:
-        advice = (
-            " If a file is cut short or damaged, copy it again." if Path(model).is_dir() else ""
-        )
+        advice = " If a file is cut short or damaged, copy it again." * Path(model).is_dir()
         raise InputError(f"Cannot load the pipeline {model}. {summarize(error)}{advice}") from error
 
 

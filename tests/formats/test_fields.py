@@ -86,6 +86,40 @@ def test_a_wrong_mapping_is_refused(load, fields, cause):
         load([{"text": TEXT, "spans": SPANS}], fields=fields)
 
 
+@pytest.mark.parametrize(
+    ("span", "fields", "cause"),
+    [
+        ({"a": "x", "b": 3, "kind": "PER"}, "text=raw,start=a,end=b,label=kind", "{'a': 'x', "),
+        ({"a": 0, "b": 3, "kind": "PER"}, "text=raw,label=kind", "{'a': 0, "),
+        ({"a": 0, "b": 3, "kind": "PER"}, "text=doc.raw,start=a,end=b,label=kind", '"doc.raw"'),
+    ],
+)
+def test_a_refusal_names_the_files_own_keys(load, span, fields, cause):
+    with pytest.raises(InputError, match=r"It has the keys raw, marks\. ") as refusal:
+        load([{"raw": TEXT, "marks": [span]}], fields=f"spans=marks,{fields}")
+    assert cause in str(refusal.value) and "entities" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        [{"text": TEXT, "spans": [SPANS[0] | {"text": "Ana"}]}],
+        [{"text": TEXT, "spans": [SPANS[1] | {"value": "Lima"}]}],
+        [
+            {
+                "tokens": TEXT.split(),
+                "entities": [{"start": 0, "end": 1, "type": "X", "text": "Ana"}],
+            }
+        ],
+        f"1|t|{TEXT}\n1\t9\t13\tLima\tGPE",
+    ],
+)
+def test_exclusive_ends_are_not_read_as_inclusive(load, content):
+    assert load(content, "a.txt").gold
+    with pytest.raises(InputError, match="Drop --offsets inclusive"):
+        load(content, "a.txt", offsets="inclusive")
+
+
 def test_inclusive_ends(load):
     row = {"text": TEXT, "spans": [{"start": 9, "end": 12, "label": "GPE", "text": "Lima"}]}
     with pytest.raises(InputError, match="--offsets inclusive"):

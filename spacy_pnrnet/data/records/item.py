@@ -28,13 +28,14 @@ class Item:
     name: str
     data: dict[str, Any]
     fault: str | None = None  # why it has no data
+    written: dict[str, Any] | None = None  # as the file has it, if `--fields` rearranged `data`
 
     def error(self, cause: str) -> RecordError:
         return RecordError(self.path, self.name, cause)
 
     def misfit(self, cause: str) -> RecordError:
         """An error for a layout that we do not know."""
-        return self.error(f"{cause} {suggest_fields(self.data)}")
+        return self.error(f"{cause} {suggest_fields(self.written or self.data)}")
 
     def text_key(self, options: Options) -> str | None:
         strings = [key for key, value in self.data.items() if isinstance(value, str)]
@@ -50,14 +51,14 @@ class Item:
             raise self.error(f'"{key}" must be a list.')
         return data.get(key) or []
 
-    def spans(self, span: Any) -> list[Annotation]:
+    def spans(self, span: Any, written: Any = None) -> list[Annotation]:
         """Read a span, giving one annotation per label if it lists several."""
         key = find_key(span, LABEL_KEYS) if isinstance(span, dict) else None
         if key and isinstance(span[key], list) and span[key]:
-            return [self.span(span | {key: label}) for label in span[key]]
-        return [self.span(span)]
+            return [self.span(span | {key: label}, written) for label in span[key]]
+        return [self.span(span, written)]
 
-    def span(self, span: Any) -> Annotation:
+    def span(self, span: Any, written: Any = None) -> Annotation:
         """Read [start, end, label], or an object that has these under any of their usual keys."""
         pairs = span.items() if isinstance(span, dict) else ()
         details = {key.lower() if key.lower() in _PLACE_KEYS else key: v for key, v in pairs}
@@ -73,7 +74,7 @@ class Item:
                 details |= {f"item {place}": value for place, value in enumerate(more, start=4)}
                 return self._with_details(found, details)
         raise self.misfit(
-            f'a span needs whole numbers "start" and "end" and a "label": {span!r:.120}.'
+            f'a span needs whole numbers "start" and "end" and a "label": {written or span!r:.120}.'
         )
 
     def _with_details(self, span: Annotation, details: dict[str, Any]) -> Annotation:
@@ -94,7 +95,8 @@ class Item:
             text = max(texts, key=len, default="")
             if span.text_in(text).casefold() == details[key].casefold():
                 del details[key]
-            elif details[key] and details[key].casefold() in text.casefold():
+                return span.text_in(text) or None
+            if details[key] and details[key].casefold() in text.casefold():
                 return details.pop(key)
         return None
 

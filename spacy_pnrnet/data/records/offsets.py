@@ -13,6 +13,7 @@ from .record import Annotation, Record
 
 Reading = list[Annotation]
 
+NOT_INCLUSIVE = "covers its stored text with an exclusive end. Drop --offsets inclusive."
 # Units to try against the spans' stored texts, even if the tool documents a different one.
 _PROVABLE_UNITS = (Unit.CODEPOINTS, Unit.UTF16, Unit.CODEPOINTS_LF, Unit.UTF16_LF)
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
@@ -23,6 +24,10 @@ def resolve_offsets(record: Record, chosen: Unit | None) -> Record:
     if not record.units or not record.annotations:
         return record
     given = record.annotations
+    if chosen is Unit.INCLUSIVE:
+        for span in given:
+            if span.text and span.text == span.text_in(record.text):
+                raise record.error(f"{span} {NOT_INCLUSIVE}", span)
     expected = [chosen] if chosen else record.units
     provable = () if chosen or all(a.text is None for a in given) else _PROVABLE_UNITS
     readings = [

@@ -10,6 +10,7 @@ from ...records.keys import SPAN_KEYS, find_key
 from ...records.options import Options
 from ...records.record import Record
 from .jsonl import read_plain
+from .strings import as_string_span
 
 
 def read_mapped(item: Item, options: Options) -> Iterator[Record]:
@@ -27,6 +28,8 @@ def read_mapped(item: Item, options: Options) -> Iterator[Record]:
         for span in spans if isinstance(spans, list) else filter(None, [spans]):
             mapped = _map_span(item, span, fields, star)
             who = mapped.pop("annotator")
+            if mapped.get("start", 0) is not None and not as_string_span(mapped):
+                item.spans(mapped, written=span)  # Refuse it while its own keys are known.
             by_annotator.setdefault(None if who is None else str(who), []).append(mapped)
         if spans == [] and not by_annotator:
             by_annotator[None] = []
@@ -36,8 +39,9 @@ def read_mapped(item: Item, options: Options) -> Iterator[Record]:
         data[fields["text"]] = _find(item.data, fields["text"])
     if fields.get("annotator") not in (None, "*"):
         data["annotator"] = _find(item.data, fields["annotator"])
+    item = replace(item, data=data, written=item.data)
     if not by_annotator:
-        yield replace(item, data=data).text_record(options)
+        yield item.text_record(options)
     for annotator, spans in by_annotator.items():
         placed = [span for span in spans if span.get("start", 0) is not None]
         plain = replace(item, data=data | {"entities": placed})

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from ...records.item import Item
+from ...records.offsets import NOT_INCLUSIVE
 from ...records.options import Options, Unit
 from ...records.record import Annotation, Record, RecordError, bad_record
 from .sentences import Sentence, join_sentences, make_record
@@ -133,19 +134,21 @@ def _read_sentence(
 ) -> Sentence:
     if not _are_words(words) or not isinstance(spans, list):
         raise item.error("a sentence needs a list of strings, and a list of spans.")
-    annotations = [_read_span(item, shape, span, origin) for span in spans]
+    annotations = [_read_span(item, shape, span, words, origin) for span in spans]
     document = item.data.get(shape.document) if shape.document else None
     # Drop other lists, which describe one sentence's tokens and not the whole record.
     fields = {key: value for key, value in item.data.items() if not isinstance(value, list)}
     return Sentence(name, words, annotations, document, fields)
 
 
-def _read_span(item: Item, shape: _Shape, data: Any, origin: int) -> Annotation:
+def _read_span(item: Item, shape: _Shape, data: Any, words: list[str], origin: int) -> Annotation:
     match data:
         case {"index": [_, *_] as index, "type": str(label)} if {*map(type, index)} == {int}:
             firsts = sorted(i for i in set(index) if i - 1 not in index)
             stops = sorted(i + 1 for i in set(index) if i + 1 not in index)
             return Annotation(tuple(zip(firsts, stops, strict=True)), label)
     span = item.span(data)
-    extent = (span.start - origin, span.end - origin + shape.inclusive_end)
-    return replace(span, fragments=(extent,), text=None)
+    start, end = span.start - origin, span.end - origin
+    if shape.inclusive_end and span.text and span.text == " ".join(words[start:end]):
+        raise item.error(f"{span} {NOT_INCLUSIVE}")
+    return replace(span, fragments=((start, end + shape.inclusive_end),), text=None)

@@ -1,19 +1,13 @@
 """Which mention lies inside which."""
 
 from collections.abc import Iterable, Sequence
-from typing import Protocol
 
-from spacy.tokens import SpanGroup
+from spacy.tokens import Span, SpanGroup
 
 from .mentions import Mention, Range
 from .span_groups import mentions
 
-
-class Extent(Protocol):
-    @property
-    def start(self) -> int: ...
-    @property
-    def end(self) -> int: ...
+Extent = Mention | Span
 
 
 def _parts(span: Extent) -> tuple[Range, ...]:

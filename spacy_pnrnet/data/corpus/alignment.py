@@ -47,10 +47,6 @@ class Tokens:
         return all(end - start <= _MOST_WIDENING * (b - a) for (start, end), (a, b) in pairs)
 
 
-def is_on_tools_tokens(record: Record, mention: Mention) -> bool:
-    return {mention.start, mention.end} <= record.token_edges
-
-
 Misfit = tuple[Record, Annotation, Tokens]
 
 
@@ -67,7 +63,7 @@ def choose_tokenizer(records: Sequence[Record], options: Options) -> TokenizerKi
         if len(finer) < len(misfits):
             kind, misfits = TokenizerKind.FINE, finer
     if not options.misaligned:
-        _require_few(misfits, sum(len(record.annotations or ()) for record in raw), options)
+        _require_few(misfits, sum(len(record.spans) for record in raw), options)
     return kind
 
 
@@ -75,8 +71,7 @@ def _find_misfits(records: Sequence[Record], nlp: Language) -> list[Misfit]:
     misfits = []
     for record in records:
         tokens = Tokens(record, nlp)
-        spans = record.annotations or ()
-        misfits += [(record, span, tokens) for span in spans if not tokens.fit(span)]
+        misfits += [(record, span, tokens) for span in record.spans if not tokens.fit(span)]
     return misfits
 
 

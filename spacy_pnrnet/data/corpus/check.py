@@ -47,7 +47,7 @@ def format_tables(
         ],
         "Windows with more than K": [part.crowded_windows for part in each],
         "With a gap": [part.discontinuous for part in each],
-        "With an edge inside a token": [part.inexpressible for part in each],
+        "With an edge inside a token": [len(part.inexpressible) for part in each],
     }
     everything = sum(each, Statistics())
     depths = {str(d): [part.depths[d] for part in each] for d in sorted(everything.depths)}
@@ -59,14 +59,12 @@ def format_tables(
     for name in sorted(everything.unlearned):
         values[f"{name}, not learned"] = [part.unlearned[name] for part in each]
     table_7 = dict(zip(_TABLE_7, zip(*columns.values(), strict=True), strict=True))
-    return "".join(
-        [
-            _table("", list(columns), table_7),
-            _table("", list(parts), totals),
-            _table("Depth", list(parts), depths),
-            _table("Label", list(parts), labels),
-            _table("Attribute", list(parts), values) if values else "",
-        ]
+    return (
+        _table("", list(columns), table_7)
+        + _table("", list(parts), totals)
+        + _table("Depth", list(parts), depths)
+        + _table("Label", list(parts), labels)
+        + (_table("Attribute", list(parts), values) if values else "")
     )
 
 
@@ -156,11 +154,11 @@ def find_unusable_gold(part: Statistics, limits: Limits, is_fine: bool) -> Itera
             "out. Raise `base_queries` or `queries_per_token`."
         )
     if part.inexpressible:
-        cases = ", ".join(repr(case[:40]) for case in part.inexpressible_cases)
+        cases = ", ".join(repr(case[:40]) for case in part.inexpressible[:3])
         yield (
-            f"{part.inexpressible:,} mentions have an edge inside one of the tokenizer's tokens, "
-            f"such as {cases}, and are scored as missed. Correct them, or add a tokenizer rule "
-            f"that cuts there{'' if is_fine else ' (`--tokenizer fine` has some)'}."
+            f"{len(part.inexpressible):,} mentions have an edge inside one of the tokenizer's "
+            f"tokens, such as {cases}, and are scored as missed. Correct them, or add a tokenizer "
+            f"rule that cuts there{'' if is_fine else ' (`--tokenizer fine` has some)'}."
         )
     if part.discontinuous and not limits.learns_fragments:
         yield (

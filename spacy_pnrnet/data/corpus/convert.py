@@ -24,6 +24,11 @@ from .loading import load_data, settle_faults
 from .preparing import prepare
 from .split.parts import PARTS, Split, split_data
 
+_EMPTY = "have no entities, and will train as such"
+_UNANNOTATED = "are unannotated, and will not train"
+_PLAIN = "have no gold, and are read as unlabelled text"
+_PARTIAL = "are partly annotated, so train but never score"
+
 
 @dataclass
 class Summary:
@@ -34,10 +39,7 @@ class Summary:
     documents: int = 0
     sentences: int = 0  # where the source marks them
     entities: int = 0
-    empty: int = 0
-    unannotated: int = 0
-    plain: int = 0
-    partial: int = 0
+    kinds: Counter[str] = field(default_factory=Counter)  # of documents, such as _EMPTY
     changes: list[Change] = field(default_factory=list)
     notes: dict[str, None] = field(default_factory=dict)
     samples: str = ""  # It quotes the text, so it is only for the console.
@@ -50,18 +52,7 @@ class Summary:
         lines += [f"  {note}" for note in self.notes]
         if self.tokenizer is TokenizerKind.FINE:
             lines.append("  on the fine tokenizer")
-        if self.empty:
-            lines.append(f"  {self.empty:,} documents have no entities, and will train as such")
-        if self.unannotated:
-            lines.append(f"  {self.unannotated:,} documents are unannotated, and will not train")
-        if self.plain:
-            lines.append(
-                f"  {self.plain:,} documents have no gold, and are read as unlabelled text"
-            )
-        if self.partial:
-            lines.append(
-                f"  {self.partial:,} documents are partly annotated, so train but never score"
-            )
+        lines += [f"  {count:,} documents {kind}" for kind, count in self.kinds.items()]
         bad = [change for change in self.changes if change.change.startswith("bad: ")]
         counts = Counter(c.change for c in self.changes if not c.change.startswith("bad: "))
         lines += [f"  {count:,} {change}" for change, count in counts.most_common()]
@@ -75,7 +66,7 @@ def describe_samples(records: Iterable[Record]) -> str:
     """Three mentions of each label, by which a user can see that the gold was read as meant."""
     samples: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for record in records:
-        for span in () if record.skipped else record.annotations or ():
+        for span in () if record.skipped else record.spans:
             if len(samples[span.label]) < 3:
                 samples[span.label][repr(span.text_in(record.text)[:60])] = None
     return "\n".join(f"  {label}: {', '.join(samples[label])}" for label in sorted(samples))
@@ -101,10 +92,10 @@ def make_docs(
         if record.sentence_starts or record.find_sentences:
             summary.sentences += sum(1 for _ in doc.sents)
         summary.entities += len(spans or ())
-        summary.partial += spans is not None and record.coverage.partial
-        summary.empty += spans is not None and not spans and not record.coverage.partial
-        summary.unannotated += spans is None and not summary.has_labeller
-        summary.plain += spans is None and summary.has_labeller
+        if spans is None:
+            summary.kinds[_PLAIN if summary.has_labeller else _UNANNOTATED] += 1
+        elif record.coverage.partial or not spans:
+            summary.kinds[_PARTIAL if record.coverage.partial else _EMPTY] += 1
         summary.changes += changes
         yield doc
     for skipped in settle_faults([*failed, *records], options)[: len(failed)]:
@@ -112,7 +103,7 @@ def make_docs(
 
 
 def require_gold(summary: Summary, source: Path) -> None:
-    if not summary.entities and not (summary.plain and summary.plain == summary.documents):
+    if not summary.entities and not 0 < summary.kinds[_PLAIN] == summary.documents:
         causes = Counter(change.change for change in summary.changes).most_common(3)
         raise InputError(
             f"{source}: found no usable spans in {summary.documents} records for {summary.name}."
@@ -179,7 +170,6 @@ def convert_data(
     source: Path, output: Path, *, group: str | None = None, **given: Any
 ) -> list[Summary]:
     """To one .spacy file, or to a folder of train, dev and test."""
-    given = {name: value for name, value in given.items() if value is not None}
     options = Options.of(**given)
     if output.suffix == ".spacy":
         if group:

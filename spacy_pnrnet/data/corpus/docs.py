@@ -16,34 +16,29 @@ from ..formats.general.docbin import ORIGIN, SOURCE
 from ..records.json_files import to_json
 from ..records.options import Misaligned, Options
 from ..records.record import Annotation, Change, Record
-from .alignment import Tokens, is_on_tools_tokens
-
-MISSED = ", scored as missed"
-_ACTIONS = {
-    Misaligned.WIDEN: "widened",
-    Misaligned.SPLIT: "token split",
-    Misaligned.DROP: "dropped",
-}
+from .alignment import Tokens
 
 
 def make_doc(record: Record, nlp: Language, options: Options) -> tuple[Doc, list[Change]]:
     """The record must have been repaired. A widened mention keeps its exact character offsets."""
     tokens, changes = Tokens(record, nlp), []
-    given = record.annotations or ()
-    exact = [span for span in given if tokens.fit(span) and not span.has_no_span]
-    dropped = [span for span in given if span.has_no_span]
+    exact = [span for span in record.spans if tokens.fit(span) and not span.has_no_span]
+    dropped = [span for span in record.spans if span.has_no_span]
     widened: list[Annotation] = []
     taken = {span.key for span in exact}
-    for span in given:
+    for span in record.spans:
         if span.has_no_span or tokens.fit(span):
             continue
         action = _choose_action(record, span, tokens, options)
-        if action is Misaligned.WIDEN and (tokens.cover(span), span.label) in taken:
-            action = Misaligned.DROP
-        changes.append(record.change(f"{_ACTIONS[action]}: an edge inside a token{MISSED}", span))
-        if action is Misaligned.WIDEN:
-            taken.add((tokens.cover(span), span.label))
-        {Misaligned.WIDEN: widened, Misaligned.SPLIT: exact}.get(action, dropped).append(span)
+        if action is Misaligned.WIDEN and (wide := (tokens.cover(span), span.label)) not in taken:
+            taken.add(wide)
+            outcome, group = "widened", widened
+        elif action is Misaligned.SPLIT:
+            outcome, group = "token split", exact
+        else:
+            outcome, group = "dropped", dropped
+        group.append(span)
+        changes.append(record.change(f"{outcome}: an edge inside a token, scored as missed", span))
 
     doc = _doc_of_tokens(record, split_tokens(tokens.ranges, exact), nlp)
     if record.annotations is not None:
@@ -61,7 +56,7 @@ def _choose_action(
 ) -> Misaligned:
     if options.misaligned is Misaligned.FAIL:
         raise record.error(f"{span} has an edge inside a token.", span)
-    is_meant = record.benchmark or is_on_tools_tokens(record, span)
+    is_meant = record.benchmark or {span.start, span.end} <= record.token_edges
     action = options.misaligned or (Misaligned.SPLIT if is_meant else Misaligned.WIDEN)
     if action is Misaligned.WIDEN and not tokens.can_widen(span):
         action = Misaligned.SPLIT

@@ -19,7 +19,7 @@ from ..formats.texts import read_texts
 from ..records.item import Item
 from ..records.offsets import resolve_offsets
 from ..records.options import Empty, Options
-from ..records.record import Change, Record, RecordError
+from ..records.record import Record, RecordError, bad_record
 from .repair.annotations import repair
 from .repair.annotators import merge_annotators
 from .repair.source_coverage import name_sources
@@ -161,10 +161,7 @@ def settle_faults(records: list[Record], options: Options) -> list[Record]:
 
 def _as_skipped(record: Record) -> Record:
     """Skip the whole record, since keeping part of its gold would make the rest false negatives."""
-    causes = [
-        Change(str(fault.path), fault.name, None, None, None, f"bad: {fault.cause}")
-        for fault in record.faults
-    ]
+    causes = [bad_record(fault).change(f"bad: {fault.cause}") for fault in record.faults]
     return Record(path=record.path, name=record.name, skipped="a bad record", changes=causes)
 
 

@@ -17,7 +17,7 @@ Found = tuple[Record, Annotation]
 def require_plausible(records: Iterable[Record], options: Options) -> None:
     """Ask about implausible gold. A converted corpus has been asked about already."""
     fresh = (r for r in records if not (r.origin or r.benchmark or r.skipped))
-    found = [(record, span) for record in fresh for span in record.annotations or ()]
+    found = [(record, span) for record in fresh for span in record.spans]
     named = {entry.rpartition("=")[2].strip() for entry in options.labels or ()}
     for doubt, odd in _find_odd_labels(found).items():
         if odd and named.isdisjoint(span.label for _, span in odd):
@@ -44,12 +44,10 @@ def _find_odd_labels(found: list[Found]) -> dict[str, list[Found]]:
 
     labels = {span.label for _, span in found}
     # A label such as "B-cell" is no tag unless "I-cell" is there too, or most labels are like it.
-    tags = {
-        x
-        for x in labels
-        if re.search(r"[#|+;,/][BI]-", x) or (x[:2] == "I-" and f"B{x[1:]}" in labels)
-    }
+    tags = {x for x in labels if x.startswith("I-") and f"B{x[1:]}" in labels}
+    tags |= {x for x in labels if re.search(r"[#|+;,/][BI]-", x)}
     prefixed = if_most([(r, s) for r, s in found if re.match(r"[BI]-", s.label)])
+    own_words = if_most([(r, s) for r, s in found if s.label == s.text_in(r.text)])
     counting = [
         (record, first)
         for (record, first), (_, second) in pairwise(found)
@@ -59,7 +57,5 @@ def _find_odd_labels(found: list[Found]) -> dict[str, list[Found]]:
     return {
         "seem to be word numbers": counting if 3 * len(counting) > max(len(found), 3) else [],
         "still hold a BIO prefix": prefixed or [(r, s) for r, s in found if s.label in tags],
-        "are the mentions' own words": if_most(
-            [(r, s) for r, s in found if s.label == s.text_in(r.text)]
-        ),
+        "are the mentions' own words": own_words,
     }

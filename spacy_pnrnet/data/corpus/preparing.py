@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 
 from ..records.options import Options
 from ..records.record import Record
@@ -34,8 +34,12 @@ def settle_gold(
 ) -> dict[Name, list[Record]]:
     """Apply `--labels`, `--attributes` and `--coverage`. With `asks`, an ambiguity is an error."""
     labelled = apply_labels(parts, options, has_labeller)
+    records = list(chain(*labelled.values()))
     if asks:
-        require_plausible(chain(*labelled.values()), options)
-        require_distinct_case(chain(*labelled.values()), options.labels)
-    chosen = settle_attributes(labelled, options.attributes)
-    return settle_coverage(chosen, options.coverage) if asks or options.coverage else chosen
+        require_plausible(records, options)
+        require_distinct_case(records, options.labels)
+    records = settle_attributes(records, options.attributes)
+    if asks or options.coverage:
+        records = settle_coverage(records, options.coverage)
+    settled = iter(records)
+    return {part: list(islice(settled, len(own))) for part, own in parts.items()}

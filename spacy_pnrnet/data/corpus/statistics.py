@@ -36,7 +36,6 @@ class Statistics:
     unannotated: int = 0
     words: int = 0
     nested: int = 0  # entities that share a word with another
-    inexpressible: int = 0
     discontinuous: int = 0
     crowded_windows: int = 0
     sentence_entities: Counter[int] = field(default_factory=Counter)
@@ -46,7 +45,7 @@ class Statistics:
     values: Counter[tuple[str, Value]] = field(default_factory=Counter)  # of attributes
     unlearned: Counter[str] = field(default_factory=Counter)  # the other attributes, by name
     texts: list[tuple[str, str]] = field(default_factory=list)  # (location, text)
-    inexpressible_cases: list[str] = field(default_factory=list)
+    inexpressible: list[str] = field(default_factory=list)  # mentions with an edge inside a token
 
     @classmethod
     def of(cls, examples: Iterable[Example], spans_key: str, limits: Limits) -> Self:
@@ -117,8 +116,7 @@ class Statistics:
 
         edges = {edge for t in example.predicted for edge in (t.idx, t.idx + len(t))}
         lost = [s.text_in(reference.text) for s in spans if not {*chain(*s.fragments)} <= edges]
-        self.inexpressible += len(lost)
-        self.inexpressible_cases = [*self.inexpressible_cases, *lost][:3]
+        self.inexpressible += lost
 
 
 def _count_in_each(starts: Sequence[int], extents: Sequence[tuple[int, int]]) -> list[int]:

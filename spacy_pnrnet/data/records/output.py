@@ -31,7 +31,7 @@ class Output:
         """The mentions to write, counting what is lost. Keywords say what the format can store."""
         spans = []
         self.lost["records of what the gold covers"] += record.coverage != COMPLETE
-        for span in record.annotations or ():
+        for span in record.spans:
             if span.gaps and not gaps:
                 self.lost["mentions with gaps"] += 1
                 continue

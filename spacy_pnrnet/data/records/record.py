@@ -115,6 +115,11 @@ class Record:
     notes: Sequence[str] = ()  # on how its file was understood, for the summary
 
     @property
+    def spans(self) -> Sequence[Annotation]:
+        """Its annotations, where it does not matter whether anyone annotated it."""
+        return self.annotations or ()
+
+    @property
     def place(self) -> str:
         return self.origin or describe_place(self.path, self.name)
 

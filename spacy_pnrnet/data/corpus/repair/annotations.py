@@ -27,9 +27,7 @@ def repair(record: Record) -> Record:
         elif not fragments:
             notes = [f"dropped: {given.dropped or 'empty or all whitespace'}"]
         elif (fragments, label) in kept:
-            notes = ["dropped: a duplicate"]
-            kept[fragments, label], lost = merge_attributes(kept[fragments, label], given)
-            notes += lost
+            kept[fragments, label], notes = merge_duplicate(kept[fragments, label], given)
         else:
             is_same = (fragments, label) == given.key
             clean = given if is_same else replace(given, fragments=fragments, label=label)
@@ -44,11 +42,11 @@ def repair(record: Record) -> Record:
     return record.changed(changes, annotations=list(kept.values()), coverage=coverage)
 
 
-def merge_attributes(kept: Annotation, other: Annotation) -> tuple[Annotation, list[str]]:
-    """Merge two copies of a mention. Also returns a note for each value that is lost."""
+def merge_duplicate(kept: Annotation, other: Annotation) -> tuple[Annotation, list[str]]:
+    """Merge two copies of a mention. Also returns notes of it, and of each value that is lost."""
     merged = {**other.attributes, **kept.attributes}
     lost = [name for name, value in other.attributes.items() if merged[name] != value]
-    notes = ["dropped: an attribute's second value"] * len(lost)
+    notes = ["dropped: a duplicate"] + ["dropped: an attribute's second value"] * len(lost)
     if not kept.kb_id:
         kept = with_link(kept, other)
     elif other.kb_id not in (None, kept.kb_id):
@@ -67,7 +65,7 @@ def _find_faults(record: Record) -> Iterator[tuple[str, Annotation | None]]:
         record.text.encode()
     except UnicodeEncodeError as error:
         yield f"its text is not valid Unicode: {error}.", None
-    for span in record.annotations or ():
+    for span in record.spans:
         if span.dropped not in (None, REJECTED):
             continue
         if not span.label.strip():

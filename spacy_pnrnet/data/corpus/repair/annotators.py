@@ -28,12 +28,9 @@ def merge_annotators(records: Sequence[Record], choice: str | None) -> Iterator[
     choices = f"Pass --annotators with {', '.join([UNION, MAJORITY, *names])}."
     if choice not in (None, UNION, MAJORITY, *names):
         raise InputError(f"{records[0].path}: {choice!r} annotated nothing. {choices}")
-    if choice is None:
-        disputed = [group[0] for group in groups.values() if _disagree(group)]
-        if disputed:
-            raise disputed[0].error(
-                f"annotators disagree on this text, and on {len(disputed) - 1} more. {choices}"
-            )
+    if choice is None and (disputed := list(filter(_disagree, groups.values()))):
+        cause = f"annotators disagree on this text, and on {len(disputed) - 1} more."
+        raise disputed[0][0].error(f"{cause} {choices}")
     for group in groups.values():
         named = choice in (None, UNION, MAJORITY, group[0].annotator)
         if group[0].annotator is None or group[0].skipped or (named and _are_copies(group)):
@@ -53,7 +50,7 @@ def _join_layers(records: Sequence[Record], choice: str | None) -> Sequence[Reco
     labels: defaultdict[str | None, set[str]] = defaultdict(set)
     for record in records:
         if record.annotator_may_be_layer:
-            labels[record.annotator].update(span.label for span in record.annotations or ())
+            labels[record.annotator].update(span.label for span in record.spans)
     is_shared = sum(map(len, labels.values())) > len(set().union(*labels.values()))
     if is_shared or len(labels) < 2 or choice in labels:
         return records
@@ -62,7 +59,7 @@ def _join_layers(records: Sequence[Record], choice: str | None) -> Sequence[Reco
         if not record.annotator_may_be_layer or record.skipped:
             joined[place] = record
         elif first := joined.get(key := (record.fields["file"], record.text)):
-            spans = [*(first.annotations or ()), *(record.annotations or ())]
+            spans = [*(first.spans), *(record.spans)]
             joined[key] = first.changed(record.changes, annotations=spans)
         else:
             joined[key] = replace(record, annotator="")
@@ -102,31 +99,24 @@ def _is_listed_twice(group: list[Record]) -> bool:
 
 
 def _keyed(record: Record) -> dict[Key, Annotation]:
-    return {annotation.key: annotation for annotation in record.annotations or ()}
+    return {annotation.key: annotation for annotation in record.spans}
 
 
 def _are_copies(group: list[Record]) -> bool:
     """One person's identical work on a text that the corpus holds more than once."""
-    return len({(r.annotator, r.annotations is None, _facts(r)) for r in group}) == 1
-
-
-def _facts(record: Record) -> frozenset[tuple[object, ...]]:
-    return frozenset(
-        (key, span.kb_id, *span.attribute_values) for key, span in _keyed(record).items()
-    )
+    facts = {frozenset((s.key, s.kb_id, *s.attribute_values) for s in r.spans) for r in group}
+    return len(facts) == len({(r.annotator, r.annotations is None) for r in group}) == 1
 
 
 def _attribute_opinions(group: list[Record]) -> dict[tuple[Key, str], dict[str | None, Value]]:
     """For each mention and attribute, each annotator's value. False means absent."""
-    names = {name for r in group for span in r.annotations or () for name in span.attributes}
+    names = {name for r in group for span in r.spans for name in span.attributes}
     opinions: defaultdict[tuple[Key, str], dict[str | None, Value]] = defaultdict(dict)
     for record in group:
-        for span, name in product(record.annotations or (), sorted(names)):
+        for span, name in product(record.spans, sorted(names)):
             if record.coverage.has_attribute(name):
-                values = opinions[span.key, name]
-                values[record.annotator] = values.get(record.annotator) or span.attributes.get(
-                    name, False
-                )
+                values, value = opinions[span.key, name], span.attributes.get(name, False)
+                values[record.annotator] = values.get(record.annotator) or value
     return opinions
 
 
@@ -166,13 +156,12 @@ def _opinions(group: list[Record]) -> dict[str | None, set[Key]]:
 
 def _disagree(group: list[Record]) -> bool:
     """A partial annotator's omissions are not disagreements, but their rejections can be."""
-    if len(group) == 1:
+    if len({record.annotator for record in group}) == 1:
         return False
     whole = _opinions([record for record in group if not record.coverage.partial])
     marked = {key for record in group for key in _keyed(record)}
     rejected = {mention.key for record in group for mention in record.coverage.rejected}
-    is_shared = len({record.annotator for record in group}) > 1
-    return is_shared and bool(
+    return bool(
         marked & rejected
         or any(keys != marked for keys in whole.values())
         or any(len({*values.values()}) > 1 for values in _attribute_opinions(group).values())
@@ -206,9 +195,8 @@ def _merge(group: list[Record], choice: str) -> Record:
         if value := _choose_value(values, choice):
             attributes[key][name] = value
         if len({*values.values()}) > 1:
-            changes.append(
-                first.change("chosen: annotators disagree on an attribute", annotations[key])
-            )
+            note = "chosen: annotators disagree on an attribute"
+            changes.append(first.change(note, annotations[key]))
     for key, links in _links(group).items():
         annotations[key] = with_link(annotations[key], _choose_link(links, choice))
         if len({span.kb_id for span in links.values() if span.kb_id}) > 1:

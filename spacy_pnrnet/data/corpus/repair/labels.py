@@ -11,7 +11,7 @@ from ...annotations.label_case import require_distinct_labels
 from ...annotations.mentions import Key
 from ...records.options import Options
 from ...records.record import Annotation, Record
-from .annotations import merge_attributes
+from .annotations import merge_duplicate
 
 Name = TypeVar("Name")
 
@@ -36,15 +36,13 @@ def require_distinct_case(records: Iterable[Record], chosen: Sequence[str] | Non
     converted = defaultdict(set)
     for record in records:
         if not record.skipped and not record.benchmark:
-            labels = [span.label for span in record.annotations or ()]
+            labels = [span.label for span in record.spans]
             counts.update(labels)
             if record.origin:
                 corpus = record.path if record.path.suffix == ".spacy" else record.source
                 for label in labels:
                     converted[corpus, label.casefold()].add(label)
-    settled = [
-        label for spellings in converted.values() if len(spellings) > 1 for label in spellings
-    ]
+    settled = [label for cases in converted.values() if len(cases) > 1 for label in cases]
     require_distinct_labels(counts, [*(chosen or ()), *settled])
 
 
@@ -63,7 +61,7 @@ def _map_labels(
 
     If `chosen` only renames, they all stay. A term list or teacher may have any of its labels.
     """
-    found = sorted({span.label for record in records for span in record.annotations or ()})
+    found = sorted({span.label for record in records for span in record.spans})
     pairs = [(entry, "", "") if entry in found else entry.partition("=") for entry in chosen]
     renamed = {old.strip(): new.strip() for old, equals, new in pairs if equals}
     kept = {name for name, equals, _ in pairs if not equals}
@@ -74,11 +72,8 @@ def _map_labels(
     absent = sorted(listed - set(found))
     # A sample may lack some labels. If it lacks all, or only the case differs, that is a mistake.
     left_out = {label.casefold() for label in found if label not in listed}
-    if (
-        wrong := absent
-        if listed.isdisjoint(found)
-        else [x for x in absent if x.casefold() in left_out]
-    ):
+    miscased = [label for label in absent if label.casefold() in left_out]
+    if wrong := absent if listed.isdisjoint(found) else miscased:
         raise InputError(f"--labels: the data has no {wrong[0]!r}. It has {', '.join(found)}.")
     if "" in renamed.values():
         raise InputError("--labels: OLD=NEW needs a new name.")
@@ -95,8 +90,8 @@ def _relabel(record: Record, names: dict[str, str], keeps_some: bool) -> Record:
         if span.label not in names:
             changes.append(record.change("left out: a label not in --labels", span))
         elif (renamed := replace(span, label=names[span.label])).key in kept:
-            kept[renamed.key], lost = merge_attributes(kept[renamed.key], renamed)
-            changes += [record.change(note, span) for note in ("dropped: a duplicate", *lost)]
+            kept[renamed.key], notes = merge_duplicate(kept[renamed.key], renamed)
+            changes += [record.change(note, span) for note in notes]
         else:
             kept[renamed.key] = renamed
     coverage = record.coverage

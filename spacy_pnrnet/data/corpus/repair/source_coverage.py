@@ -1,15 +1,14 @@
 """`--coverage`: which labels and attributes each source of gold was annotated for."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from ....errors import InputError
-from ...annotations.attributes import AttributeUse
 from ...records.options import Sources
 from ...records.record import Record
-from .labels import Name
+from .attribute_choice import count_attributes
 
 # A source lacks a label if the others predict at least this many uses, and it has under this share.
 _FEWEST_EXPECTED, _SCARCE_SHARE = 10, 0.1
@@ -20,7 +19,7 @@ _MOST_SHOWN = 8
 class _Source:
     """A source's label and attribute counts, and those that are far rarer in it than elsewhere."""
 
-    records: list[Record] = field(default_factory=list)
+    documents: int = 0
     labels: Counter[str] = field(default_factory=Counter)
     attributes: Counter[str] = field(default_factory=Counter)
     characters: int = 0
@@ -50,15 +49,13 @@ def name_sources(records: Sequence[Record]) -> list[Record]:
     ]
 
 
-def settle_coverage(
-    parts: Mapping[Name, Sequence[Record]], answer: Sources | None
-) -> dict[Name, list[Record]]:
+def settle_coverage(records: list[Record], answer: Sources | None) -> list[Record]:
     """Note the `--coverage` answer on each record. With none, raise if sources differ markedly."""
-    sources, labels, attributes = _compare_sources(list(chain(*parts.values())))
+    sources, labels, attributes = _compare_sources(records)
     if answer is None and any(source.lacks for source in sources.values()):
         raise InputError(_describe_question(sources))
     if answer is None or len(sources) < 2:
-        return {part: list(records) for part, records in parts.items()}
+        return records
     # Merge them under one name, so that the question is not asked again.
     together = f"{min(sources)} and {len(sources) - 1:,} more"
 
@@ -69,54 +66,55 @@ def settle_coverage(
             record = _limit_to_own(record, source, labels, attributes)
         return replace(record, source=together)
 
-    return {part: list(map(settle, records)) for part, records in parts.items()}
+    return list(map(settle, records))
 
 
 def _compare_sources(records: Sequence[Record]) -> tuple[dict[str, _Source], set[str], set[str]]:
     """The sources, labels and attributes. A source with no mentions is negatives, and skipped."""
     gold = [r for r in records if r.annotations is not None and not r.skipped and not r.benchmark]
-    use = AttributeUse.of((r.annotations or (), r.coverage.learned) for r in gold)
+    use = count_attributes(gold)
     attributes = use.classes()
     found: defaultdict[str, _Source] = defaultdict(_Source)
     for record in gold:
         source = found[record.source or ""]
-        source.records.append(record)
+        source.documents += 1
         source.characters += len(record.text)
-        for span in record.annotations or ():
+        for span in record.spans:
             source.labels[span.label] += 1
             source.attributes.update(attributes.intersection(span.attributes))
     sources = {name: source for name, source in found.items() if source.labels}
     labels = {label for source in sources.values() for label in source.labels}
 
-    def is_open(source: _Source, said: Callable[[Record], object]) -> bool:
-        """Whether its coverage is in doubt: some record is neither partial nor states its own."""
-        return any(said(r) is None and not r.coverage.partial for r in source.records)
-
-    each = list(sources.values())
+    # Coverage is in doubt only for a record that is not partial and does not state its own.
+    whole = [record for record in gold if not record.coverage.partial]
+    open_labels = {r.source or "" for r in whole if r.coverage.labels is None}
+    open_attributes = {r.source or "" for r in whole if r.coverage.attributes is None}
     for label in labels:
-        for source in _find_scarce(each, [(s.labels[label], s.characters) for s in each]):
-            if is_open(source, lambda record: record.coverage.labels):
-                source.scarce_labels.add(label)
-    for name in attributes:
-        uses = [(s.attributes[name], sum(s.labels[x] for x in use.labels[name])) for s in each]
-        for source in _find_scarce(each, uses):
-            if is_open(source, lambda record: record.coverage.attributes):
-                source.scarce_attributes.add(name)
+        uses = {name: (s.labels[label], s.characters) for name, s in sources.items()}
+        for name in _find_scarce(uses) & open_labels:
+            sources[name].scarce_labels.add(label)
+    for attribute in attributes:
+        uses = {
+            name: (s.attributes[attribute], sum(s.labels[x] for x in use.labels[attribute]))
+            for name, s in sources.items()
+        }
+        for name in _find_scarce(uses) & open_attributes:
+            sources[name].scarce_attributes.add(attribute)
     return sources, labels, attributes
 
 
-def _find_scarce(sources: Sequence[_Source], uses: Sequence[tuple[int, int]]) -> list[_Source]:
+def _find_scarce(uses: Mapping[str, tuple[int, int]]) -> set[str]:
     """The sources with far fewer uses than usual. `uses` has each source's count and size.
 
     The usual rate is weighted by the counts, so that sources with a stray use do not dilute it.
     """
-    total = sum(count for count, _ in uses)
-    rate = sum(count * count / size for count, size in uses if count) / total
-    return [
-        source
-        for source, (count, size) in zip(sources, uses, strict=True)
+    total = sum(count for count, _ in uses.values())
+    rate = sum(count * count / size for count, size in uses.values() if count) / total
+    return {
+        name
+        for name, (count, size) in uses.items()
         if min(total, rate * size) >= _FEWEST_EXPECTED and count <= _SCARCE_SHARE * rate * size
-    ]
+    }
 
 
 def _describe_question(sources: Mapping[str, _Source]) -> str:
@@ -126,31 +124,28 @@ def _describe_question(sources: Mapping[str, _Source]) -> str:
     richest = (max(counts, key=lambda name: counts[name][thing]) for thing in lacked)
     shown = dict.fromkeys([*differing[:_MOST_SHOWN], *richest])
     lines = [
-        f"  {name}, {len(sources[name].records):,} documents: "
+        f"  {name}, {sources[name].documents:,} documents: "
         + ", ".join(f"{thing} {counts[name][thing]:,}" for thing in lacked)
         for name in shown
     ]
     if more := len(sources) - len(shown):
         lines.append(f"  and {more:,} more")
-    return "\n".join(
-        [
-            "The sources differ markedly in their labels or attributes:",
-            *lines,
-            "Pass --coverage own if each was annotated only for those that it uses, or "
-            "--coverage all if every one was annotated for all of them.",
-        ]
+    advice = (
+        "Pass --coverage own if each was annotated only for those that it uses, or "
+        "--coverage all if every one was annotated for all of them."
     )
+    return "\n".join(["The sources differ markedly in their labels or attributes:", *lines, advice])
 
 
 def _limit_to_own(
-    record: Record, source: _Source, labels: Collection[str], attributes: Collection[str]
+    record: Record, source: _Source, labels: set[str], attributes: set[str]
 ) -> Record:
     coverage, lacking = record.coverage, []
-    if coverage.labels is None and (others := set(labels) - source.own_labels):
-        marked = {span.label for span in record.annotations or ()}
+    if coverage.labels is None and (others := labels - source.own_labels):
+        marked = {span.label for span in record.spans}
         coverage = replace(coverage, labels=frozenset(source.own_labels | marked))
         lacking += sorted(others)
-    if coverage.attributes is None and (others := set(attributes) - source.own_attributes):
+    if coverage.attributes is None and (others := attributes - source.own_attributes):
         coverage = replace(coverage, attributes=frozenset(source.own_attributes))
         lacking += sorted(others)
     notes = [f"{record.source} is not annotated for {', '.join(lacking)}"] if lacking else []

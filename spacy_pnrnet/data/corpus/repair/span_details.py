@@ -20,7 +20,7 @@ _CONTEXT = set(map(plain_key, CONTEXT_KEYS))
 
 def settle_details(record: Record, options: Options) -> Record:
     spans, changes = [], []
-    for given in record.annotations or ():
+    for given in record.spans:
         span, unread = _read_details(given, options)
         spans.append(span)
         if unread and not span.dropped:
@@ -31,7 +31,7 @@ def settle_details(record: Record, options: Options) -> Record:
 
 
 def note_missing_ids(records: list[Record], id_field: str | None) -> list[Record]:
-    if not id_field or any(span.kb_id for r in records for span in r.annotations or ()):
+    if not id_field or any(span.kb_id for r in records for span in r.spans):
         return records
     note = f'no span has an identifier under "{id_field}", which --id-field or --fields names'
     return [replace(record, notes=[*record.notes, note]) for record in records]

@@ -25,22 +25,22 @@ def settle_predictions(records: Sequence[Record], choice: Empty | None) -> list[
 
 
 def _has_scores(record: Record) -> bool:
-    return not record.skipped and any(span.score is not None for span in record.annotations or ())
+    return not record.skipped and any(span.score is not None for span in record.spans)
 
 
 def _is_unreviewed(record: Record) -> bool:
     """In a file of predictions, a text with no spans may be an unreviewed prediction too."""
-    is_empty = record.annotations is not None and not record.annotations
+    is_empty = record.annotations is not None and not record.spans
     return not record.is_reviewed and (is_empty or _has_scores(record))
 
 
 def _unannotated(record: Record) -> Record:
-    changes = [record.change("dropped: a prediction", span) for span in record.annotations or ()]
+    changes = [record.change("dropped: a prediction", span) for span in record.spans]
     return record.changed(changes, annotations=None)
 
 
 def _gold(record: Record) -> Record:
-    if not any(s.score is not None or s.kb_score is not None for s in record.annotations or ()):
+    if not any(s.score is not None or s.kb_score is not None for s in record.spans):
         return record
-    spans = [replace(span, score=None, kb_score=None) for span in record.annotations or ()]
+    spans = [replace(span, score=None, kb_score=None) for span in record.spans]
     return replace(record, annotations=spans, is_predicted=False)

@@ -110,4 +110,4 @@ def _options_of(part: str, options: Options) -> Options:
 
 
 def _count_complete(records: Sequence[Record]) -> int:
-    return sum(len(record.annotations or ()) for record in records if is_complete_gold(record))
+    return sum(len(record.spans) for record in records if is_complete_gold(record))

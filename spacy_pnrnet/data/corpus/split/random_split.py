@@ -1,7 +1,6 @@
 """Random splits by document. Near-duplicates, and the documents of one group, stay together."""
 
 import os
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -55,7 +54,7 @@ def find_blocks(records: Sequence[Record], group_by: str | None, data: Path) -> 
     for members in map(sorted, joined.subsets()):
         if complete := [i for i in members if is_complete_gold(records[i])]:
             place = int.from_bytes(text_digest(group[members[0]])) / 256**DIGEST_BYTES
-            gold = sum(len(records[i].annotations or ()) for i in complete)
+            gold = sum(len(records[i].spans) for i in complete)
             documents = len({original[i] for i in complete if records[i].annotations})
             blocks.append(Block(tuple(members), place, gold, documents))
     return sorted(blocks, key=lambda block: block.place)
@@ -81,7 +80,7 @@ def force_parts(
 ) -> dict[str, list[Block]]:
     """Held-out sets from a corpus of any size, as long as every set can have some gold."""
     with_gold = [block for block in blocks if block.gold]
-    _require_blocks(len(with_gold), len(parts) + 1, "a split needs", group_by, data)
+    _require_blocks(blocks, len(parts) + 1, "a split needs", group_by, data)
     most = _LARGEST_FORCED_BLOCK * _count_gold(blocks)
     most = max(most, sorted(block.gold for block in with_gold)[len(parts) - 1])
     drawn = _take_ends([block for block in blocks if block.gold <= most], parts, 1)
@@ -130,11 +129,9 @@ def draw_folds(
     if count < 2:
         raise InputError(f"--folds must be at least 2, not {count}.")
     blocks = find_blocks(records, group_by, data)
-    _require_blocks(
-        sum(b.gold > 0 for b in blocks), count, f"--folds {count} needs", group_by, data
-    )
+    _require_blocks(blocks, count, f"--folds {count} needs", group_by, data)
     folds: list[list[Block]] = [[] for _ in range(count)]
-    gold: defaultdict[int, int] = defaultdict(int)
+    gold = [0] * count
     for number, block in enumerate(sorted(blocks, key=lambda block: -block.gold)):
         chosen = min(range(count), key=gold.__getitem__) if block.gold else number % count
         folds[chosen].append(block)
@@ -143,8 +140,10 @@ def draw_folds(
     return [split | {"test": list(filter(is_complete_gold, split["test"]))} for split in splits]
 
 
-def _require_blocks(found: int, needed: int, who: str, group_by: str | None, data: Path) -> None:
-    if found < needed:
+def _require_blocks(
+    blocks: Sequence[Block], needed: int, who: str, group_by: str | None, data: Path
+) -> None:
+    if (found := sum(block.gold > 0 for block in blocks)) < needed:
         unit = f"values of {group_by!r}" if group_by else "distinct documents"
         raise InputError(
             f"{data}: {who} {needed} {unit} with spans, and found {found}. Only complete gold "

@@ -57,7 +57,7 @@ def read_docs(path: Path, docs: list[Doc], options: Options) -> Iterator[Record]
 def _gold_record(path: Path, number: int, doc: Doc, layer: str) -> Record:
     record = doc_record(path, number, doc, layer)
     group = doc.spans.get(layer, doc.ents)
-    spans = list(record.annotations or ())
+    spans = list(record.spans)
     if details := _span_details(doc, group):
         spans = [replace(s, details=details.get((s.start, s.end, s.label), {})) for s in spans]
     # We save "spans" next to our scores. Scores without it are another component's, e.g. spancat's.

@@ -115,7 +115,7 @@ def _with_links(record: Record) -> Record:
         for place, odds in record.fields["links"].items()
         if isinstance(odds, dict)
     }
-    spans = [replace(s, kb_id=ids.get((s.start, s.end))) for s in record.annotations or ()]
+    spans = [replace(s, kb_id=ids.get((s.start, s.end))) for s in record.spans]
     lost = ids.keys() - {(span.start, span.end) for span in spans if span.kb_id}
     record = replace(record, annotations=record.annotations and spans)
     return record.leaving_out(["a link with no span, or no certain id"] * len(lost))

@@ -104,9 +104,7 @@ def _on_own_tokens(record: Record, term_edges: set[int]) -> Record:
     cuts = sorted({0, len(text)} | gaps | term_edges)
     tokens = [(start, end) for start, end in pairwise(cuts) if not text[start].isspace()]
     word_at = partial(bisect_left, [start for start, _ in tokens])
-    spans = [
-        Annotation.at(word_at(a.start), word_at(a.end), a.label) for a in record.annotations or ()
-    ]
+    spans = [Annotation.at(word_at(a.start), word_at(a.end), a.label) for a in record.spans]
     joined = make_record(record.path, [Sentence("", [text[a:b] for a, b in tokens], spans)])
     starts = [start for start, _ in joined.tokens or ()] + [len(joined.text)]
     return replace(

@@ -43,7 +43,7 @@ def write_label_studio(records: Iterable[Record], output: Output) -> None:
         file.write("[")
         for number, record in enumerate(records):
             file.write(("," if number else "") + "\n" + to_json(_describe(record, output)))
-            has_ids = has_ids or any(span.kb_id for span in record.annotations or ())
+            has_ids = has_ids or any(span.kb_id for span in record.spans)
         file.write("\n]\n")
     output.companions[config_path(output.path)] = _configure(output, has_ids)
 

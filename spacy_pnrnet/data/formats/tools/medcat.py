@@ -28,7 +28,7 @@ def read_medcat(item: Item, options: Options) -> Iterator[Record]:
     (record,) = read_plain(replace(item, data=item.data | {"annotations": spans}), options)
     if guessed:
         # Without this, a mention that lacks the attribute would teach that it has none.
-        known = frozenset(name for span in record.annotations or () for name in span.attributes)
+        known = frozenset(name for span in record.spans for name in span.attributes)
         record = replace(record, coverage=Coverage(attributes=known.difference(guessed)))
     yield record.leaving_out(["an attribute that nobody validated"] * len(guessed))
 

@@ -136,7 +136,7 @@ def _describe(record: Record, output: Output) -> dict[str, Any]:
             for span in spans
         ],
     }
-    if with_gaps := [span for span in record.annotations or () if span.gaps]:
+    if with_gaps := [span for span in record.spans if span.gaps]:
         task[_WITH_GAPS] = [
             {"start": span.start, "end": span.end, "fragments": span.fragments}
             # The reader tells predictions from gold here by whether they have a score.

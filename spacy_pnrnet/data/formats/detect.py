@@ -8,7 +8,6 @@ from ..records.keys import find_key
 from ..records.options import Options
 from ..records.sources import Source
 from .general.tables import find_header
-from .general.text import TEXT_SUFFIXES
 from .research.pubtator import PASSAGE_LINE
 from .tokens.column_rows import find_separator, split_cells
 from .tokens.columns import TOKEN_NAMES
@@ -30,6 +29,7 @@ _KIND_OF_ENDING = {
     ".conllu": "conllu",
     ".conf": None,
 }
+_TEXT_SUFFIXES = (".txt", ".text", ".md", "")
 _JSON_ENDINGS = (".json", ".jsonl", ".jsonlines", ".ndjson")
 # An unreadable file with one of these endings is an error. Other unknown files are skipped.
 _COLUMN_ENDINGS = (".tsv", ".conll", ".iob", ".iob2", ".bio", ".bilou")
@@ -62,7 +62,7 @@ def detect_text_kind(source: Source, options: Options) -> str | None:
     if _has_ann(source) or _has_knowtator(source):
         return "text"
     # Prose can resemble CoNLL columns, and would lose words if it were read as such.
-    return _detect_any(source, options, is_prose=Path(source.name).suffix in TEXT_SUFFIXES)
+    return _detect_any(source, options, is_prose=Path(source.name).suffix in _TEXT_SUFFIXES)
 
 
 def _detect_any(source: Source, options: Options, is_prose: bool) -> str | None:
@@ -94,12 +94,12 @@ def _is_alone(source: Source) -> bool:
 
 
 def _detect_content(source: Source, options: Options, is_prose: bool) -> str | None:
-    head = source.head()
+    name, head = source.name, source.head()
     if head.startswith("#FORMAT=WebAnno"):
         return "webanno"
-    if source.name.endswith(".xml") or head.startswith("<?xml"):
+    if name.endswith(".xml") or head.startswith("<?xml"):
         return next((kind for mark, kind in _XML_MARKS.items() if mark in head), None)
-    if source.name.endswith(_JSON_ENDINGS) or re.match(r'(\[\s*)?\{\s*"[^"\n]*"\s*:', head):
+    if name.endswith(_JSON_ENDINGS) or re.match(r'(\[\s*)?\{\s*"[^"\n]*"\s*:', head):
         if re.search(r'"%(TYPES|FEATURE_STRUCTURES)"\s*:', head):
             return "inception"
         is_bioc = all(re.search(mark, head) for mark in _BIOC_MARKS)
@@ -118,11 +118,9 @@ def _detect_content(source: Source, options: Options, is_prose: bool) -> str | N
         return "columns" if len(cells) >= 10 and tagged >= len(cells) - 1 else None
     if is_tagged or (cells and len(cells[0]) > 1 and _names_tokens(cells) and separator != " "):
         return "columns"
-    if source.name.endswith(".csv") or (
-        source.name.endswith(".tsv") and find_header(source, options)
-    ):
+    if name.endswith(".csv") or (name.endswith(".tsv") and find_header(source, options)):
         return "table"
-    if source.name.endswith(_COLUMN_ENDINGS):
+    if name.endswith(_COLUMN_ENDINGS):
         return "columns"
     return "lines" if any(map(ENTITY_LINE.fullmatch, lines)) else None
 

@@ -18,11 +18,9 @@ from .general.jsonl import SIMPLEST_SHAPE, list_layers, read_plain
 from .general.mapped import read_mapped
 from .general.parquet import read_parquet_gold
 from .general.tables import read_table_items
-from .general.text import read_text
-from .research.ace import read_ace
 from .research.bioc import read_bioc
-from .research.ere import read_ere
 from .research.genia import read_genia
+from .research.ldc import read_ace, read_ere
 from .research.pubtator import read_pubtator
 from .tokens.columns import read_columns
 from .tokens.conllu import read_conllu
@@ -40,6 +38,14 @@ from .tools.webanno import read_webanno
 
 UNREAD = "a file in no format that was read"
 ITEMS_TO_FIND_TEXT = 10
+# spaCy's limit of a million characters is under this in any encoding.
+_MAX_TEXT_BYTES = 2**23
+
+
+def _read_text(source: Source, options: Options) -> Iterator[Record]:
+    key, text = options.text_field or "text", source.text(_MAX_TEXT_BYTES)
+    yield Record(path=source.path, text=text, text_key=key, fields={"file": source.relative_name})
+
 
 # JSON, tables and Parquet are first read as items (objects or rows), in any of the shapes below.
 ITEM_READERS: dict[str, Callable[[Source, Options], Iterator[Item]]] = {
@@ -78,7 +84,7 @@ READERS: dict[str, Callable[[Source, Options], Iterable[Record]]] = {
     "ace": read_ace,
     "ere": read_ere,
     "genia": read_genia,
-    "text": read_text,
+    "text": _read_text,
 }
 _KIND_OF_FORMAT = {
     **dict.fromkeys(_SHAPES, "json"),
@@ -97,7 +103,14 @@ def read(paths: Sequence[Path], options: Options) -> Iterator[Record]:
         raise InputError(describe_unknown(paths[0], sources))
     if options.part and set(kinds.values()) != {"genia"}:
         raise InputError(f"{paths[0]}: only GENIA has parts to choose with --part.")
-    yield from _read_sources(sources, kinds, options)
+    first_kinds: dict[int, str] = {}
+    for source, kind in kinds.items():
+        for record in _read_source(source, kind, options):
+            text = hash("".join(record.text.split()))
+            if record.annotations and first_kinds.setdefault(text, kind) != kind:
+                record = replace(record, skipped="the same text in a second format")
+            yield record
+    yield from list_unread(sources, kinds)
 
 
 def choose_kinds(
@@ -134,19 +147,6 @@ def describe_unknown(path: Path, sources: list[Source]) -> str:
     )
 
 
-def _read_sources(
-    sources: list[Source], kinds: dict[Source, str], options: Options
-) -> Iterator[Record]:
-    first_kinds: dict[int, str] = {}
-    for source, kind in kinds.items():
-        for record in _read_source(source, kind, options):
-            text = hash("".join(record.text.split()))
-            if record.annotations and first_kinds.setdefault(text, kind) != kind:
-                record = replace(record, skipped="the same text in a second format")
-            yield record
-    yield from list_unread(sources, kinds)
-
-
 def list_unread(sources: list[Source], kinds: dict[Source, str]) -> Iterator[Record]:
     unread = (source for source in sources if source not in kinds and not source.is_companion)
     return (Record(path=source.path, skipped=UNREAD) for source in unread)
@@ -156,14 +156,12 @@ def _read_source(source: Source, kind: str, options: Options) -> Iterator[Record
     try:
         if kind in READERS:
             yield from READERS[kind](source, options)
+            return
+        source.require_small()
+        if items := list(ITEM_READERS[kind](source, options)):
+            yield from read_items(items, options)
         else:
-            source.require_small()
-            items = list(ITEM_READERS[kind](source, options))
-            yield from (
-                read_items(items, options)
-                if items
-                else [Record(path=source.path, skipped="an empty file")]
-            )
+            yield Record(path=source.path, skipped="an empty file")
     except RecordError as error:
         yield bad_record(error)
 

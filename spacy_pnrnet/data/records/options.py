@@ -107,9 +107,6 @@ class Options:
     def mapping(self) -> dict[str, str]:
         return dict(entry.partition("=")[::2] for entry in self.fields or ())
 
-    def keys_of(self, name: str, usual: Sequence[str]) -> Sequence[str]:
-        return [self.mapping[name]] if name in self.mapping else usual
-
     @classmethod
     def of(cls, **given: Any) -> Self:
         """From keywords as a user writes them, where None leaves the default."""

@@ -1,30 +1,32 @@
 """CSV and TSV tables, with a row per text (any spans in one cell) or a row per mention."""
 
+import ast
 import csv
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from tempfile import TemporaryFile
 from typing import Any
 
+from ...annotations.attributes import read_value
+from ...records import keys
 from ...records.item import Item
 from ...records.json_files import to_json
-from ...records.keys import SPAN_KEYS, TEXT_KEYS, find_key
+from ...records.keys import find_key
 from ...records.options import Options
 from ...records.output import Output, set_aside
 from ...records.record import Record
 from ...records.sources import Source, without_mark
 from .jsonl import describe_spans, other_fields
-from .mention_rows import (
-    DETAILS,
-    OUR_COLUMNS,
-    UNANNOTATED,
-    gather_mentions,
-    parse_cell,
-    place_columns,
-)
 
+_OUR_COLUMNS = ("record", "start", "end", "label", "mention", "score", "parent", "parent_mention")
+_UNANNOTATED = "unannotated"
+# Written only if some row needs them.
+_DETAILS = ("attributes", "fragments", "kb_id", "kb_name", "kb_score", _UNANNOTATED)
 _MOST_TITLE_ROWS = 10
 _MAX_CELL_CHARACTERS = 2**23
 # What a spreadsheet would take for a formula, or turn into a number, a date or a truth value.
@@ -35,18 +37,17 @@ _NOT_KEPT_AS_TEXT = re.compile(
 )
 
 
-def find_header(source: Source, options: Options) -> tuple[str, int, list[str]] | None:
-    """Find the header with a text column. Return the delimiter, its line index and its names."""
-    wanted = [options.text_field] if options.text_field else [*TEXT_KEYS, "tokens"]
-    lines = source.head().splitlines()[:_MOST_TITLE_ROWS]
-    for above, line in enumerate(lines):
+def find_header(source: Source, options: Options) -> tuple[str, list[str]] | None:
+    """Find the header with a text column. Return the delimiter and its names."""
+    wanted = [options.text_field] if options.text_field else [*keys.TEXT_KEYS, "tokens"]
+    for line in source.head().splitlines()[:_MOST_TITLE_ROWS]:
         readings = (
             (delimiter, next(csv.reader([line[:10_000]], delimiter=delimiter), []))
             for delimiter in (",", ";", "\t")[:: -1 if source.name.endswith(".tsv") else 1]
         )
         delimiter, names = max(readings, key=lambda reading: len(reading[1]))
         if find_key(map(str.strip, names), wanted):
-            return delimiter, above, names
+            return delimiter, names
     return None
 
 
@@ -56,25 +57,32 @@ def _open_table(source: Source, options: Options) -> tuple[list[str], Iterator[I
         raise source.error(
             f'it has no column "{wanted}". --text-field names another. It begins {first[:80]!r}.'
         )
-    return header[2], _read_rows(source, header[0], header[2])
+    return [name.strip() for name in header[1]], _read_rows(source, *header)
 
 
 def read_table_texts(source: Source, options: Options) -> Iterator[Item]:
     names, rows = _open_table(source, options)
     rows = islice(rows, source.part.first, source.part.stop)
-    return rows if options.text_field or find_key(names, TEXT_KEYS) else map(_with_lists, rows)
+    return rows if options.text_field or find_key(names, keys.TEXT_KEYS) else map(_with_lists, rows)
 
 
 def read_table_items(source: Source, options: Options) -> Iterator[Item]:
     names, rows = _open_table(source, options)
-    items, place = list(rows), place_columns(list(map(str.strip, names)), options)
+    items, place = list(rows), _place_columns(names, options)
     starts = [_start_of_bare_mention(item, place, options) for item in items]
     if 2 * sum(map(bool, starts)) > len(starts):
         raise items[0].error(
             "the documents' texts are missing: each row has only a mention's own words. Add a "
             "column with the whole text, and name it with --text-field."
         )
-    return gather_mentions(names, items, options) if all(place) else map(_with_lists, items)
+    return _gather_mentions(names, items, options) if all(place) else map(_with_lists, items)
+
+
+def _place_columns(names: list[str], options: Options) -> list[str]:
+    """The columns of a mention's start, end and label, with "" for any that is missing."""
+    usual = {"start": keys.START_KEYS, "end": keys.END_KEYS, "label": keys.LABEL_KEYS}
+    wanted = usual | {name: (path,) for name, path in options.mapping.items() if name in usual}
+    return [find_key(names, each) or "" for each in wanted.values()]
 
 
 def _start_of_bare_mention(row: Item, place: list[str], options: Options) -> int | None:
@@ -90,7 +98,7 @@ def _read_rows(source: Source, delimiter: str, header: list[str]) -> Iterator[It
     # The csv module's limit is process-wide, and its default is too small for long texts.
     csv.field_size_limit(max(csv.field_size_limit(), _MAX_CELL_CHARACTERS))
     names = _distinct([name.strip() for name in header])
-    is_ours = set(OUR_COLUMNS) <= set(names)
+    is_ours = set(_OUR_COLUMNS) <= set(names)
     # A space after each delimiter must be skipped, or it would shift the text's offsets.
     is_spaced = len(header) > 1 and all(name.startswith(" ") for name in header[1:])
     with source.stream() as stream:
@@ -130,14 +138,82 @@ def _find_fault(source: Source, row: list[str], width: int) -> str | None:
 
 def _with_lists(item: Item) -> Item:
     """Parse the cells that hold lists of spans, tokens or tags, as JSON or Python literals."""
-    data, text_key = dict(item.data), find_key(item.data, TEXT_KEYS)
+    data, text_key = dict(item.data), find_key(item.data, keys.TEXT_KEYS)
     for key, cell in item.data.items():
         if key == text_key or not cell.lstrip().startswith(("[", "{")):
             continue
-        data[key] = parse_cell(cell)
-        if isinstance(data[key], str) and find_key([key], SPAN_KEYS):
+        data[key] = _parse_cell(cell)
+        if isinstance(data[key], str) and find_key([key], keys.SPAN_KEYS):
             return Item(item.path, item.name, {}, f'"{key}" is not a list: {cell[:60]!r}.')
     return Item(item.path, item.name, data, item.fault)
+
+
+def _parse_cell(cell: str) -> Any:
+    """Parse a cell as JSON or a Python literal, or else return it unchanged."""
+    for parse in (json.loads, ast.literal_eval):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return json.loads(json.dumps(parse(cell.strip())))
+    return cell
+
+
+def _gather_mentions(header: list[str], rows: Iterable[Item], options: Options) -> Iterator[Item]:
+    """Yield one item per text. The text itself needs to be in only one of its rows."""
+    ours = {n: find_key((*_OUR_COLUMNS, *_DETAILS), [n]) or n for n in header}
+    names = list(ours.values())
+    text_key = find_key(names, [options.text_field] if options.text_field else keys.TEXT_KEYS) or ""
+    place = _place_columns(names, options)
+    rows = [replace(r, data={ours.get(k, k): cell for k, cell in r.data.items()}) for r in rows]
+    yield from (row for row in rows if row.fault)
+    groups = _group([row for row in rows if not row.fault], text_key)
+    own = {*place, *_span_columns(names, options)} - {text_key}
+    varying = {name for group in groups for name in _find_varying(group)} - {text_key, "record"}
+    for group in groups:
+        data: dict[str, Any] = {}
+        for row in group:
+            for name, cell in row.data.items():
+                if name not in (*own, "spans", "record") and (cell or name == text_key):
+                    data[name] = data.get(name) or cell
+        marked = [row for row in group if any(row.data.get(name, "").strip() for name in place)]
+        if marked or not any(read_value(row.data.get(_UNANNOTATED)) for row in group):
+            data["spans"] = [_read_span(row, own | varying) for row in marked]
+        else:
+            data["spans"] = None
+        yield Item(group[0].path, group[0].name, data)
+
+
+def _group(rows: list[Item], text_key: str) -> list[list[Item]]:
+    """Group rows by "record" and text. A row with no text takes its record's latest (or first)."""
+    texts = [(row.data.get("record", ""), row.data.get(text_key, "")) for row in rows]
+    current = {record: text for record, text in reversed(texts) if text}
+    groups = defaultdict(list)
+    for row, (record, text) in zip(rows, texts, strict=True):
+        if record and text:
+            current[record] = text
+        groups[record, current.get(record, "") if record else text].append(row)
+    return list(groups.values())
+
+
+def _span_columns(names: list[str], options: Options) -> list[str]:
+    """The columns known by name to describe a mention. In tables we wrote, the rest are fields."""
+    named = [*_OUR_COLUMNS[1:], *_DETAILS, *(options.attributes or ()), options.id_field or "kb_id"]
+    if not set(_OUR_COLUMNS) <= set(names):
+        named += [*keys.COVERED_KEYS, *keys.ID_KEYS, *keys.CONTEXT_KEYS, "entity", "value"]
+    return [name for name in names if find_key([name], named)]
+
+
+def _find_varying(group: list[Item]) -> set[str]:
+    """The columns that vary between one text's rows (ignoring blanks), so describe mentions."""
+    first = group[0].data
+    return {k for row in group for k, cell in row.data.items() if cell and cell != first.get(k)}
+
+
+def _read_span(row: Item, columns: set[str]) -> dict[str, Any]:
+    span = {name: cell for name, cell in row.data.items() if name in columns}
+    span.pop(_UNANNOTATED, None)
+    for name in span.keys() & ("attributes", "fragments", "score", "kb_score"):
+        span[name] = _parse_cell(span[name]) if span[name].strip() else None
+    # Blank cells become None, but keep their keys: "parent" shows that the score is ours.
+    return {name: None if cell == "" else cell for name, cell in span.items()}
 
 
 def write_csv(records: Iterable[Record], output: Output) -> None:
@@ -148,20 +224,20 @@ def write_csv(records: Iterable[Record], output: Output) -> None:
         # Buffer the rows, because the header needs every record's field names.
         for number, record in enumerate(records, start=1):
             fields = other_fields(record)
-            for name in (*OUR_COLUMNS, *DETAILS):
+            for name in (*_OUR_COLUMNS, *_DETAILS):
                 set_aside(fields, name)
             names.update(dict.fromkeys(fields))
             output.spans(record, scores=True, attributes=True, gaps=True)
             spans = describe_spans(record) or []
-            blank: dict[str, Any] = {UNANNOTATED: True} if record.annotations is None else {}
+            blank: dict[str, Any] = {_UNANNOTATED: True} if record.annotations is None else {}
             for place, span in enumerate(spans or [blank]):
-                details.update(name for name in DETAILS if name in span)
+                details.update(name for name in _DETAILS if name in span)
                 parent = span.get("parent")
                 row = {**fields, **span, "record": number, "mention": span.get("text")}
                 row["parent_mention"] = None if parent is None else spans[parent]["text"]
                 rows.write(to_json({**row, "text": None if place else record.text}) + "\n")
         rows.seek(0)
-        header = [*OUR_COLUMNS, *sorted(details), *names, "text"]
+        header = [*_OUR_COLUMNS, *sorted(details), *names, "text"]
         # Excel needs the byte-order mark to recognize UTF-8.
         with output.path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
             writer = csv.writer(file)

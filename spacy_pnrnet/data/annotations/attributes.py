@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Self, TypeVar
 
@@ -29,6 +29,10 @@ def read_value(given: object) -> Value:
     # Multiple values are joined into a single class.
     text = "+".join(sorted(str(part).strip() for part in parts))
     return {"true": True, "false": False, "": False}.get(text.lower(), text)
+
+
+def read_attributes(given: Mapping[str, object]) -> dict[str, Value]:
+    return {name: value for name, each in given.items() if (value := read_value(each))}
 
 
 def keep_attributes(

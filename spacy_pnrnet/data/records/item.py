@@ -6,16 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from ..annotations.attributes import read_value
+from . import keys
 from .key_paths import suggest_fields
-from .keys import (
-    COVERED_KEYS,
-    END_KEYS,
-    LABEL_KEYS,
-    MAYBE_COVERED_KEYS,
-    START_KEYS,
-    TEXT_KEYS,
-    find_key,
-)
+from .keys import find_key
 from .options import Options
 from .record import Annotation, Record, RecordError, bad_record
 
@@ -40,7 +33,7 @@ class Item:
     def text_key(self, options: Options) -> str | None:
         strings = [key for key, value in self.data.items() if isinstance(value, str)]
         # A record whose "text" is broken must not be read from another field.
-        names = [options.text_field] if options.text_field else TEXT_KEYS
+        names = [options.text_field] if options.text_field else keys.TEXT_KEYS
         return find_key(strings, names[:1] if names[0] in self.data else names)
 
     def list_in(self, data: Any, key: str) -> list[Any]:
@@ -53,7 +46,7 @@ class Item:
 
     def spans(self, span: Any, written: Any = None) -> list[Annotation]:
         """Read a span, giving one annotation per label if it lists several."""
-        key = find_key(span, LABEL_KEYS) if isinstance(span, dict) else None
+        key = find_key(span, keys.LABEL_KEYS) if isinstance(span, dict) else None
         if key and isinstance(span[key], list) and span[key]:
             return [self.span(span | {key: label}, written) for label in span[key]]
         return [self.span(span, written)]
@@ -63,12 +56,7 @@ class Item:
         pairs = span.items() if isinstance(span, dict) else ()
         details = {key.lower() if key.lower() in _PLACE_KEYS else key: v for key, v in pairs}
         match _take_edges_and_label(details) if details else span:
-            case [
-                int() | float() as start,
-                int() | float() as end,
-                str() | int() as label,
-                *more,
-            ] if start % 1 == end % 1 == 0:
+            case [start, end, str() | int() as label, *more] if _is_whole(start) and _is_whole(end):
                 fragments = self._fragments(details) or ((int(start), int(end)),)
                 found = Annotation(fragments, str(label), self._attributes(details))
                 details |= {f"item {place}": value for place, value in enumerate(more, start=4)}
@@ -88,9 +76,9 @@ class Item:
 
     def _take_covered(self, span: Annotation, details: dict[str, Any]) -> str | None:
         strings = [key for key, value in details.items() if isinstance(value, str)]
-        if key := find_key(strings, COVERED_KEYS):
+        if key := find_key(strings, keys.COVERED_KEYS):
             return details.pop(key)
-        if key := find_key(strings, MAYBE_COVERED_KEYS):
+        if key := find_key(strings, keys.MAYBE_COVERED_KEYS):
             texts = [value for value in self.data.values() if isinstance(value, str)]
             text = max(texts, key=len, default="")
             if span.text_in(text).casefold() == details[key].casefold():
@@ -128,16 +116,18 @@ class Item:
     def text_record(self, options: Options, *used: str | None, **values: Any) -> Record:
         if (key := self.text_key(options)) is None:
             wanted = options.text_field or "text"
-            raise self.misfit(
-                f'expected a string under "{wanted}". --text-field names another key.'
-            )
-        return self.record(key, *used, **values).changed([], text=self.data[key], text_key=key)
+            raise self.misfit(f'expected a string under "{wanted}". --text-field names another.')
+        return self.record(key, *used, text=self.data[key], text_key=key, **values)
+
+
+def _is_whole(number: Any) -> bool:
+    return isinstance(number, int | float) and number % 1 == 0
 
 
 def _take_edges_and_label(span: dict[str, Any]) -> list[Any]:
     start, end, label = (
         span.pop(names[0] if names[0] in span else find_key(span, names) or "", None)
-        for names in (START_KEYS, END_KEYS, LABEL_KEYS)
+        for names in (keys.START_KEYS, keys.END_KEYS, keys.LABEL_KEYS)
     )
     match span:
         case {"length": int(length)} if end is None and isinstance(start, int):

@@ -64,11 +64,10 @@ def _read_whole(source: Source) -> Iterator[Item]:
         except (ValueError, RecursionError) as error:
             place = getattr(error, "lineno", line)
             raise source.error(f"not JSON ({error}).", f"line {place}") from None
-        name = f"line {line}"
         if isinstance(value, list) and not _is_pair(value):
             yield from _number(source, value)
         else:
-            yield from _unwrap(source, name, value)
+            yield from _unwrap(source, f"line {line}", value)
 
 
 def _unwrap(source: Source, name: str, value: Any) -> Iterator[Item]:
@@ -87,12 +86,11 @@ def _project_documents(export: dict[str, Any]) -> list[Any]:
     for project in export["projects"] if isinstance(export.get("projects"), list) else ():
         # A project's users share one set of spans, so together they are one annotator.
         users = {str(user) for _, user in follow(project, "documents.annotations.user") if user}
+        signature = {"annotator": "+".join(sorted(users))} if users else {}
         for _, own in follow(project, "documents"):
             for each in own if isinstance(own, list) else ():
-                is_signed = users and isinstance(each, dict) and each.get("annotations")
-                documents.append(
-                    each | {"annotator": "+".join(sorted(users))} if is_signed else each
-                )
+                is_marked = isinstance(each, dict) and each.get("annotations")
+                documents.append(each | signature if is_marked else each)
     return documents
 
 

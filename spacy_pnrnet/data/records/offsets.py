@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 import regex
@@ -99,10 +99,10 @@ def to_utf16(text: str) -> Callable[[int], int]:
     return lambda index: index + bisect_left(pairs, index)
 
 
-def from_utf16(text: str, offsets: Iterable[int]) -> Iterator[int]:
+def from_utf16(text: str, offsets: Iterable[int]) -> frozenset[int]:
     """Convert UTF-16 offsets to indices, skipping any outside `text` or inside a character."""
     places = _places(text, Unit.UTF16)
-    return (index for n in offsets if n < len(places) and (index := places[n]) is not None)
+    return frozenset(index for n in offsets if n < len(places) and (index := places[n]) is not None)
 
 
 def _read(text: str, annotations: Sequence[Annotation], unit: Unit, shift: int) -> Reading | None:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
+from itertools import groupby
 from pathlib import Path
 from typing import IO, Any, NamedTuple, TextIO
 from xml.etree.ElementTree import Element
@@ -34,8 +35,7 @@ _BLOCK_BYTES = 2**20
 _LEAST_MEMBER_BYTES = 2**7
 _ARCHIVE_ERRORS = (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, RuntimeError)
 
-# A file in an archive: its name, and a function that returns its bytes.
-Member = tuple[str, Callable[[], bytes]]
+Opener = Callable[[], IO[bytes]]
 
 
 class Slice(NamedTuple):
@@ -54,7 +54,7 @@ class Slice(NamedTuple):
 @dataclass(eq=False)
 class Source:
     path: Path  # for a file in an archive, the archive's path followed by the name inside it
-    open_raw: Callable[[], IO[bytes]]
+    open_raw: Opener
     collection: "Collection"
     is_companion: bool = False  # whether another file's reader has asked for it
     size: int | None = None  # in bytes, set by `require_small`
@@ -139,6 +139,11 @@ class Source:
         """The lines with their numbers, without trailing whitespace."""
         return list(enumerate((line.rstrip() for line in re.split(r"\r*\n|\r", self.text())), 1))
 
+    def blocks(self) -> list[list[tuple[int, str]]]:
+        """The runs of `lines` between blank ones."""
+        groups = groupby(self.lines(), key=lambda pair: bool(pair[1]))
+        return [list(group) for filled, group in groups if filled]
+
     def xml(self, data: bytes | None = None) -> Element:
         """Parse untrusted XML: entity declarations are refused, and DTDs are not loaded."""
         try:
@@ -151,7 +156,7 @@ class Source:
         for path in (folder / name, folder / f"{name}.gz"):
             found = self.collection.sources.get(path)
             if found is None and path.is_file():
-                found = Source(path, partial(_open, path), self.collection)
+                found = Source(path, partial(path.open, "rb"), self.collection)
             if found is not None:
                 found.is_companion = True
                 return found
@@ -200,11 +205,10 @@ class Collection:
         self.unpacked += size
         if self.unpacked > MAX_BYTES:
             # Not a RecordError, since skipping one file would not make room.
-            raise InputError(
-                f"{path}: unpacked, the input holds over {MAX_BYTES:,} bytes. {_DIVIDE}"
-            )
+            cause = f"unpacked, the input holds over {MAX_BYTES:,} bytes."
+            raise InputError(f"{path}: {cause} {_DIVIDE}")
 
-    def add(self, path: Path, open_raw: Callable[[], IO[bytes]], depth: int = 0) -> None:
+    def add(self, path: Path, open_raw: Opener, depth: int = 0) -> None:
         if not path.name.lower().endswith(ARCHIVE_SUFFIXES):
             self.sources[path] = Source(path, open_raw, self)
             if depth and path.suffix.lower() == ".gz":
@@ -216,16 +220,17 @@ class Collection:
             with open_raw() as archive, _reading_archive(path):
                 lister = self._list_zip if path.suffix.lower() == ".zip" else self._list_tar
                 members = sorted(lister(path, archive), key=lambda member: member[0])
-            for name, load in members:
+            for name, open_member in members:
                 if not _is_hidden(Path(name)):
-                    self.add(path / name.lstrip("/"), partial(_open_loaded, load), depth + 1)
+                    self.add(path / name.lstrip("/"), open_member, depth + 1)
 
-    def _list_zip(self, path: Path, archive: IO[bytes]) -> Iterator[Member]:
+    def _list_zip(self, path: Path, archive: IO[bytes]) -> Iterator[tuple[str, Opener]]:
         """Members are unpacked lazily, so their total size is checked before any is read."""
         _check_size(path, archive.seek(0, io.SEEK_END))
         archive.seek(0)
         zipped = zipfile.ZipFile(io.BytesIO(archive.read()))
 
+        @cache
         def load(entry: zipfile.ZipInfo) -> bytes:
             with _reading_archive(path), zipped.open(entry) as file:
                 return file.read(entry.file_size)
@@ -233,14 +238,14 @@ class Collection:
         for entry in zipped.infolist():
             self.count_unpacked(path, max(entry.file_size, _LEAST_MEMBER_BYTES))
             if not entry.is_dir():
-                yield entry.filename, cache(partial(load, entry))
+                yield entry.filename, partial(lambda own: io.BytesIO(load(own)), entry)
 
-    def _list_tar(self, path: Path, archive: IO[bytes]) -> Iterator[Member]:
+    def _list_tar(self, path: Path, archive: IO[bytes]) -> Iterator[tuple[str, Opener]]:
         with tarfile.open(fileobj=archive) as tarred:
             for member in tarred:
                 self.count_unpacked(path, max(member.size, tarfile.BLOCKSIZE))
                 if member.isfile() and (file := tarred.extractfile(member)):
-                    yield member.name, partial(bytes, file.read())
+                    yield member.name, partial(io.BytesIO, file.read())
 
 
 def list_sources(
@@ -257,7 +262,7 @@ def list_sources(
         if not path.exists():
             raise InputError(f"{path}: there is no such file or folder.")
         for file in list_files(path):
-            collection.add(file, partial(_open, file))
+            collection.add(file, partial(file.open, "rb"))
     return list(collection.sources.values())
 
 
@@ -272,18 +277,9 @@ def _is_hidden(path: Path) -> bool:
     return any(part == "__MACOSX" or re.match(r"\.[^.]", part) for part in path.parts)
 
 
-def _open(path: Path) -> IO[bytes]:
-    return path.open("rb")
-
-
-def _open_loaded(load: Callable[[], bytes]) -> IO[bytes]:
-    return io.BytesIO(load())
-
-
 def _check_size(path: Path, size: int, limit: int | None = None) -> None:
     if size > (limit := limit or MAX_BYTES):
-        cause = f"holds over {limit:,} bytes. {_DIVIDE}"
-        raise RecordError(path, WHOLE_FILE, cause)
+        raise RecordError(path, WHOLE_FILE, f"holds over {limit:,} bytes. {_DIVIDE}")
 
 
 @contextmanager

@@ -28,20 +28,23 @@ ORIGIN: Any = ("pnrnet.origin", "place")
 SOURCE: Any = ("pnrnet.origin", "source")
 
 
-def load_docs(source: Source, vocab: Vocab) -> Iterator[Doc]:
+def _load_docs(source: Source) -> Iterator[Doc]:
     try:
-        return DocBin(store_user_data=True).from_bytes(source.load()).get_docs(vocab)
+        return DocBin(store_user_data=True).from_bytes(source.load()).get_docs(Vocab())
     except (ValueError, KeyError, TypeError, zlib.error) as error:
         raise source.error(f"cannot be read as a DocBin. {error}") from None
 
 
 def read_docbin(source: Source, options: Options) -> Iterator[Record]:
-    return read_docs(source.path, list(load_docs(source, Vocab())), options)
+    return read_docs(source.path, list(_load_docs(source)), options)
 
 
 def read_docbin_texts(source: Source, options: Options) -> Iterator[Record]:
-    docs = load_docs(source, Vocab())
-    return (_to_tag(source.path, number, doc) for number, doc in enumerate(docs, start=1))
+    for number, doc in enumerate(_load_docs(source), start=1):
+        exported = doc.to_json()
+        fields = {key: exported[key] for key in ("ents", "cats", "spans") if exported.get(key)}
+        record = Record(path=source.path, name=f"Doc {number}", text=doc.text, doc=doc.to_bytes())
+        yield replace(record, fields=fields | _fields_of(doc))
 
 
 def read_docs(path: Path, docs: list[Doc], options: Options) -> Iterator[Record]:
@@ -57,9 +60,8 @@ def read_docs(path: Path, docs: list[Doc], options: Options) -> Iterator[Record]
 def _gold_record(path: Path, number: int, doc: Doc, layer: str) -> Record:
     record = doc_record(path, number, doc, layer)
     group = doc.spans.get(layer, doc.ents)
-    spans = list(record.spans)
-    if details := _span_details(doc, group):
-        spans = [replace(s, details=details.get((s.start, s.end, s.label), {})) for s in spans]
+    details = _span_details(doc, group)
+    spans = [replace(s, details=details.get((s.start, s.end, s.label), {})) for s in record.spans]
     # We save "spans" next to our scores. Scores without it are another component's, e.g. spancat's.
     attrs = getattr(group, "attrs", {})
     is_foreign = "scores" in attrs and "spans" not in attrs
@@ -105,13 +107,6 @@ def doc_record(path: Path, number: int, doc: Doc, layer: str) -> Record:
         token_edges=frozenset(edge for token in tokens for edge in token),
         sentence_starts=[s.start_char for s in doc.sents] if has_sentences else None,
     )
-
-
-def _to_tag(path: Path, number: int, doc: Doc) -> Record:
-    exported = doc.to_json()
-    annotations = {key: exported[key] for key in ("ents", "cats", "spans") if exported.get(key)}
-    fields = {**annotations, **_fields_of(doc)}
-    return Record(path=path, name=f"Doc {number}", text=doc.text, fields=fields, doc=doc.to_bytes())
 
 
 def _fields_of(doc: Doc) -> dict[str, Any]:

@@ -56,10 +56,8 @@ def _as_spans(key: str, value: Any) -> list[Any] | None:
 def choose_layer(item: Item, options: Options) -> tuple[str | None, list[Any], list[str]]:
     """Return the key of the gold layer, its spans, and descriptions of what is left out."""
     layers = list_layers(item)
-    if (
-        options.layer
-        and (named := _as_spans(options.layer, item.data.get(options.layer))) is not None
-    ):
+    named = _as_spans(options.layer, item.data.get(options.layer)) if options.layer else None
+    if options.layer and named is not None:
         layers[options.layer] = named
     if options.layer and options.layer not in layers and any(layers.values()):
         raise item.error(f"it has spans under {', '.join(layers)}, and not {options.layer!r}.")
@@ -108,13 +106,11 @@ def read_plain(item: Item, options: Options) -> Iterator[Record]:
 
 def _with_links(record: Record) -> Record:
     """Read the ids in spaCy's TRAIN_DATA: "links": {"(0, 4)": {"Q1": 1.0, "Q2": 0.0}}."""
-    ids = {
-        tuple(map(int, re.findall(r"\d{1,9}", place))): read_kb_id(
-            [k for k in odds if odds[k] == 1]
-        )
-        for place, odds in record.fields["links"].items()
-        if isinstance(odds, dict)
-    }
+    ids = {}
+    for place, odds in record.fields["links"].items():
+        if isinstance(odds, dict):
+            extent = tuple(map(int, re.findall(r"\d{1,9}", place)))
+            ids[extent] = read_kb_id([kb_id for kb_id in odds if odds[kb_id] == 1])
     spans = [replace(s, kb_id=ids.get((s.start, s.end))) for s in record.spans]
     lost = ids.keys() - {(span.start, span.end) for span in spans if span.kb_id}
     record = replace(record, annotations=record.annotations and spans)
@@ -126,9 +122,8 @@ def _read_coverage(item: Item) -> tuple[Coverage, list[Any]]:
     given = item.data.get(_COVERAGE) or {}
     rejected = item.list_in(given, "rejected")
     partial = given.get("partial", False)
-    if given.keys() - {"labels", "attributes", "partial", "rejected"} or not isinstance(
-        partial, bool
-    ):
+    unknown = given.keys() - {"labels", "attributes", "partial", "rejected"}
+    if unknown or not isinstance(partial, bool):
         raise item.error(
             f'"{_COVERAGE}" takes "labels", "attributes", "rejected", and "partial": true or false.'
         )

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 from ...records.json_files import has_json_lines
 from ...records.keys import LABEL_KEYS, find_key
 from ...records.options import Options, Unit
-from ...records.record import Annotation, Record, RecordError, bad_record
+from ...records.record import Annotation, Record, bad_record
 from ...records.sources import Source
 
 # We parse BioC ourselves: the `bioc` package refuses files that omit empty keys, as many do.
@@ -27,7 +27,7 @@ def read_bioc(source: Source, options: Options) -> Iterator[Record]:
             yield _read_document(source, name, document)
         except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-            yield bad_record(RecordError(source.path, name, f"cannot be read as BioC: {cause}."))
+            yield bad_record(source.error(f"cannot be read as BioC: {cause}.", name))
 
 
 def _load(source: Source) -> Any:

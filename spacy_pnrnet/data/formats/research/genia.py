@@ -92,9 +92,8 @@ def _read_article(
         annotations=[Annotation.at(*extent, label) for extent, label in labels.items()],
         sentence_starts=sentence_starts,
     )
-    return replace(
-        _on_own_tokens(record, term_edges) if own_tokens else record, name=name, benchmark=True
-    )
+    record = _on_own_tokens(record, term_edges) if own_tokens else record
+    return replace(record, name=name, benchmark=True)
 
 
 def _on_own_tokens(record: Record, term_edges: set[int]) -> Record:
@@ -107,6 +106,5 @@ def _on_own_tokens(record: Record, term_edges: set[int]) -> Record:
     spans = [Annotation.at(word_at(a.start), word_at(a.end), a.label) for a in record.spans]
     joined = make_record(record.path, [Sentence("", [text[a:b] for a, b in tokens], spans)])
     starts = [start for start, _ in joined.tokens or ()] + [len(joined.text)]
-    return replace(
-        joined, sentence_starts=[starts[word_at(s)] for s in record.sentence_starts or ()]
-    )
+    firsts = map(word_at, record.sentence_starts or ())
+    return replace(joined, sentence_starts=[starts[first] for first in firsts])

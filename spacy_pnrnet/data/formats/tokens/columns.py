@@ -24,9 +24,12 @@ from .tags import (
 )
 
 TOKEN_NAMES = ("token", "tokens", "word", "words", "form")
+_UNTAGGED = "expected a token and its BIO tags."
 _NO_TAG = ("", "_", "-")
 # CoNLL-2003 has a column of these before its entities.
 _CHUNKS = {"NP", "VP", "PP", "AP", "ADVP", "ADJP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP"}
+
+Counts = Counter[str]  # how often each cell occurs in a column
 
 
 class _Layout(NamedTuple):
@@ -71,14 +74,13 @@ def _take_header(blocks: list[Block]) -> list[str]:
     first, *others = [row.cells for block in blocks[:2] for row in block.rows][:2]
     if any(TAGS.fullmatch(cell) or cell in OUTSIDE for cell in first[1:]) or not others:
         return []
-    is_bio = any(
-        TAGS.fullmatch(c) and c != "O" for b in blocks for r in b.rows for c in r.cells[1:]
-    )
+    cells = (cell for block in blocks for row in block.rows for cell in row.cells[1:])
+    is_bio = any(TAGS.fullmatch(cell) and cell != "O" for cell in cells)
     is_header = len(first) > 1 and (is_bio or find_key(first, (*TOKEN_NAMES, "text")))
     return blocks[0].rows.pop(0).cells if is_header else []
 
 
-def _labels(values: Counter[str]) -> Counter[str]:
+def _labels(values: Counts) -> Counter[str]:
     """Count the labels in a column's BIO tags."""
     labels: Counter[str] = Counter()
     for cell, count in values.items():
@@ -87,7 +89,7 @@ def _labels(values: Counter[str]) -> Counter[str]:
     return labels
 
 
-def _holds_tags(values: Counter[str]) -> bool:
+def _holds_tags(values: Counts) -> bool:
     """Whether at least half the filled cells are tags. "0" means O only if there are BIO tags."""
     outside = OUTSIDE if _labels(values) else ("O",)
     tags = sum(count for cell, count in values.items() if cell in outside or TAGS.fullmatch(cell))
@@ -95,22 +97,17 @@ def _holds_tags(values: Counter[str]) -> bool:
 
 
 def _holds_brackets(cells: Collection[str]) -> bool:
-    return any(cell.startswith("(") for cell in cells) and all(
-        map(BRACKETS.fullmatch, filter(None, cells))
-    )
+    opens = any(cell.startswith("(") for cell in cells)
+    return opens and all(map(BRACKETS.fullmatch, filter(None, cells)))
 
 
-def _holds_chunks(values: Counter[str]) -> bool:
+def _holds_chunks(values: Counts) -> bool:
     labels = _labels(values)
     return "NP" in labels and 2 * sum(labels[chunk] for chunk in _CHUNKS) > labels.total()
 
 
 def _find_layout(
-    source: Source,
-    blocks: list[Block],
-    values: list[Counter[str]],
-    header: list[str],
-    options: Options,
+    source: Source, blocks: list[Block], values: list[Counts], header: list[str], options: Options
 ) -> _Layout:
     def named(name: str, option: str) -> int:
         if key := find_key(header, [name.strip()]):
@@ -133,8 +130,7 @@ def _find_layout(
     else:
         tags = [i for i in range(1, len(values)) if values[i].keys() & {"O", "0"}][-1:]
     if not tags:
-        cause = "expected a token and its BIO tags."
-        raise source.error(cause, f"line {blocks[0].rows[0].line}")
+        raise source.error(_UNTAGGED, f"line {blocks[0].rows[0].line}")
 
     others = [i for i in range(len(values)) if i not in (*tags, *tagged)]
     ids = [i for i in others[:-1] if _names_sentences(blocks, i, values[i])]
@@ -155,7 +151,7 @@ def _is_number(cell: str) -> bool:
     return cell.replace("-", "").replace(".", "").isdecimal()
 
 
-def _names_sentences(blocks: list[Block], column: int, values: Counter[str]) -> bool:
+def _names_sentences(blocks: list[Block], column: int, values: Counts) -> bool:
     """Whether a column holds sentence ids: its cells mostly repeat the row above or are empty."""
     runs = sum(1 for b in blocks for _ in groupby(filter(None, (_cell(r, column) for r in b.rows))))
     return 2 * runs <= values.total() and values.total() > 2
@@ -179,7 +175,7 @@ def _read_sentence(source: Source, rows: list[Row], layout: _Layout) -> Sentence
     rows = [r for r in rows if _cell(r, layout.token) or not set(r.cells) <= {*OUTSIDE, *_NO_TAG}]
     for row in rows:
         if not _cell(row, layout.token) or len(row.cells) <= min(layout.tags):
-            faults.append(source.error("expected a token and its BIO tags.", f"line {row.line}"))
+            faults.append(source.error(_UNTAGGED, f"line {row.line}"))
     layers = []
     for column in layout.tags:
         cells = [_cell(row, column) for row in rows]
@@ -197,7 +193,7 @@ def _read_sentence(source: Source, rows: list[Row], layout: _Layout) -> Sentence
     return Sentence(name, words, spans, faults=faults)
 
 
-def _describe(layout: _Layout, values: list[Counter[str]], header: list[str]) -> str:
+def _describe(layout: _Layout, values: list[Counts], header: list[str]) -> str:
     def name(column: int) -> str:
         return f"column {column + 1}" + (f", {header[column]}," if column < len(header) else "")
 

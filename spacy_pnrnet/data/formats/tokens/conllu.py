@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import groupby
 from pathlib import Path
 
 from ...records.options import Options
@@ -22,13 +21,11 @@ Lines = list[tuple[int, str]]
 
 def read_conllu(source: Source, options: Options) -> Iterator[Record]:
     """One record per `# newdoc`, or per sentence if the file has none."""
-    groups = groupby(source.lines(), key=lambda pair: bool(pair[1]))
-    blocks = [list(group) for filled, group in groups if filled]
-    opens = [any(line.startswith("# newdoc") for _, line in block) for block in blocks]
+    has_documents = any(line.startswith("# newdoc") for _, line in source.lines())
     documents: list[list[Lines]] = []
-    has_documents = any(opens)
-    for block, opens_document in zip(blocks, opens, strict=True):
-        if opens_document or not has_documents or not documents:
+    for block in source.blocks():
+        opens = not has_documents or any(line.startswith("# newdoc") for _, line in block)
+        if opens or not documents:
             documents.append([])
         documents[-1].append(block)
     declared = re.search(r"(?m)^# global\.Entity = (\S+)", source.head())

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import groupby
 
 from ...records.options import Options
 from ...records.record import Annotation, Record
@@ -15,8 +14,7 @@ ENTITY_LINE = re.compile(rf"{_ENTITY}(\|{_ENTITY})*")
 
 
 def read_line_format(source: Source, options: Options) -> Iterator[Record]:
-    groups = groupby(source.lines(), key=lambda pair: bool(pair[1]))
-    blocks = [list(group) for filled, group in groups if filled]
+    blocks = source.blocks()
     # A sentence with no entity has a blank entity line, so only the others show the layout.
     size = next((len(block) for block in blocks if ENTITY_LINE.fullmatch(block[-1][1])), 2)
     for block in blocks:

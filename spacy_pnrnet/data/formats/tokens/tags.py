@@ -38,9 +38,8 @@ def decode_tags(stacks: Sequence[Sequence[str]]) -> list[Annotation]:
             continued = next((d for d in depths if spans[previous[d]].label == label), None)
             if continued is None:
                 place = len(spans)
-                spans.append(
-                    Annotation.at(word, word, label, repaired=None if opens else STRAY_TAG)
-                )
+                repaired = None if opens else STRAY_TAG
+                spans.append(Annotation.at(word, word, label, repaired=repaired))
             else:
                 place = previous.pop(continued)
             spans[place] = replace(spans[place], fragments=((spans[place].start, word + 1),))

@@ -78,10 +78,8 @@ def _find_shape(item: Item) -> _Shape | None:
     for shape in _SHAPES.values():
         if all(isinstance(item.data.get(key), list) for key in (shape.words, shape.spans)):
             # If there is a "text", "entities" use character offsets, unless they have a "type" key.
-            spans = item.data[shape.spans][:1]
-            is_papers = shape.spans != "entities" or any(
-                "type" in s for s in spans if isinstance(s, dict)
-            )
+            is_typed = any(isinstance(s, dict) and "type" in s for s in item.data[shape.spans][:1])
+            is_papers = shape.spans != "entities" or is_typed
             return shape if is_papers or "text" not in item.data else None
     return None
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from ...annotations.attributes import Value, read_value
+from ...annotations.attributes import Value, read_attributes, read_value
 from ...annotations.mentions import Range, trim
 from ...records.options import Options, Unit
 from ...records.output import Output
@@ -96,15 +96,9 @@ def _read_standoff(
     annotations = []
     for key, span in entities:
         names = dict(links.pop(key, []))
-        annotations.append(
-            replace(
-                span,
-                attributes=_joined(attributes.pop(key, [])),
-                score=scores.get(key),
-                kb_id=read_kb_id(list(names)),
-                kb_name="|".join(name.strip() for name in names.values() if name) or None,
-            )
-        )
+        kb_name = "|".join(name.strip() for name in names.values() if name) or None
+        span = replace(span, attributes=_joined(attributes.pop(key, [])), score=scores.get(key))
+        annotations.append(replace(span, kb_id=read_kb_id(list(names)), kb_name=kb_name))
     left_out += [_LEFT_OUT["A"] for values in attributes.values() for _ in values]
     left_out += [_LEFT_OUT["N"] for values in links.values() for _ in values]
     return annotations, left_out, faults
@@ -112,7 +106,7 @@ def _read_standoff(
 
 def _joined(pairs: list[tuple[str, Value]]) -> dict[str, Value]:
     values = {name: list({v for other, v in pairs if other == name and v}) for name, _ in pairs}
-    return {name: read_value(each) for name, each in values.items() if each}
+    return read_attributes(values)
 
 
 def _read_lines(standoff: Source) -> list[tuple[str, str]]:

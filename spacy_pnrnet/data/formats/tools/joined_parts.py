@@ -64,9 +64,8 @@ def join_parts(
         while paths:
             path = paths.pop()
             if path[-1] in following:
-                paths += (
-                    [*path, each] for each in sorted(following[path[-1]], key=order.__getitem__)
-                )
+                steps = sorted(following[path[-1]], key=order.__getitem__)
+                paths += ([*path, step] for step in steps)
             elif (finished := finished + 1) > max(most_paths, 1):
                 raise error(f"the relations from {spans[0]} branch too often to tell its parts.")
             else:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import PureWindowsPath
 from xml.etree.ElementTree import Element
 
-from ...annotations.attributes import read_value
+from ...annotations.attributes import read_attributes
 from ...records.options import Options, Unit
 from ...records.record import Annotation, Record
 from ...records.sources import Source, without_mark
@@ -73,9 +73,7 @@ def _read_annotation(
     concept = _ONTOLOGY_ID.fullmatch(kind)
     slots = (by_id.get(link.get("id"), Element("")) for link in mention.findall("hasSlotMention"))
     values = {
-        _attribute(slot, "mentionSlot", "id"): read_value(
-            [v.get("value") for v in slot.findall("*[@value]")]
-        )
+        _attribute(slot, "mentionSlot", "id"): [v.get("value") for v in slot.findall("*[@value]")]
         for slot in slots
         if slot.tag != "complexSlotMention"
     }
@@ -84,7 +82,7 @@ def _read_annotation(
     span = Annotation(
         tuple((int(start), int(end)) for start, end in edges) or ((0, 0),),
         concept[1] if concept else kind,
-        {key: value for key, value in values.items() if value},
+        read_attributes(values),
         text=stored or None,
         kb_id=kind if concept else None,
         name=name,

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from ...annotations.attributes import Value, read_value
+from ...annotations.attributes import Value, read_attributes, read_value
 from ...records.item import Item
 from ...records.options import Options, Unit
 from ...records.record import Annotation, Record, read_kb_id
@@ -256,18 +256,10 @@ def _read_region(
             dropped = "in another layer"
         place = {key: value.get(key) for key in ("start", "end", "text")}
         score = result.get("score")
-        spans += [
-            replace(
-                item.span(place | {"label": label}),
-                attributes={
-                    name: v for name, each in attributes.items() if (v := read_value(each))
-                },
-                score=float(score) if isinstance(score, int | float) else None,
-                kb_id=kb_id,
-                dropped=dropped,
-            )
-            for label in labels or [""]
-        ]
+        score = float(score) if isinstance(score, int | float) else None
+        for label in labels or [""]:
+            span = replace(item.span(place | {"label": label}), score=score, dropped=dropped)
+            spans.append(replace(span, attributes=read_attributes(attributes), kb_id=kb_id))
     return sorted(spans, key=lambda span: bool(span.dropped))
 
 

@@ -52,13 +52,9 @@ def _configure(output: Output, has_ids: bool) -> str:
     """Build the config. Attributes become labels, since choices are only visible after a click."""
     known = output.attributes.items()
     attributes = {_attribute_label(name, value) for name, values in known for value in values}
-    lines = [
-        f"<Label value={quoteattr(label)}/>" for label in sorted({*map(_spell, output.labels)})
-    ]
-    lines += [
-        f'<Label value={quoteattr(label)} background="gray"/>'
-        for label in (PART, *sorted(attributes))
-    ]
+    labels, others = sorted({*map(_spell, output.labels)}), [PART, *sorted(attributes)]
+    lines = [f"<Label value={quoteattr(label)}/>" for label in labels]
+    lines += [f'<Label value={quoteattr(label)} background="gray"/>' for label in others]
     return _CONFIG.format(
         choice="multiple" if attributes else "single",
         labels="".join(f"    {line}\n" for line in lines),

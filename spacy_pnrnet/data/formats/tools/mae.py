@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
-from ...annotations.attributes import read_value
+from ...annotations.attributes import read_attributes
 from ...records.keys import ID_KEYS, find_key
 from ...records.options import Options, Unit
 from ...records.record import Annotation, Record
@@ -46,11 +46,10 @@ def _read_tag(source: Source, tag: Element) -> Annotation:
     fragments = tuple((int(a), int(b)) for a, b in re.findall(r"(\d+)~(\d+)", extent))
     features = {key: value for key, value in tag.items() if key not in _PLACE}
     details = {k: v for k, v in features.items() if find_key([k], ("id", "comment", *ID_KEYS))}
-    values = {key: read_value(value) for key, value in features.items() if key not in details}
     return Annotation(
         fragments,
         tag.tag,
-        {key: value for key, value in values.items() if value},
+        read_attributes({key: value for key, value in features.items() if key not in details}),
         text=tag.get("text") or None if len(fragments) == 1 else None,
         name=name,
         details=details,

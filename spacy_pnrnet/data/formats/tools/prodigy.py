@@ -27,6 +27,7 @@ _BOOKKEEPING = ("input_hash", "source", "priority")
 # extra key, which Prodigy passes through to its export.
 _WITH_GAPS = "mentions_with_gaps"
 _UNSEEN = "a predicted mention with gaps, which Prodigy does not show, so its text is partial gold"
+_UNSEEN_ID = "a predicted id, which Prodigy does not show. --id-field kb_id reads it"
 
 
 def is_prodigy(item: Item) -> bool:
@@ -52,9 +53,7 @@ def read_prodigy(item: Item, options: Options) -> Iterator[Record]:
         if span.details.get("kb_id") and (span.score is not None or "kb_score" in span.details):
             details = {k: v for k, v in span.details.items() if not k.startswith("kb_")}
             annotations[place] = replace(span, details=details)
-            left_out.append(
-                "a predicted id, which Prodigy does not show. --id-field kb_id reads it"
-            )
+            left_out.append(_UNSEEN_ID)
     if answer == "reject":
         annotations = [replace(span, dropped=REJECTED) for span in annotations]
     with_gaps = [_read_span(item, span) for span in item.list_in(data, _WITH_GAPS)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ...annotations.attributes import read_value
+from ...annotations.attributes import read_attributes, read_value
 from ...records.options import Options
 from ...records.record import Annotation, Record, RecordError, read_kb_id
 from ...records.sources import Source
@@ -32,8 +32,10 @@ class Layer:
     def named_as_label(self) -> list[str]:
         return [name for name in self.features if name.lower() in LABEL_FEATURES]
 
-    def is_filled(self, feature: str) -> bool:
-        return any(feature in span.values for span in self.spans.values())
+    def lacks_labels(self) -> bool:
+        """Whether it has a feature for the label, which no span fills."""
+        named = set(self.named_as_label())
+        return bool(named) and all(named.isdisjoint(span.values) for span in self.spans.values())
 
     def worded(self) -> list[str]:
         """The features that could hold the label: those with string values, except id and score."""
@@ -42,12 +44,11 @@ class Layer:
         return [name for name in self.features if name in names - {ID_FEATURE, SCORE_FEATURE}]
 
 
+Layers = Mapping[str, Layer]  # by name
+
+
 def layered_record(
-    source: Source,
-    layers: Mapping[str, Layer],
-    relations: Iterable[Relation],
-    options: Options,
-    **values: Any,
+    source: Source, layers: Layers, relations: Iterable[Relation], options: Options, **values: Any
 ) -> Record:
     """Build a record from the only layer in use, or from the layers that --layer names."""
     if "INITIAL_CAS" in (source.path.stem, source.path.parent.stem):
@@ -68,7 +69,7 @@ def layered_record(
 
 
 def _read_mentions(
-    source: Source, layers: Mapping[str, Layer], relations: Iterable[Relation], options: Options
+    source: Source, layers: Layers, relations: Iterable[Relation], options: Options
 ) -> tuple[list[Annotation], list[str]]:
     chosen = _choose(source, layers, options.layer)
     regions: dict[Hashable, list[Annotation]] = {}
@@ -82,19 +83,13 @@ def _read_mentions(
     return spans, [*left_out, *unjoined]
 
 
-def _choose(
-    source: Source, layers: Mapping[str, Layer], wanted: str | None
-) -> dict[str, str | None]:
+def _choose(source: Source, layers: Layers, wanted: str | None) -> dict[str, str | None]:
     """Map each layer to read to its label feature, or to None if the layer's name is the label."""
     if wanted:
         return _choose_named(source, layers, wanted)
     used = [name for name, layer in layers.items() if layer.spans]
     # Ignore a layer whose spans are all unlabelled, if another layer has labels.
-    labelled = [
-        name
-        for name in used
-        if not (named := layers[name].named_as_label()) or any(map(layers[name].is_filled, named))
-    ]
+    labelled = [name for name in used if not layers[name].lacks_labels()]
     used = labelled or used[:1]
     if not any(layers[name].named_as_label() or layers[name].worded() for name in used):
         return dict.fromkeys(used)
@@ -103,9 +98,7 @@ def _choose(
     raise source.error(_describe_choices({name: layers[name] for name in used}))
 
 
-def _choose_named(
-    source: Source, layers: Mapping[str, Layer], wanted: str
-) -> dict[str, str | None]:
+def _choose_named(source: Source, layers: Layers, wanted: str) -> dict[str, str | None]:
     chosen: dict[str, str | None] = {}
     for name, feature in parse_layers(wanted):
         if name in layers:  # WebAnno TSV lists only the layers and features that a file uses.
@@ -124,7 +117,7 @@ def parse_layers(wanted: str | None) -> list[tuple[str, str]]:
     return [(name, feature) for name, _, feature in parts]
 
 
-def _describe_choices(layers: Mapping[str, Layer]) -> str:
+def _describe_choices(layers: Layers) -> str:
     features = [
         f"{name}.{feature}"
         for name, layer in layers.items()
@@ -147,7 +140,7 @@ def _read_span(
     score = values.pop(SCORE_FEATURE, [""])[0]
     whole = replace(
         span.place,
-        attributes={name: value for name, each in values.items() if (value := read_value(each))},
+        attributes=read_attributes(values),
         # A span that a person added has UIMA's default score of 0, which means no score.
         score=float(score) or None if score.replace(".", "", 1).isdecimal() else None,
         kb_id=kb_id,

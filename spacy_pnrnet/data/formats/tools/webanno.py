@@ -28,7 +28,7 @@ class Header(NamedTuple):
 
     @property
     def name(self) -> str:
-        return _short(self.full_name)
+        return self.full_name.rpartition(".")[2]
 
 
 class Row(NamedTuple):
@@ -75,13 +75,8 @@ def read_webanno(source: Source, options: Options) -> Iterator[Record]:
             layers[header.name] = _read_layer(header, rows)
         elif is_own:
             relations += [each for row in rows for each in _read_relations(header, row)]
-    edges = set(from_utf16(text, edges))
-    values = {"text": text, "units": (Unit.UTF16,), "token_edges": frozenset(edges)}
+    values = {"text": text, "units": (Unit.UTF16,), "token_edges": from_utf16(text, edges)}
     yield layered_record(source, layers, relations, options, **values)
-
-
-def _short(name: str) -> str:
-    return name.rpartition(".")[2]
 
 
 def _key(layer: str, row: str, number: str, place: int = 0) -> Hashable:
@@ -118,12 +113,9 @@ def _merge_with_token(layer: Layer, name: str, row: Row) -> None:
     """Drop the duplicate of an unnumbered sub-token span from its whole token's row."""
     token, dot, _ = row.name.partition(".")
     whole, part = (layer.spans.get(_key(name, each, "")) for each in (token, row.name))
-    if (
-        dot
-        and whole
-        and part
-        and (whole.place.start, whole.values) == (row.place.start, part.values)
-    ):
+    if not (dot and whole and part):
+        return
+    if (whole.place.start, whole.values) == (row.place.start, part.values):
         del layer.spans[_key(name, token, "")]
         part.place = replace(part.place, repaired="written on its whole token too")
 
@@ -142,11 +134,11 @@ def _count_links(layer: Layer, roles: list[str], name: str, rows: list[Row]) -> 
 def _read_relations(header: Header, row: Row) -> Iterator[Relation]:
     """Relations are on the target's row. The last column has the source row and span numbers."""
     column = header.features[-1]
+    layer = column.rpartition(".")[2]
     labels = next((row.cells[name] for name in LABEL_FEATURES if name in row.cells), [])
     for place, (source, numbers) in enumerate(row.cells.get(column, [])):
         first, _, second = numbers.partition("_")
         label = _unescape(labels[place][0]) if place < len(labels) else None
-        layer = _short(column)
         yield Relation(_key(layer, source, first), _key(layer, row.name, second), label)
 
 

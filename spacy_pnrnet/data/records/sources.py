@@ -156,7 +156,7 @@ class Source:
         for path in (folder / name, folder / f"{name}.gz"):
             found = self.collection.sources.get(path)
             if found is None and path.is_file():
-                found = Source(path, partial(path.open, "rb"), self.collection)
+                found = Source(path, partial(_open, path), self.collection)
             if found is not None:
                 found.is_companion = True
                 return found
@@ -262,7 +262,7 @@ def list_sources(
         if not path.exists():
             raise InputError(f"{path}: there is no such file or folder.")
         for file in list_files(path):
-            collection.add(file, partial(file.open, "rb"))
+            collection.add(file, partial(_open, file))
     return list(collection.sources.values())
 
 
@@ -275,6 +275,10 @@ def list_files(path: Path) -> list[Path]:
 
 def _is_hidden(path: Path) -> bool:
     return any(part == "__MACOSX" or re.match(r"\.[^.]", part) for part in path.parts)
+
+
+def _open(path: Path) -> IO[bytes]:
+    return path.open("rb")
 
 
 def _check_size(path: Path, size: int, limit: int | None = None) -> None:

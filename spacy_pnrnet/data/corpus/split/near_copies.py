@@ -19,7 +19,7 @@ def find_originals(texts: Sequence[str]) -> list[int]:
     for index, own in zip(distinct, runs, strict=True):
         for other in copies.find(own) if len(own) else ():
             families.merge(index, distinct[other])
-    original = {}
+    original: dict[int, int] = {}
     for family in families.subsets():
         original |= dict.fromkeys(family, min(family))
     return [original[index] for index in exact]

@@ -54,10 +54,6 @@ class Linker(SavedInOneFile):
     def kb(self) -> KnowledgeBase:
         return self.ranker.generator.kb
 
-    @property
-    def candidates(self) -> CandidateGenerator:
-        return self.ranker.generator
-
     def __call__(self, doc: Doc) -> Doc:
         self._require_names()
         if found := mentions(doc, self.spans_key):
@@ -67,12 +63,7 @@ class Linker(SavedInOneFile):
 
     def link(self, text: str, found: Sequence[Mention]) -> list[Mention]:
         """The mentions with the linker's id, or none below the threshold. Ignores earlier ids."""
-        return [
-            each
-            if (each.kb_score or 0) >= self.threshold
-            else replace(each, kb_id=None, kb_name=None, kb_score=None)
-            for each in self.ranker(text, found)
-        ]
+        return self.ranker(text, found, self.threshold)
 
     def _settle(self, given: Mention, linked: Mention) -> Mention:
         if self.overwrite or not given.kb_id or given.kb_id == linked.kb_id:

@@ -2,15 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ...data.annotations.mentions import Mention
 from ..abbreviations import find_definitions
 from .name_index import name_key, split_words
+from .ranking import Choices, Evidence
 
 _WORD = re.compile(r"\w+")
 _LONGEST_ABBREVIATION = 6
+_BORROWED = Evidence(borrowed=True)
 
 
 class Query(NamedTuple):
@@ -24,13 +26,6 @@ class Query(NamedTuple):
 class Link(NamedTuple):
     kb_id: str
     score: float
-
-
-class Support(NamedTuple):
-    """An id's best score from the document's other strings, and from a possible long form."""
-
-    in_document: float = 0.0
-    abbreviates: float = 0.0
 
 
 def make_queries(text: str, found: Sequence[Mention]) -> list[Query]:
@@ -76,16 +71,16 @@ class Context:
             self._by_id[link.kb_id][name_key(query.long_form)] = link.score
             self._by_initial[spelt[:1], query.label].append((spelt, link))
 
-    def support(self, query: Query, ids: Iterable[str]) -> dict[str, Support]:
-        """The support for these ids, and for the ids of the string's possible long forms."""
+    def support(self, query: Query, choices: Choices) -> Choices:
+        """The choices and the ids of the string's possible long forms, with their context."""
         key, abbreviated = name_key(query.long_form), dict(self._abbreviated(query))
-        return {
-            kb_id: Support(
-                max((s for k, s in self._by_id.get(kb_id, {}).items() if k != key), default=0.0),
-                abbreviated.get(kb_id, 0.0),
+        supported = {}
+        for kb_id in [*choices, *abbreviated]:
+            scores = (score for other, score in self._by_id.get(kb_id, {}).items() if other != key)
+            supported[kb_id] = choices.get(kb_id, _BORROWED)._replace(
+                in_document=max(scores, default=0), abbreviates=abbreviated.get(kb_id, 0)
             )
-            for kb_id in [*ids, *abbreviated]
-        }
+        return supported
 
     def _abbreviated(self, query: Query) -> Iterator[Link]:
         """The links of strings that contain the query's letters in order, highest score last."""

@@ -40,11 +40,7 @@ class Differences(NamedTuple):
     @classmethod
     def learn(cls, names: Mapping[str, Sequence[Name]]) -> Self:
         """`names` are by their key."""
-        added, edits, swapped = (
-            Counter[tuple[str, bool]](),
-            Counter[tuple[str, bool]](),
-            Counter[tuple[str, ...]](),
-        )
+        added, edits = Counter[tuple[str, bool]](), Counter[tuple[str, bool]]()
         fillers = defaultdict(list)
         for key in islice(names, _MOST_NAMES_TO_LEARN_FROM):
             words, kb_id = key.split(), names[key][0].kb_id
@@ -64,7 +60,7 @@ class Differences(NamedTuple):
             for kb_id, own in synonyms.items():
                 if 1 < len(own) < 10:
                     pairs_of[kb_id].update(permutations(own, 2))
-        swapped.update(pair for pairs in pairs_of.values() for pair in pairs)
+        swapped = Counter(pair for pairs in pairs_of.values() for pair in pairs)
         swaps: dict[str, list[str]] = {}
         for _, (word, other) in sorted((-n, p) for p, n in swapped.items() if n >= _SWAPPING_IDS):
             if len(swaps.setdefault(word, [])) < _MOST_SWAPS:
@@ -158,9 +154,5 @@ def _count_edits(group: Sequence[tuple[str, str]]) -> Iterator[tuple[str, bool]]
 
 
 def _costs(counts: Counter[tuple[str, bool]], prior: float) -> dict[str, float]:
-    return {
-        key: round(
-            -log((counts[key, True] + prior) / (counts[key, True] + counts[key, False] + 1)), 2
-        )
-        for key in sorted({key for key, _ in counts})
-    }
+    totals = {key: counts[key, True] + counts[key, False] for key, _ in sorted(counts)}
+    return {key: round(-log((counts[key, True] + prior) / (n + 1)), 2) for key, n in totals.items()}

@@ -7,9 +7,9 @@ from typing import NamedTuple, Self
 
 from ...data.annotations.mentions import Mention
 from .candidates import CandidateGenerator
-from .context import Context, Link, Query, Support, make_queries
+from .context import Context, Link, Query, make_queries
 from .knowledge_base import Name
-from .ranking import DEFAULT_WEIGHTS, Choices, fit_weights, make_row, rank
+from .ranking import DEFAULT_WEIGHTS, Choices, fit_weights, rank
 
 Annotated = tuple[str, Sequence[Mention]]  # a text, and its gold
 
@@ -26,16 +26,16 @@ class Ranker:
     generator: CandidateGenerator
     weights: Mapping[str, float] = field(default_factory=DEFAULT_WEIGHTS.copy)
 
-    def __call__(self, text: str, found: Sequence[Mention]) -> list[Mention]:
-        """Give each mention its best id, however low the score, or none if no name is similar."""
-        queries = make_queries(text, found)
+    def __call__(self, text: str, found: Sequence[Mention], threshold: float = 0) -> list[Mention]:
+        """Give each mention its best id, or none if no name's score reaches the threshold."""
+        queries, linked = make_queries(text, found), []
         links = self._pick(self._find_choices(queries))
-        return [
-            replace(m, kb_id=link[0], kb_name=self.generator.kb.name_of(link[0]), kb_score=link[1])
-            if (link := links.get(query))
-            else replace(m, kb_id=None, kb_name=None, kb_score=None)
-            for m, query in zip(found, queries, strict=True)
-        ]
+        for mention, query in zip(found, queries, strict=True):
+            kb_id = name = score = None
+            if (link := links.get(query)) and link.score >= threshold:
+                kb_id, name, score = link.kb_id, self.generator.kb.name_of(link.kb_id), link.score
+            linked.append(replace(mention, kb_id=kb_id, kb_name=name, kb_score=score))
+        return linked
 
     def learn(self, documents: Sequence[Annotated], known: Mapping[Name, int]) -> Self:
         """A new ranker fitted on these documents, with their names and the `known` ones."""
@@ -50,32 +50,26 @@ class Ranker:
             if own := frozenset(_names(text, gold)):
                 queries = make_queries(text, gold)
                 choices = self._find_choices(queries, own)
-                for query, kb_id in dict.fromkeys(
-                    zip(queries, (m.kb_id for m in gold), strict=True)
-                ):
-                    if kb_id:
-                        yield RankingExample(choices[query], kb_id)
+                answers = [(q, m.kb_id) for q, m in zip(queries, gold, strict=True) if m.kb_id]
+                for query, kb_id in dict.fromkeys(answers):
+                    yield RankingExample(choices[query], kb_id)
 
     def _find_choices(
         self, queries: Sequence[Query], without: frozenset[Name] = frozenset()
     ) -> dict[Query, Choices]:
         alone = {query: self._find_candidates(query, without) for query in dict.fromkeys(queries)}
         context = Context(self._pick(alone))
-        return {
-            query: _with_support(choices, context.support(query, choices))
-            for query, choices in alone.items()
-        }
+        return {query: context.support(query, choices) for query, choices in alone.items()}
 
     def _find_candidates(self, query: Query, without: frozenset[Name]) -> Choices:
-        found = self.generator(query.long_form, query.label, without=without)
-        choices = {each.kb_id: make_row(each.evidence) for each in found}
+        choices = dict(self.generator(query.long_form, query.label, without))
         if query.text == query.long_form:
             return choices
-        for each in self.generator(query.text, query.label, without=without):
-            if each.evidence.same_key:
-                row = make_row(each.evidence, is_short_form=True)
-                rows = [choices.get(each.kb_id, row), row]
-                choices[each.kb_id] = rows[rank(rows, self.weights).argmax()]
+        for kb_id, evidence in self.generator(query.text, query.label, without).items():
+            if evidence.same_key:
+                short = evidence._replace(short_form=True)
+                rivals = [choices.get(kb_id, short), short]
+                choices[kb_id] = rivals[rank(rivals, self.weights).argmax()]
         return choices
 
     def _pick(self, choices: Mapping[Query, Choices]) -> dict[Query, Link]:
@@ -85,14 +79,6 @@ class Ranker:
                 probs = rank(list(rows.values()), self.weights)
                 links[query] = Link(list(rows)[probs.argmax()], round(float(probs.max()), 4))
         return links
-
-
-def _with_support(choices: Choices, support: Mapping[str, Support]) -> Choices:
-    borrowed = make_row(None)
-    return {
-        kb_id: (*choices.get(kb_id, borrowed)[: -len(each)], *each)
-        for kb_id, each in support.items()
-    }
 
 
 def _names(text: str, gold: Sequence[Mention]) -> list[Name]:

@@ -21,7 +21,7 @@ from ..lexicon.linking.knowledge_base import KnowledgeBase
 from ..lexicon.linking.ranker import Annotated, Ranker, best_threshold
 from ..lexicon.linking.ranking import DEFAULT_WEIGHTS
 from ..lexicon.matching import Term
-from ..lexicon.term_lists.ids import require_distinct_ids
+from ..lexicon.term_lists.ids import NumberedIds
 from ..lexicon.term_lists.reading import read_terms
 from ..util.digests import WHOLE_DIGEST
 from .one_file import SavedInOneFile
@@ -91,8 +91,9 @@ class Linker(SavedInOneFile):
         columns: For a table with no header, as --term-columns.
         labels: New names for the terms' labels, such as {"City": "GPE"}.
         """
-        added = self._read(terms, columns, encoding, self.kb.terms, labels or {})
-        self._set_kb(KnowledgeBase([*self.kb.terms, *added], self.kb.gold))
+        known = self.kb.terms
+        added = self._read(terms, known, labels or {}, columns=columns, encoding=encoding)
+        self._set_kb(KnowledgeBase([*known, *added], self.kb.gold))
 
     def replace_terms(
         self,
@@ -106,7 +107,7 @@ class Linker(SavedInOneFile):
 
         keep_gold: Keep the gold's strings even for the ids that the new terminology lacks.
         """
-        new = self._read(terms, columns, encoding, [], {})
+        new = self._read(terms, [], {}, columns=columns, encoding=encoding)
         if not (ids := {term.kb_id for term in new if term.kb_id}):
             raise InputError("None of the new terms has an id.")
         gold = {name: n for name, n in self.kb.gold.items() if keep_gold or name.kb_id in ids}
@@ -116,24 +117,17 @@ class Linker(SavedInOneFile):
         self.ranker = replace(self.ranker, generator=CandidateGenerator(kb))
 
     def _read(
-        self,
-        given: Terminology,
-        columns: str | None,
-        encoding: str,
-        known: list[Term],
-        labels: Mapping[str, str],
+        self, given: Terminology, known: list[Term], labels: Mapping[str, str], **options: Any
     ) -> list[Term]:
         entries = [given] if isinstance(given, str | Path) else list(given)
         lists = {"The terms": [entry for entry in entries if isinstance(entry, Term)]}
         for file in (entry for entry in entries if not isinstance(entry, Term)):
-            lists[str(file)] = read_names_with_ids(file, columns=columns, encoding=encoding)
-        terms: list[Term] = []
+            lists[str(file)] = read_names_with_ids(file, **options)
+        tagged = {label for tagger in self._taggers for label in tagger.labels}
+        ids, terms = NumberedIds(known), []
         for place, own in lists.items():
-            if own and (known or terms):
-                require_distinct_ids([*known, *terms], own, place)
-            terms += _fit_labels(
-                own, {x for each in self._taggers for x in each.labels}, labels, place
-            )
+            ids.add(own, place)
+            terms += _fit_labels(own, tagged, labels, place)
         return terms
 
     def learn(self, docs: Iterable[Doc], *, keep_gold: bool = False) -> None:

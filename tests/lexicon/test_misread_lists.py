@@ -14,7 +14,7 @@ from spacy_pnrnet import InputError
 from spacy_pnrnet.data.annotations.span_groups import mentions
 from spacy_pnrnet.data.tokenizer import blank
 from spacy_pnrnet.lexicon.matching import Term, TermMatcher
-from spacy_pnrnet.lexicon.term_lists import reading
+from spacy_pnrnet.lexicon.term_lists import ids
 from spacy_pnrnet.lexicon.term_lists.reading import read_terms
 from spacy_pnrnet.training.data import TrainingData
 from spacy_pnrnet.training.stages.labelling import label
@@ -193,10 +193,10 @@ def test_files_and_sheets_may_not_both_number_from_one(tmp_path):
 
 
 def test_ids_of_many_files_are_compared_in_linear_time(tmp_path, monkeypatch):
-    compared = []
-    monkeypatch.setattr(reading, "require_distinct_ids", lambda old, *_: compared.extend(old))
+    compared, index = [], ids._names_by_number
+    monkeypatch.setattr(ids, "_names_by_number", lambda new: compared.extend(new) or index(new))
     read(tmp_path, {f"{n}.csv": f"id,name\n7,a{n}\n{n + 10},b\n" for n in range(30)})
-    assert len(compared) == 29
+    assert len(compared) == 60
 
 
 def found(terms, text, lang="en"):

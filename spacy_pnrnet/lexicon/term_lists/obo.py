@@ -19,10 +19,6 @@ _COMMENT_OR_MODIFIER = re.compile(r"\s(?:!|\{[\w:-]+ ?=)")
 _ESCAPE = re.compile(r"\\(.)")
 
 
-def is_obo(source: Source) -> bool:
-    return source.name.endswith(".obo") or source.head().startswith("format-version:")
-
-
 def read_obo(file: ListFile, related: bool) -> Iterator[Term]:
     """A term's label is its id's prefix. Terms imported from other ontologies are left out."""
     stanzas = _read_stanzas(file.source)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeGuard
@@ -16,9 +16,9 @@ from ...errors import InputError
 from ..matching import Term
 from .columns import ID_KEYS, LABEL_KEYS, SYNONYM_KEY, TERM_KEYS, GivenColumns
 from .delimited import read_table
-from .ids import require_distinct_ids
+from .ids import NumberedIds
 from .list_file import ListFile, mark_acronyms
-from .obo import is_obo, read_obo
+from .obo import read_obo
 from .workbooks import read_workbook
 
 # Files in a folder that are not term lists. lists.def is GATE's index of its lists.
@@ -48,7 +48,7 @@ def read_terms(
     """
     given = GivenColumns.parse(columns) if columns else None
     terms: list[Term] = []
-    known: defaultdict[str | None, dict[str, Term]] = defaultdict(dict)  # by id, then by name
+    ids = NumberedIds()
     for label, path in map(_split_entry, lists):
         before, left_out = len(terms), Counter[str]()
         for source in list_sources([path], encoding):
@@ -58,22 +58,12 @@ def read_terms(
             own = Path(source.path.name.removesuffix(".gz")).stem if needs_label else ""
             file = ListFile(source, given, needs_label and not label, left_out)
             for place, found in _read_parts(file, related_synonyms):
-                _add_ids(known, found, place)
+                ids.add(found, place)
                 terms += mark_acronyms([Term(label or t.label or own, *t[1:]) for t in found])
         if len(terms) == before:
             raise InputError(f"{path}: it has no terms.{_describe_loss(left_out)}")
         print(f"{path}: {_describe(terms[before:])}{_describe_loss(left_out)}")
     return terms
-
-
-def _add_ids(known: defaultdict[str | None, dict[str, Term]], new: list[Term], place: str) -> None:
-    """Only one earlier term is compared with each new one, so that many files stay fast."""
-    new = [term for term in new if term.kb_id and term.kb_id.isdecimal()]
-    pairs = ((known[term.kb_id], str(term.pattern)) for term in new)
-    earlier = [names.get(name) or next(iter(names.values())) for names, name in pairs if names]
-    require_distinct_ids(earlier, new if earlier else (), place)
-    for term in new:
-        known[term.kb_id][str(term.pattern)] = term
 
 
 def _describe(terms: Sequence[Term]) -> str:
@@ -111,7 +101,7 @@ def _read_parts(file: ListFile, related: bool) -> Iterable[tuple[str, list[Term]
         raise source.error("a term list may be text, CSV, TSV, .xlsx, JSON or OBO. Export it so.")
     if source.name.endswith(".xlsx"):
         return read_workbook(file)
-    if is_obo(source):
+    if source.name.endswith(".obo") or source.head().startswith("format-version:"):
         terms = read_obo(file, related)
     elif source.name.endswith(".json") and (texts := _read_strings(source)):
         terms = file.terms("", texts)

@@ -8,7 +8,7 @@ from spacy.language import Language
 from ...data.corpus.repair.labels import rename_label
 from ...errors import InputError
 from ...lexicon.matching import Term
-from ...lexicon.term_lists.ids import require_distinct_ids
+from ...lexicon.term_lists.ids import NumberedIds
 from ...pipeline.linker import LINKER_FACTORY, read_names_with_ids
 from ..data import TrainingData
 from ..options import TrainOptions
@@ -19,6 +19,7 @@ def read_names(
 ) -> list[Term]:
     """Before training, so that a file with no identifiers costs no time."""
     names = [term for term in listed if term.kb_id]
+    ids = NumberedIds(names)
     for file in options.kb:
         terms = read_names_with_ids(
             file,
@@ -26,7 +27,7 @@ def read_names(
             encoding=encoding,
             related_synonyms=options.related_synonyms,
         )
-        require_distinct_ids(names, terms, file)
+        ids.add(terms, file)
         names += (t._replace(label=rename_label(t.label, data.renaming) or t.label) for t in terms)
     if not (names or any(mention.kb_id for mention in data.marked)):
         raise InputError(

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import regex
+import Stemmer
 
 from ..data.tokenizer import compose
 
@@ -45,8 +46,6 @@ class Folding:
     @property
     def version(self) -> str:
         """Keys that were saved under another version must be recomputed."""
-        import Stemmer
-
         return f"3 {Stemmer.version()}"
 
     def spelling(self, text: str) -> str:
@@ -88,8 +87,6 @@ class Folding:
         return compose(atom).translate(_PLAIN) if self.lang else compose(atom)
 
     def _fold(self, atoms: Iterable[str]) -> list[str]:
-        import Stemmer
-
         words = [self._spell(atom) for atom in atoms]
         if self.lang:
             # A stemmer does not recognise "CTs" as a plural.

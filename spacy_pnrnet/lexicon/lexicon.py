@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import srsly
 from spacy.tokens import Doc
@@ -168,12 +168,6 @@ class Lexicon:
         self._strings = PhraseIndex(Folding(self.lang))
         self._strings.load(_phrases_of(self.gold), saved["keys"])
         return self
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Lexicon, (), self.to_bytes()
-
-    def __setstate__(self, data: bytes) -> None:
-        self.from_bytes(data)
 
 
 def _phrases_of(strings: Iterable[GoldString]) -> list[str]:

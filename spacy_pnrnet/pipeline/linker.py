@@ -192,13 +192,12 @@ class Linker(SavedInOneFile):
         self._require_names()
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
-        ranker = self.ranker
         return srsly.msgpack_dumps(
             {
                 "format": _FORMAT,
-                "kb": ranker.generator.kb.to_dict(),
-                "candidates": ranker.generator.to_dict(),
-                "weights": dict(ranker.weights),
+                "kb": self.kb.to_dict(),
+                "candidates": self.ranker.generator.to_dict(),
+                "weights": dict(self.ranker.weights),
             }
         )
 
@@ -222,6 +221,9 @@ class Linker(SavedInOneFile):
     def __reduce__(self) -> tuple[Any, ...]:
         settings = (self.spans_key, self.threshold, self.overwrite, self._taggers)
         return type(self), settings, self.to_bytes()
+
+    def __setstate__(self, data: bytes) -> None:
+        self.from_bytes(data)
 
 
 def read_names_with_ids(file: str | Path, **options: Any) -> list[Term]:

@@ -21,6 +21,3 @@ class SavedInOneFile(ABC):
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
         return self.from_bytes(Path(path, self.FILE).read_bytes())
-
-    def __setstate__(self, data: bytes) -> None:
-        self.from_bytes(data)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import groupby
-from typing import Any, Self
+from typing import Self
 
 import srsly
 from spacy.tokens import Doc
@@ -61,6 +61,3 @@ class TermAdder(SavedInOneFile):
         self.matcher = ExactMatcher([Term(*term) for term in terms])
         self.matcher.excluded, self.matcher.nests = set(map(tuple, excluded)), nests
         return self
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return TermAdder, (self.spans_key,), self.to_bytes()

@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 from spacy.ml.models import build_hash_embed_cnn_tok2vec
 from thinc.api import NumpyOps, fix_random_seed, use_ops
 
-from spacy_pnrnet.model.encoders.gemm import TorchGemmOps
 from spacy_pnrnet.model.encoders.layers import build_piecewise_encoder
+from spacy_pnrnet.model.encoders.piecewise import TorchGemmOps
 
 
 @pytest.mark.filterwarnings("error")

@@ -5,18 +5,36 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy
+import torch
 from spacy.tokens import Doc
-from thinc.api import Model
+from thinc.api import Model, NumpyOps
 from thinc.types import Floats2d
 
 from ..windows import Words, group_by_length, join_windows
-from .gemm import use_torch_gemm
 from .word_encoder import PieceSettings
 from .wordpieces import MAX_WORD_CHARACTERS, Ints
 
 
+class TorchGemmOps(NumpyOps):
+    """Thinc's BLIS has one thread, and on AMD processors a kernel that is four times slower.
+
+    NumPy's BLAS would bring threads that fight PyTorch's.
+    """
+
+    def gemm(
+        self, x: Any, y: Any, *, out: Any = None, trans1: bool = False, trans2: bool = False
+    ) -> Any:
+        """x: [M, K], y: [K, N], after any transposing. Returns [M, N]."""
+        # PyTorch shares only memory that it could write to.
+        left, right = (torch.from_numpy(self.xp.require(a, requirements="CW")) for a in (x, y))
+        into = None if out is None else torch.from_numpy(out)
+        return torch.mm(left.T if trans1 else left, right.T if trans2 else right, out=into).numpy()
+
+
 def make_piecewise_layer(encoder: Model, settings: PieceSettings) -> Model:
-    use_torch_gemm(encoder)
+    for node in encoder.walk():
+        if node.param_names and type(node.ops) is NumpyOps:  # GPU and Apple ops stay.
+            node.ops = TorchGemmOps()
     return Model(
         "piecewise_encoder",
         _forward,

@@ -8,11 +8,14 @@ from typing import Any
 import numpy
 from spacy.tokens import Doc
 
+from ...data.tokenizer import compose
 from ...network.settings import NetworkSettings
 from ...network.types import Window
 from ..encoders.word_encoder import WordEncoder
 from ..windows import Words, cut_sentences
-from .accents import composed_copy
+
+# What an encoder may read besides a word's text.
+_ANNOTATIONS: list[Any] = ["TAG", "POS", "MORPH", "LEMMA", "DEP", "ENT_IOB", "ENT_TYPE"]
 
 
 class Layout:
@@ -32,7 +35,7 @@ class Layout:
         self.given = docs
         self.words = words or list(map(Words, docs))
         pairs = list(zip(docs, self.words, strict=True))
-        self.docs = [doc if words.were_composed else composed_copy(doc) for doc, words in pairs]
+        self.docs = [doc if words.were_composed else _composed_copy(doc) for doc, words in pairs]
         self.token_indices = [words.indices for words in self.words]
         # The index of each Doc's first word, followed by the total number of words.
         self.offsets = [0, *accumulate(map(len, self.words))]
@@ -63,6 +66,18 @@ class Layout:
         """Each window as a Doc. Together they have all the Docs' tokens, in order."""
         for doc, indices, windows in zip(self.docs, self.token_indices, self.windows, strict=True):
             yield from cut_doc(doc, [int(indices[w.start - windows[0].start]) for w in windows[1:]])
+
+
+def _composed_copy(doc: Doc) -> Doc:
+    """A copy of the Doc with the same tokens, each with its accents composed."""
+    words, spaces = [compose(t.text) for t in doc], [bool(t.whitespace_) for t in doc]
+    copy = Doc(doc.vocab, words=words, spaces=spaces)
+    values: Any = doc.to_array(_ANNOTATIONS)
+    copy.from_array(_ANNOTATIONS, values)
+    for old, new in zip(doc, copy, strict=True):
+        if old.norm != old.lex.norm:
+            new.norm_ = compose(old.norm_)
+    return copy
 
 
 def _cut_sentences(doc: Doc, words: Words, max_words: int) -> list[range]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ...errors import InputError
 from ...lexicon.matching import Term
+from ...lexicon.term_lists.reading import list_paths, read_terms
 from ...model.shim import NetworkShim
 
 
@@ -32,9 +33,6 @@ def add_terms(
 
 
 def _read_file(path: str | Path, label: str | None) -> list[Term]:
-    # Imported lazily: every spaCy pipeline imports this module, and few read term lists.
-    from ...lexicon.term_lists.reading import list_paths, read_terms
-
     if not list_paths([path])[0].exists():
         raise InputError(f"{path}: there is no such file. For one term, pass [{str(path)!r}].")
     return read_terms([f"{label}={path}" if label else path])

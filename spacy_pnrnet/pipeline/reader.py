@@ -2,7 +2,6 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
 from pathlib import Path
 
 from spacy.language import Language
@@ -13,8 +12,7 @@ from spacy.util import registry
 from ..data.annotations.mentions import Mention
 from ..data.annotations.span_groups import get_coverage, mentions, set_mentions
 from ..errors import InputError, require_at_least
-from ..model.encoders.layers import find_encoder
-from ..model.encoders.word_encoder import WordEncoder
+from ..model.encoders.layers import list_encoders
 from ..model.inputs.layout import cut_doc
 from ..model.inputs.whole_doc import carry_to_pieces, find_matches
 from ..model.thinc_model import get_shim
@@ -22,6 +20,9 @@ from ..model.windows import Words, cut_sentences, join_windows
 from ..util.fingerprints import describe_whole
 from .loading import list_pnrnets, trained_pipes
 from .recognizer.component import NestedEntityRecognizer
+
+# Gives the range of a Doc's words in each piece.
+Cutter = Callable[[Doc, Words], Iterable[range]]
 
 
 @registry.readers("spacy_pnrnet.PieceCorpus.v1")
@@ -35,11 +36,8 @@ def create_piece_corpus(
     if path is None:
         raise InputError("The training corpus has no path. Pass `--paths.train FILE.spacy`.")
     require_at_least(0, piece_words=piece_words)
-    return partial(_read_pieces, Corpus(path, limit=limit), piece_words)
-
-
-def _read_pieces(corpus: Corpus, piece_words: int, nlp: Language) -> Iterator[Example]:
-    return cut_for_training(nlp, corpus(nlp), piece_words)
+    corpus = Corpus(path, limit=limit)
+    return lambda nlp: cut_for_training(nlp, corpus(nlp), piece_words)
 
 
 def cut_for_training(
@@ -49,40 +47,27 @@ def cut_for_training(
 
     Each piece stores its matches in the current lexicons, so later changes do not reach it.
     """
-    pipes = list(list_pnrnets(nlp).values())
-    networks = [get_shim(pipe.model).settings for pipe in pipes]
-    # The batcher sorts Examples by length, so one sentence per Example minimises padding.
-    alone = [each.max_window_length for each in networks if not each.reads_across_sentences]
-    if alone and len(alone) == len(networks):
-        cut = partial(_cut_sentences, max(alone))
-    elif piece_words:
-        cut = partial(_cut_pieces, piece_words)
-    elif encoder := next(filter(None, (find_encoder(p.model) for p in trained_pipes(nlp))), None):
-        encoder.initialize()
-        cut = partial(_cut_as_encoder_does, encoder)
-    else:
-        raise InputError("`piece_words = 0` needs a transformer, whose wordpieces fill the pieces.")
+    cut, pipes = _choose_cutter(nlp, piece_words), list(list_pnrnets(nlp).values())
     for example in examples:
-        yield from cut_example(example, cut, pipes)
+        yield from _cut_example(example, cut, pipes)
 
 
-def _cut_sentences(max_words: int, doc: Doc, words: Words) -> list[range]:
-    return cut_sentences(words.texts, (), max_words)
+def _choose_cutter(nlp: Language, piece_words: int) -> Cutter:
+    networks = [get_shim(pipe.model).settings for pipe in list_pnrnets(nlp).values()]
+    # The batcher sorts Examples by length, so one sentence per Example minimises padding.
+    if networks and not any(each.reads_across_sentences for each in networks):
+        longest = max(each.max_window_length for each in networks)
+        return lambda doc, words: cut_sentences(words.texts, (), longest)
+    if piece_words:
+        return lambda doc, words: join_windows(words.windows(), piece_words)
+    if not (encoders := list_encoders(trained_pipes(nlp))):
+        raise InputError("`piece_words = 0` needs a transformer, whose wordpieces fill the pieces.")
+    encoders[0].initialize()
+    return lambda doc, words: (piece.words for piece in encoders[0].cut([doc], [words], None)[0])
 
 
-def _cut_pieces(max_words: int, doc: Doc, words: Words) -> list[range]:
-    return join_windows(words.windows(), max_words)
-
-
-def _cut_as_encoder_does(encoder: WordEncoder, doc: Doc, words: Words) -> list[range]:
-    (pieces,) = encoder.cut([doc], [words], None)
-    return sorted((piece.words for piece in pieces), key=lambda cut: cut.start)
-
-
-def cut_example(
-    example: Example,
-    cut: Callable[[Doc, Words], list[range]],
-    pipes: Sequence[NestedEntityRecognizer] = (),
+def _cut_example(
+    example: Example, cut: Cutter, pipes: Sequence[NestedEntityRecognizer]
 ) -> list[Example]:
     """Cut where `cut` says, except inside a gold token, span or entity."""
     predicted, reference = example.predicted, example.reference
@@ -94,7 +79,8 @@ def cut_example(
         for i in range(span.start + 1, span.end)
     }
     reference_at = {token.idx: token.i for token in reference if token.i not in inside_gold}
-    starts = [predicted[int(words.indices[part.start])] for part in cut(predicted, words)[1:]]
+    first_words = sorted(part.start for part in cut(predicted, words))
+    starts = [predicted[int(words.indices[word])] for word in first_words[1:]]
     starts = [token for token in starts if token.idx in reference_at]
     if not starts or predicted.text != reference.text:
         return [example]

@@ -80,11 +80,7 @@ def configure(path: Path, options: TrainOptions, reading: Options, cache: Path) 
 
 
 def _choose_inputs(
-    path: Path,
-    options: TrainOptions,
-    declared: Config,
-    lang: str,
-    cache: Path,
+    path: Path, options: TrainOptions, declared: Config, lang: str, cache: Path
 ) -> dict[str, Any]:
     """The encoder, and for a config with the paper's four inputs, the vectors and the tagger."""
     is_paper, variables = "tagger" in declared["paths"], declared.get("vars", {})
@@ -110,13 +106,9 @@ def _choose_inputs(
 
 def _reads_vectors(declared: Config, options: TrainOptions) -> bool:
     settings = dict_to_dot(declared["components"]) | options.settings()
-    return any(
-        value
-        and (
-            name.endswith(("static_vectors", "pretrained_vectors")) or "StaticVectors" in str(value)
-        )
-        for name, value in settings.items()
-    )
+    switches = ("static_vectors", "pretrained_vectors")
+    is_switched_on = any(value for name, value in settings.items() if name.endswith(switches))
+    return is_switched_on or any("StaticVectors" in str(value) for value in settings.values())
 
 
 def _default_tagger(path: Path, lang: str) -> str:

@@ -51,18 +51,17 @@ def learning_curve(data: Data, folder: Path, **given: Any) -> list[Point]:
                 points.append(Point(len(docs), 0.0, None))
         rows = [point._asdict() for point in points]
         write_text(folder / "curve.json", srsly.json_dumps(rows, indent=2))
+        figure = figures.Figure(figsize=(5, 3.5), layout="constrained")
+        _plot(figure.subplots(), points)
         with replacing(folder / "curve.png") as partial:
-            plot_curve(figures.Figure(figsize=(5, 3.5), layout="constrained"), points).savefig(
-                partial
-            )
+            figure.savefig(partial)
     return points
 
 
-def plot_curve(figure: Any, points: list[Point]) -> Any:
-    axes, sizes = figure.subplots(), [point.documents for point in points]
+def _plot(axes: Any, points: list[Point]) -> None:
+    sizes = [point.documents for point in points]
     axes.plot(sizes, [100 * point.f1 for point in points], marker="o")
     lows, highs = zip(*(point.interval or [point.f1] * 2 for point in points), strict=True)
     axes.fill_between(sizes, [100 * low for low in lows], [100 * h for h in highs], alpha=0.15)
     axes.set(xlabel="Training documents", ylabel="F1, with its 95% interval", xticks=sizes)
     axes.spines[["top", "right"]].set_visible(False)
-    return figure

@@ -3,7 +3,6 @@
 import hashlib
 import mmap
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy
 import spacy
@@ -11,6 +10,7 @@ from spacy.training.initialize import convert_vectors
 from spacy.vectors import Vectors
 
 from ..errors import InputError
+from ..util.files import replacing
 
 
 def vectors_pipeline(given: str | Path | None, lang: str, cache: Path) -> str:
@@ -25,10 +25,8 @@ def vectors_pipeline(given: str | Path | None, lang: str, cache: Path) -> str:
     state = f"{file.resolve()} {file.stat().st_size} {file.stat().st_mtime_ns} {lang}"
     folder = cache / hashlib.sha256(state.encode()).hexdigest()[:16]
     if not folder.exists():
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=folder.parent) as temporary:
-            _build(file, lang, Path(temporary, "built"))
-            Path(temporary, "built").rename(folder)
+        with replacing(folder) as partial:
+            _build(file, lang, partial)
     return folder.as_posix()
 
 

@@ -4,8 +4,8 @@ pnrnet takes a transformer out of its layer and runs it in one PyTorch module wi
 Any other component, such as spancat, runs the layer as an ordinary `tok2vec`.
 """
 
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 from itertools import accumulate, pairwise
 from typing import Any, Self
 
@@ -23,7 +23,7 @@ from ..torch_shim import TorchShim
 from ..windows import Words
 from .onnx import OnnxEncoder
 from .piecewise import make_piecewise_layer
-from .pretrained import load_tokenizer, split_encoder_name
+from .pretrained import load_pretrained, load_tokenizer, split_encoder_name
 from .transformer import TransformerEncoder
 from .word_encoder import PieceSettings, WordEncoder
 from .wordpieces import Wordpiecer
@@ -46,19 +46,17 @@ def build_transformer(
     masking: float = 0.0,
 ) -> Model[list[Doc], list[Floats2d]]:
     """A Hugging Face encoder. `name` may end in a number of layers to keep, as in `name:6`."""
+    if not 0 <= masking < 1:
+        raise InputError(f"The setting `masking` must be in [0, 1), not {masking}.")
     encoder = TransformerEncoder(
-        name,
-        get_spans,
+        partial(load_pretrained, name, tokenizer_config or {}, transformer_config or {}),
         pooling,
-        tokenizer_config=tokenizer_config or {},
-        transformer_config=transformer_config or {},
+        get_spans,
         grad_scaler_config=grad_scaler_config or {},
         grad_factor=grad_factor,
         mixed_precision=mixed_precision,
         bfloat16=bfloat16,
     )
-    if not 0 <= masking < 1:
-        raise InputError(f"The setting `masking` must be in [0, 1), not {masking}.")
     encoder.masked_share = masking
     return _make_layer(encoder)
 
@@ -93,7 +91,7 @@ def build_piecewise_encoder(
 @registry.misc("spacy_pnrnet.wordpiece_count.v1")
 def make_wordpiece_count(encoder: str) -> Callable[[Example], int]:
     """For a batcher's `get_length`. Pieces of equal word count can differ twofold in wordpieces."""
-    return lambda example: _load_wordpiecer(encoder).count(Words.of_example(example))
+    return lambda example: _load_wordpiecer(encoder).count(example)
 
 
 @cache
@@ -111,6 +109,10 @@ def find_encoder(model: Model) -> WordEncoder | None:
     """The first of our transformers anywhere in the model."""
     shim = _find_shim(model)
     return shim and shim.encoder
+
+
+def list_encoders(pipes: Iterable[Any]) -> list[WordEncoder]:
+    return [encoder for pipe in pipes if (encoder := find_encoder(pipe.model))]
 
 
 def _find_shim(model: Model) -> Any:

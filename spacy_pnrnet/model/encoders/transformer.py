@@ -13,7 +13,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ...network.transfer import upload
 from ..backend import devices, linear
-from .pretrained import Pretrained, load_pretrained, pack, unpack
+from .pretrained import Pretrained, pack, unpack
 from .word_encoder import PieceBatch, WordEncoder
 from .wordpieces import Ints, Wordpiecer
 
@@ -28,19 +28,17 @@ class TransformerEncoder(WordEncoder):
 
     def __init__(
         self,
-        name: str,
-        get_spans: Callable | None,
+        load: Callable[[], Pretrained],
         pooling: Model,
+        get_spans: Callable | None,
         *,
-        tokenizer_config: Mapping[str, Any],
-        transformer_config: Mapping[str, Any],
         grad_scaler_config: Mapping[str, Any],
         grad_factor: float,
         mixed_precision: bool,
-        bfloat16: bool = False,
+        bfloat16: bool,
     ):
         super().__init__(pooling, get_spans)
-        self._source = name, dict(tokenizer_config), dict(transformer_config)
+        self._load = load
         self.grad_scaler_config = dict(grad_scaler_config)
         if "init_scale" in grad_scaler_config:  # A config may give a whole number.
             self.grad_scaler_config["init_scale"] = float(grad_scaler_config["init_scale"])
@@ -51,7 +49,7 @@ class TransformerEncoder(WordEncoder):
     def initialize(self) -> None:
         # A saved pipeline has its own weights, and must not need the hub.
         if self.pretrained is None:
-            self._set(load_pretrained(*self._source))
+            self._set(self._load())
 
     def _set(self, pretrained: Pretrained) -> None:
         self.pretrained, tokenizer = pretrained, pretrained.tokenizer

@@ -110,9 +110,8 @@ class WordEncoder(nn.Module, ABC):
                     sources, owners = piece.sources[kept], piece.owners[kept]
                     pieces[number].append(Piece(cut, piece.ids[:limit], sources, owners))
                 else:
-                    smaller += [
-                        (number, part) for part in self._divide(piece, words[number], limit)
-                    ]
+                    divided = self._divide(piece, words[number], limit)
+                    smaller += [(number, part) for part in divided]
             parts = smaller
         return pieces
 
@@ -142,22 +141,18 @@ class WordEncoder(nn.Module, ABC):
         elif sentences is None:
             cuts = join_windows(words.windows(), size)
         else:
-            cuts = [
-                sentence[cut.start : cut.stop]
-                for sentence in sentences
-                for cut in join_windows(
-                    cut_windows(words.texts[sentence.start : sentence.stop]), size
-                )
-            ]
+            cuts = []
+            for sentence in sentences:
+                windows = cut_windows(words.texts[sentence.start : sentence.stop])
+                cuts += [sentence[cut.start : cut.stop] for cut in join_windows(windows, size)]
         if self.get_spans is None:
             return cuts
         spans = []
         for cut in cuts:
             first, last = words.indices[[cut[0], cut[-1]]].tolist()
             for span in self.get_spans([doc[first : last + 1].as_doc()])[0]:
-                spans.append(
-                    range(*words.indices.searchsorted([first + span.start, first + span.end]))
-                )
+                start, stop = words.indices.searchsorted([first + span.start, first + span.end])
+                spans.append(range(start, stop))
         return filter(None, spans)
 
     def forward(
@@ -175,10 +170,8 @@ class WordEncoder(nn.Module, ABC):
         """
         pairs = zip(offsets, pieces, strict=False)
         placed = [(offset + piece.words.start, piece) for offset, own in pairs for piece in own]
-        on_cpu, is_alone = (
-            device.type == "cpu",
-            not self.training and self.reads_pieces_alone(device),
-        )
+        on_cpu = device.type == "cpu"
+        is_alone = not self.training and self.reads_pieces_alone(device)
         budget = 0 if is_alone else int(batch_share * self.settings.batch_tokens)
         groups = group_by_length([len(piece.ids) for _, piece in placed], budget, on_cpu)
         batches = [self._collate([placed[i] for i in group]) for group in groups]
@@ -203,9 +196,8 @@ class WordEncoder(nn.Module, ABC):
         counts = [len(piece.sources) for piece in pieces]
         sources = numpy.concatenate([piece.sources for piece in pieces])
         sources += (numpy.arange(len(pieces)) * longest).repeat(counts)
-        owners = numpy.concatenate([piece.owners for piece in pieces]) + numpy.repeat(
-            firsts, counts
-        )
+        owners = numpy.concatenate([piece.owners for piece in pieces])
+        owners += numpy.repeat(firsts, counts)
         if self.pooling in ("reduce_first", "reduce_last"):
             edge: Any = {"prepend" if self.pooling == "reduce_first" else "append": -1}
             kept = numpy.diff(owners, **edge) != 0

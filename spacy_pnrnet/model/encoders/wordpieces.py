@@ -1,11 +1,12 @@
 """From words to wordpieces, which are aligned with the words by their character offsets."""
 
 from collections.abc import Sequence
-from itertools import accumulate, chain
+from itertools import accumulate, chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy
 from numpy.typing import NDArray
+from spacy.training import Example
 
 from ..windows import Words, join_words
 
@@ -36,7 +37,8 @@ class Wordpiecer:
         # This object's key in `Words.cache`, which must not keep the tokenizer alive.
         self._key = object()
 
-    def count(self, words: Words) -> int:
+    def count(self, example: Example) -> int:
+        words = Words.of_example(example)
         return len(self.encode([(words, range(len(words)))])[0].ids) if words else 0
 
     def encode(self, parts: Sequence[Part]) -> list[Piece]:
@@ -64,21 +66,16 @@ class Wordpiecer:
         id_edges = numpy.array([0, *sizes.cumsum()])
         all_ids = numpy.fromiter(chain.from_iterable(ids), numpy.int64)
         places = numpy.fromiter(chain.from_iterable(chain.from_iterable(offsets)), numpy.int64)
-        sources, owners = _align(
-            places.reshape(-1, 2) + origins.repeat(sizes)[:, None], starts, ends
-        )
+        places = places.reshape(-1, 2) + origins.repeat(sizes)[:, None]
+        sources, owners = _align(places, starts, ends)
         pair_edges = sources.searchsorted(id_edges)
         pairs = numpy.diff(pair_edges)
-        sources, owners = (
-            sources - id_edges[:-1].repeat(pairs),
-            owners - word_edges[:-1].repeat(pairs),
-        )
-        id_at, pair_at = id_edges.tolist(), pair_edges.tolist()
+        sources -= id_edges[:-1].repeat(pairs)
+        owners -= word_edges[:-1].repeat(pairs)
+        id_ranges, pair_ranges = pairwise(id_edges.tolist()), pairwise(pair_edges.tolist())
         return [
             Piece(cut, all_ids[a:b], sources[c:d], owners[c:d])
-            for (_, cut), a, b, c, d in zip(
-                parts, id_at, id_at[1:], pair_at, pair_at[1:], strict=False
-            )
+            for (_, cut), (a, b), (c, d) in zip(parts, id_ranges, pair_ranges, strict=True)
         ]
 
     def _tokenize(self, texts: list[str]) -> list[tuple[list[int], list[tuple[int, int]]]]:
@@ -88,15 +85,12 @@ class Wordpiecer:
         # A tokenizer that is written in Python, such as FlauBERT's, gives no offsets.
         from spacy_alignments import get_alignments
 
-        encoded = self._tokenizer(texts, return_special_tokens_mask=True, verbose=False)
         results = []
-        for text, ids, mask in zip(
-            texts, encoded.input_ids, encoded.special_tokens_mask, strict=True
-        ):
-            strings = zip(self._tokenizer.convert_ids_to_tokens(ids), mask, strict=True)
-            _, covered = get_alignments(
-                list(text), ["" if special else s for s, special in strings]
-            )
+        for text in texts:
+            encoded = self._tokenizer(text, return_special_tokens_mask=True, verbose=False)
+            ids, mask = encoded.input_ids, encoded.special_tokens_mask
+            pairs = zip(self._tokenizer.convert_ids_to_tokens(ids), mask, strict=True)
+            _, covered = get_alignments(list(text), ["" if special else s for s, special in pairs])
             results.append((ids, [(min(c), max(c) + 1) if c else (0, 0) for c in covered]))
         return results
 

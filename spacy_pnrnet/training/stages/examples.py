@@ -1,6 +1,6 @@
 """Makes training Examples as the config's reader would, and initializes a new pipeline."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,17 +17,19 @@ from ...data.tokenizer import untagged_copy
 from ...pipeline.reader import cut_for_training
 
 
-def find_reader(nlp: Language) -> dict[str, Any]:
+def _find_reader(nlp: Language) -> dict[str, Any]:
     config = nlp.config.interpolate()
     return dot_to_object(config, config["training"]["train_corpus"])
 
 
+def cut_into_examples(nlp: Language, docs: Iterable[Doc]) -> list[Example]:
+    whole = (Example(untagged_copy(nlp, doc), doc) for doc in docs)
+    return list(cut_for_training(nlp, whole, _find_reader(nlp).get("piece_words", 96)))
+
+
 def make_examples(nlp: Language, docs: Sequence[Doc]) -> list[Example]:
-    if (reader := find_reader(nlp))["@readers"] == "spacy_pnrnet.PieceCorpus.v1":
-        whole = (
-            Example(untagged_copy(nlp, d), d) for d in docs[: reader.get("limit") or None] if d
-        )
-        return list(cut_for_training(nlp, whole, reader.get("piece_words", 96)))
+    if (reader := _find_reader(nlp))["@readers"] == "spacy_pnrnet.PieceCorpus.v1":
+        return cut_into_examples(nlp, filter(len, docs[: reader.get("limit") or None]))
     # Any other reader takes a file.
     with TemporaryDirectory() as folder:
         (path := Path(folder, "train.spacy")).write_bytes(pack_docs(docs))

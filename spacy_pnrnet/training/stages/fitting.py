@@ -17,9 +17,8 @@ from spacy.util import registry
 from thinc.api import fix_random_seed
 from wasabi import msg
 
-from ...model.encoders.layers import find_encoder
+from ...model.encoders.layers import list_encoders
 from ...model.thinc_model import get_shim
-from ...model.windows import Words
 from ...pipeline.loading import find_span_pipe, trained_pipes
 from ...util.progress import track
 from ..recipe import Recipe
@@ -37,11 +36,8 @@ def make_batcher(nlp: Language, size: int) -> Callable[[Sequence[Example]], Iter
     if (config.get("get_length") or {}).get("@misc") != _WORDPIECE_COUNT:
         return registry.resolve({"batcher": config})["batcher"]
     make, _ = registry.batchers.get(config.pop("@batchers")), config.pop("get_length")
-    encoder = next(filter(None, (find_encoder(pipe.model) for pipe in trained_pipes(nlp))), None)
-
-    def measure(example: Example) -> int:
-        return encoder.wordpiecer.count(Words.of_example(example)) if encoder else len(example)
-
+    encoders = list_encoders(trained_pipes(nlp))
+    measure = encoders[0].wordpiecer.count if encoders else len
     return make(**registry.resolve(config), get_length=measure)
 
 
@@ -92,20 +88,21 @@ class Trainer:
         self.optimizer, dropout = self.settings["optimizer"], self.settings["dropout"]
         self.dropouts = repeat(dropout) if isinstance(dropout, int | float) else dropout
         self.losses: dict[str, float] = {}
+        for encoder in list_encoders(trained_pipes(nlp)):  # It masks only in training mode.
+            encoder.masked_share = augmentation.masked_share
 
     def update(self, batch: Batch, rng: Random) -> None:
         nlp, settings, dropout = self.nlp, self.settings, next(self.dropouts)
         noisy = [self.augmentation.swap(nlp, example, self.key, rng) for example in batch]
-        with self.augmentation.masking(nlp):
-            for part in subdivide_batch(noisy, settings["accumulate_gradient"]):
-                nlp.update(
-                    part,
-                    drop=dropout,
-                    losses=self.losses,
-                    sgd=False,  # type: ignore[arg-type]
-                    exclude=settings["frozen_components"],
-                    annotates=settings["annotating_components"],
-                )
+        for part in subdivide_batch(noisy, settings["accumulate_gradient"]):
+            nlp.update(
+                part,
+                drop=dropout,
+                losses=self.losses,
+                sgd=False,  # type: ignore[arg-type]
+                exclude=settings["frozen_components"],
+                annotates=settings["annotating_components"],
+            )
         whole = self.optimizer.learn_rate
         self.optimizer.learn_rate = whole * self.rate
         for pipe in trained_pipes(nlp):

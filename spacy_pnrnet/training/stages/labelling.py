@@ -44,8 +44,8 @@ def read_term_list(options: TrainOptions, corpus: Corpus) -> TermLabeller | None
     gold = [doc for doc in corpus.parts["train"] if reading.spans_key in doc.spans]
     labeller = TermLabeller(TermMatcher(terms, reading.lang), gold, reading.spans_key)
     labeller.own_labels = set(names)
-    dropped = f". --labels left out {len(given) - len(terms):,}" if given[len(terms) :] else ""
-    msg.info(f"{len(terms):,} terms, of {', '.join(sorted(labeller.labels))}{dropped}")
+    if dropped := len(given) - len(terms):
+        msg.info(f"--labels left out {dropped:,} terms")
     return labeller
 
 

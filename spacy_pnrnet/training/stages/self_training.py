@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, cycle
+from itertools import chain, count, cycle
 from random import Random
 
 from spacy.language import Language
@@ -12,9 +12,7 @@ from spacy.training import Example
 from thinc.api import fix_random_seed
 from wasabi import msg
 
-from ...data.tokenizer import untagged_copy
 from ...pipeline.loading import find_span_pipe
-from ...pipeline.reader import cut_for_training
 from ...util.progress import track
 from ..recipe import Recipe
 from ..weak.augmentation import Augmentation
@@ -22,7 +20,7 @@ from ..weak.labellers import Labeller, SelfLabeller
 from ..weak.unlabelled import cut_long_texts
 from .checkpoints import Checkpoints
 from .dev_scores import DevScore, DevSet
-from .examples import find_reader
+from .examples import cut_into_examples
 from .fitting import Trainer, get_seed, make_batcher
 
 _SAMPLE_CHARACTERS = 50_000
@@ -44,11 +42,10 @@ def self_train(
     _, pipe, key = find_span_pipe(nlp)
     seed = get_seed(nlp)
     deadline = time.monotonic() + 60 * recipe.minutes
-    size = min(
-        sum(map(len, unlabelled)) + sum(len(d.text) for d in partial), recipe.round_characters
-    )
+    characters = sum(map(len, unlabelled)) + sum(len(doc.text) for doc in partial)
+    size = min(characters, recipe.round_characters)
     stream = chain.from_iterable(
-        chain(partial, map(nlp.make_doc, cut_long_texts(unlabelled))) for _ in cycle([0])
+        chain(partial, map(nlp.make_doc, cut_long_texts(unlabelled))) for _ in count()
     )
     rng, augmentation = Random(seed), replace(augmentation, masked_share=recipe.round_masking)
     fix_random_seed(seed)
@@ -58,7 +55,7 @@ def self_train(
         if number > 1 and time.monotonic() > deadline:
             msg.info(f"Stopped after {recipe.minutes:g} minutes of rounds, which --minutes raises")
             break
-        docs = take(stream, size)
+        docs = _take(stream, size)
         for labeller in labellers:
             docs = labeller.label(docs, key)
             for label in sorted(labeller.labels):
@@ -66,17 +63,12 @@ def self_train(
         itself = labellers[-1] if isinstance(labellers[-1], SelfLabeller) else None
         texts = [*docs, *(example.reference for example in gold)] if itself else []
         batches = _draw_batches(nlp, docs, gold, recipe, rng)
-        trainer = Trainer(
-            nlp,
-            len(batches),
-            recipe.warmup,
-            augmentation.with_mentions(texts, key),
-            recipe.round_rate,
-        )
+        noise = augmentation.with_mentions(texts, key)
+        trainer = Trainer(nlp, len(batches), recipe.warmup, noise, recipe.round_rate)
         for batch in track(batches, f"Round {number} of {recipe.rounds}", unit="steps"):
             trainer.update(batch, rng)
         if itself and not dev.is_held_out:  # Each round shifts the best threshold.
-            sample = take(stream, min(size, _SAMPLE_CHARACTERS))
+            sample = _take(stream, min(size, _SAMPLE_CHARACTERS))
             # Partial gold has been fitted, so its scores are far higher than new text's.
             even = itself.even_threshold([doc for doc in sample if key not in doc.spans])
             dev.threshold = max(even, recipe.threshold or 0)
@@ -93,7 +85,7 @@ def self_train(
     return best, facts
 
 
-def take(docs: Iterator[Doc], characters: int) -> list[Doc]:
+def _take(docs: Iterator[Doc], characters: int) -> list[Doc]:
     taken = []
     while characters > 0 and (doc := next(docs, None)) is not None:
         taken.append(doc)
@@ -105,9 +97,7 @@ def _draw_batches(
     nlp: Language, docs: Sequence[Doc], gold: Sequence[Example], recipe: Recipe, rng: Random
 ) -> list[list[Example]]:
     """With all of the gold, but at least `round_gold` times the Docs' words and at most as many."""
-    size = find_reader(nlp).get("piece_words", 96)
-    whole = (Example(untagged_copy(nlp, doc), doc) for doc in docs)
-    examples, words = list(cut_for_training(nlp, whole, size)), sum(map(len, docs))
+    examples, words = cut_into_examples(nlp, docs), sum(map(len, docs))
     wanted = min(max(sum(map(len, gold)), recipe.round_gold * words), words)
     for example in cycle(rng.sample(gold, len(gold))):
         if wanted <= 0:

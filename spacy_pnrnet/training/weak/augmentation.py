@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from random import Random
 from typing import Any, Self
@@ -12,9 +11,7 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 
 from ...data.annotations.span_groups import get_coverage, mentions, set_mentions
-from ...model.encoders.layers import find_encoder
 from ...model.inputs.whole_doc import carry_to_variant
-from ...pipeline.loading import trained_pipes
 from ...util.fingerprints import describe_whole
 
 # A predicted mention is used in swaps only if it scores at least this.
@@ -26,19 +23,6 @@ class Augmentation:
     masked_share: float  # of the wordpieces
     swapped_share: float  # of the mentions
     terms: Mapping[str, Sequence[str]]  # by label, to swap in
-
-    @contextmanager
-    def masking(self, nlp: Language) -> Iterator[None]:
-        """Hide some wordpieces from each embedded transformer, in training only."""
-        encoders = list(filter(None, (find_encoder(pipe.model) for pipe in trained_pipes(nlp))))
-        own = [encoder.masked_share for encoder in encoders]
-        for encoder in encoders:
-            encoder.masked_share = self.masked_share
-        try:
-            yield
-        finally:
-            for encoder, share in zip(encoders, own, strict=True):
-                encoder.masked_share = share
 
     def with_mentions(self, docs: Iterable[Doc], key: str) -> Self:
         """For a label that has no terms, use the Docs' confident mentions as replacements."""

@@ -14,11 +14,7 @@ from ...data.annotations.attributes import AttributeUse
 from ...data.annotations.coverage import Coverage
 from ...data.annotations.mentions import Mention
 from ...data.annotations.nesting import find_parents
-from ...data.annotations.span_groups import (
-    ents_as_mentions,
-    get_coverage,
-    mentions,
-)
+from ...data.annotations.span_groups import ents_as_mentions, get_coverage, mentions
 from ...data.corpus.repair.labels import rename_label
 from ...data.tokenizer import untagged_copy
 from ...evaluation.threshold import lowered_threshold, threshold_holder
@@ -47,12 +43,11 @@ class Labeller(ABC):
 
     def label(self, docs: Sequence[Doc], key: str) -> list[Doc]:
         """Copies of the Docs, with its mentions added where the gold is incomplete."""
-        return [
-            add_pseudo_labels(
-                doc, key, found, self.labels_for(coverage_of(doc, key)), listed=not self.finds_all
-            )
-            for doc, found in zip(docs, self.find(docs, key), strict=True)
-        ]
+        labelled = []
+        for doc, found in zip(docs, self.find(docs, key), strict=True):
+            labels = self.labels_for(coverage_of(doc, key))
+            labelled.append(add_pseudo_labels(doc, key, found, labels, listed=not self.finds_all))
+        return labelled
 
 
 class TermLabeller(Labeller):
@@ -101,7 +96,7 @@ class TeacherLabeller(Labeller):
 
     def find(self, docs: Sequence[Doc], key: str) -> list[list[Mention]]:
         texts = [doc.text for doc in docs if doc.text not in self._answers]
-        for text, found in zip(texts, tag(self.nlp, texts), strict=True):
+        for text, found in zip(texts, _tag(self.nlp, texts), strict=True):
             renamed = ((m, rename_label(m.label, self.renaming)) for m in found)
             self._answers[text] = [replace(m, label=label) for m, label in renamed if label]
             self.own_labels.update(mention.label for mention in found)
@@ -119,7 +114,7 @@ class BaseLabeller(Labeller):
         return [label for label in self.labels if not coverage.is_marked(label)]
 
     def find(self, docs: Sequence[Doc], key: str) -> list[list[Mention]]:
-        return list(tag(self.nlp, [untagged_copy(self.nlp, doc) for doc in docs], soft=self.soft))
+        return list(_tag(self.nlp, docs, soft=self.soft))
 
 
 class SelfLabeller(Labeller):
@@ -139,7 +134,7 @@ class SelfLabeller(Labeller):
     def find(self, docs: Sequence[Doc], key: str) -> list[list[Mention]]:
         found = [
             add_matches(pseudo_labels.pool(doc.text, own), mentions(doc, key))
-            for doc, own in zip(docs, self._tag(docs), strict=True)
+            for doc, own in zip(docs, _tag(self.nlp, docs), strict=True)
         ]
         evens = {
             label: pseudo_labels.find_even_score(
@@ -152,14 +147,14 @@ class SelfLabeller(Labeller):
     def even_threshold(self, docs: Sequence[Doc]) -> float:
         """The threshold at which it finds the expected number of mentions."""
         expected = sum(self.rates.values()) * sum(map(len, docs))
-        return round(20 * pseudo_labels.find_even_score(chain(*self._tag(docs)), expected)) / 20
+        return (
+            round(20 * pseudo_labels.find_even_score(chain(*_tag(self.nlp, docs)), expected)) / 20
+        )
 
-    def _tag(self, docs: Sequence[Doc]) -> Iterator[list[Mention]]:
-        return tag(self.nlp, [untagged_copy(self.nlp, doc) for doc in docs])
 
-
-def tag(nlp: Language, texts: Sequence[str | Doc], *, soft: bool = True) -> Iterator[list[Mention]]:
-    """Any pipeline's mentions. With `soft`, also those under its threshold."""
+def _tag(nlp: Language, given: Sequence[str | Doc], soft: bool = True) -> Iterator[list[Mention]]:
+    """Any pipeline's mentions. With `soft`, also those under its threshold. No Doc is changed."""
+    texts = [each if isinstance(each, str) else untagged_copy(nlp, each) for each in given]
     pnrnet = find_pnrnet(nlp)
     with ExitStack() as stack:
         for name, pipe in nlp.pipeline:

@@ -87,13 +87,10 @@ def pool(text: str, found: Sequence[Mention]) -> list[Mention]:
     for mention, string in zip(found, strings, strict=True):
         places[string].add(mention.fragments)
         totals[string, mention.label] += _score(mention)
-    pooled = [
-        replace(
-            mention,
-            score=(_score(mention) + totals[string, mention.label] / len(places[string])) / 2,
-        )
-        for mention, string in zip(found, strings, strict=True)
-    ]
+    pooled = []
+    for mention, string in zip(found, strings, strict=True):
+        mean = totals[string, mention.label] / len(places[string])
+        pooled.append(replace(mention, score=(_score(mention) + mean) / 2))
     return follow_definitions(text, pooled)
 
 

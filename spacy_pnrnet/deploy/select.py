@@ -5,11 +5,12 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from ..data.formats.writing import WRITERS, require_free, writing
-from ..data.records.options import Format
+from ..data.records.options import Format, Options
 from ..data.records.record import Record
 from ..data.records.sources import Slice
 from ..errors import InputError
@@ -61,7 +62,7 @@ def select(
             raise InputError(f"{task.model}: it has no pnrnet component, whose scores this needs.")
         annotated = Annotated(tagger.pipe.trained_on, max_chars)
         for path in exclude:
-            for text in _read_texts(replace(task.collection, path=path)):
+            for text in _read_texts(path, task.collection.options):
                 annotated.add(text)
         with tally.counting("Scoring", count_all(_read_pool(task, annotated))):
             chosen = choose(tagger, _read_pool(task, annotated, tally.add_other_file), count, tally)
@@ -70,10 +71,8 @@ def select(
         with writing(output, like=chosen[0].path) as target:
             target.labels.update(tagger.pipe.labels)
             target.add_attributes(tagger.pipe.attributes)
-            tagged = (
-                record for chunk in cut_chunks(chosen) for record in tagger.tag(chunk).records
-            )
-            WRITERS[task.form].write(tagged, target)
+            chunks = (tagger.tag(chunk).records for chunk in cut_chunks(chosen))
+            WRITERS[task.form].write(chain.from_iterable(chunks), target)
     tally.lost += target.lost
     tally.selected = len(chosen)
     return tally
@@ -103,10 +102,8 @@ def _read_pool(
             yield from annotated.leave_out(record)
 
 
-def _read_texts(collection: Collection) -> Iterator[str]:
-    collection = Collection(
-        collection.path, replace(collection.options, format=None, text_field=None)
-    )
+def _read_texts(path: Path, options: Options) -> Iterator[str]:
+    collection = Collection(path, replace(options, format=None, text_field=None))
     collection.require_texts()
     for file in collection.files():
         for record in collection.read(Slice(file)):
@@ -126,9 +123,8 @@ def choose(tagger: Tagger, pool: Iterable[Record], count: int, tally: Tally) -> 
             continue
         spread.update(candidate.doubts.keys())
         candidates[digest] = candidate
-        heapq.heappush(
-            shortlist, (sum(candidate.doubts.values()) / candidate.cost, -number, digest)
-        )
+        worth = sum(candidate.doubts.values()) / candidate.cost
+        heapq.heappush(shortlist, (worth, -number, digest))
         if len(shortlist) > _SHORTLIST_FACTOR * count:
             del candidates[heapq.heappop(shortlist)[2]]
     return _cover(list(candidates.values()), spread, count)

@@ -43,15 +43,25 @@ class Doubt:
 
     score: float  # from 0 to 1, for ranking
     kind: str
-    place: str
+    record: Record
     gold: Mention | None
     suggested: Mention | None
-    elsewhere: dict[str, int]  # how the same string is labelled, or linked, in its other places
-    context: tuple[str, str, str]  # before, the mention, and after
+    elsewhere: Counter[str]  # how the same string is labelled, or linked, in its other places
 
     @property
     def mention(self) -> Mention:
         return self.gold or self.suggested  # type: ignore[return-value]
+
+    @property
+    def place(self) -> str:
+        return describe_record(self.record)
+
+    @property
+    def context(self) -> tuple[str, str, str]:
+        """The text before the mention, its own, and that after it."""
+        text, start, end = self.record.text, self.mention.start, self.mention.end
+        before = text[max(0, start - _CONTEXT_CHARACTERS) : start]
+        return before, self.mention.text_in(text), text[end : end + _CONTEXT_CHARACTERS]
 
     @property
     def advice(self) -> str:
@@ -64,7 +74,7 @@ class Doubt:
             advice = f"{old} may be {new.text!r}"
         else:
             advice = f"{old} may be {new.label}" if old else f"{new.label} may be missing"
-        counts = ", ".join(f"{label} {n:,}" for label, n in Counter(self.elsewhere).most_common())
+        counts = ", ".join(f"{label} {n:,}" for label, n in self.elsewhere.most_common())
         return advice + (f" (elsewhere: {counts})" if counts else "")
 
 
@@ -102,11 +112,6 @@ def _string(mention: Mention, text: str) -> str:
     return " ".join(mention.text_in(text).lower().split())
 
 
-def _context(mention: Mention, text: str) -> tuple[str, str, str]:
-    before = text[max(0, mention.start - _CONTEXT_CHARACTERS) : mention.start]
-    return before, mention.text_in(text), text[mention.end : mention.end + _CONTEXT_CHARACTERS]
-
-
 def _find_second_ids(records: Sequence[Record]) -> Iterator[Doubt]:
     """Where one string and label has several ids, flag the first use of each rarer id."""
     uses: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
@@ -121,15 +126,8 @@ def _find_second_ids(records: Sequence[Record]) -> Iterator[Doubt]:
         ((usual, count),) = uses[name].most_common(1)
         if kb_id != usual:
             elsewhere = uses[name] - Counter([kb_id])
-            yield Doubt(
-                (count + 1) / (elsewhere.total() + 2),
-                "id",
-                describe_record(record),
-                mention,
-                replace(mention, kb_id=usual),
-                dict(elsewhere),
-                _context(mention, record.text),
-            )
+            score, suggested = (count + 1) / (elsewhere.total() + 2), replace(mention, kb_id=usual)
+            yield Doubt(score, "id", record, mention, suggested, elsewhere)
 
 
 def _count_usage(
@@ -170,10 +168,7 @@ def _judge(
         wanted = new.label if new else UNMARKED
         # The smoothed share of the string's other occurrences that agree with the change.
         support = 0.5 if kind == "boundary" else (elsewhere[wanted] + 1) / (elsewhere.total() + 2)
-        score = share * belief + (1 - share) * support
-        return Doubt(
-            score, kind, describe_record(record), old, new, dict(elsewhere), _context(about, text)
-        )
+        return Doubt(share * belief + (1 - share) * support, kind, record, old, new, elsewhere)
 
     explained = set()
     for mention in gold:

@@ -32,19 +32,15 @@ def explain_text(model: str, text: str, *, html: Path | None, spans_key: str | N
 
 
 def _format(window: ExplainedWindow) -> str:
-    rows = [
-        [
-            *(
-                f"{step.label} {step.score:.2f}"
-                + (f" {shorten(step.text, 60)}" if step.changed or not number else "")
-                for number, step in enumerate(query.steps)
-            ),
-            ", ".join(["kept", *query.attributes]) if query.kept else "dropped",
+    rows = []
+    for query in window.queries:
+        cells = [
+            f"{step.label} {step.score:.2f}"
+            + (f" {shorten(step.text, 60)}" if step.changed or not number else "")
+            for number, step in enumerate(query.steps)
         ]
-        for query in window.queries
-    ]
+        rows.append([*cells, ", ".join(["kept", *query.attributes]) if query.kept else "dropped"])
     if not rows:
         return f"{window.text}\n\nNo query is likely to be an entity.\n"
-    return (
-        f"{window.text}\n{table(rows, header=[*window.stages, 'Result'], divider=True, max_col=99)}"
-    )
+    header = [*window.stages, "Result"]
+    return f"{window.text}\n{table(rows, header=header, divider=True, max_col=99)}"

@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 
 from spacy.tokens import Doc, Span
 
-from ..data.annotations.attributes import Value
-from ..data.annotations.mentions import Mention
 from ..data.annotations.span_groups import mentions
 from ..errors import InputError
 from .recognizer.component import NestedEntityRecognizer
@@ -39,7 +37,8 @@ class ExtensionSetter:
         # Spans with equal offsets and label share extensions, so the highest score writes last.
         for span, mention in sorted(pairs, key=lambda pair: pair[1].score or 0):
             for extension, (name, values) in self._rules.items():
-                span._.set(extension, _answer(mention, name, values))
+                value = mention.attributes.get(name, False)
+                span._.set(extension, value if values is None else value in values)
         return doc
 
     def _register(self) -> None:
@@ -56,8 +55,3 @@ class ExtensionSetter:
                     f"pnrnet_extensions: the rule for {extension!r} names what pnrnet never "
                     f"predicts. Its attributes and their values are {known}."
                 )
-
-
-def _answer(mention: Mention, name: str, values: Sequence[str] | None) -> Value:
-    value = mention.attributes.get(name, False)
-    return value if values is None else value in values

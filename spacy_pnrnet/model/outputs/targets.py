@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-import torch
 from spacy.attrs import ORTH
 from spacy.training import Example
 from torch import Tensor
@@ -76,10 +75,9 @@ def compute_losses(
     batches = []
     for batch, outputs in groupby(scores.outputs, key=lambda output: output.batch.windows):
         passes = list(outputs)
-        mentions, *rest = zip(
-            *(targets.get(each) or WindowTargets() for each in batch), strict=True
-        )
+        rows = [targets.get(window) or WindowTargets() for window in batch]
+        mentions, *rest = zip(*rows, strict=True)
         columns = dict(zip(WindowTargets._fields[1:], rest, strict=True))
-        device: torch.device = passes[0].span_mask.device
-        batches.append((passes, Gold.of(mentions, device, **columns, values=values)))
+        gold = Gold.of(mentions, passes[0].span_mask.device, **columns, values=values)
+        batches.append((passes, gold))
     return training_losses(batches, settings) if batches else None

@@ -19,6 +19,7 @@ Pair = tuple[str, str]
 # Two labels get a rule only if complete gold has this many mentions of each.
 _ENOUGH_MENTIONS = 30
 _PAIRS_NAMED = 6
+_PAIR_FIELDS = ("known", "nests", "shares")
 _NESTS, _SHARES, _CROSSES = range(3)
 # After little training, a network likes "failure" better than the "renal failure" around it.
 WHOLE_SCORE = 0.5
@@ -69,9 +70,8 @@ class NestingRules:
         nests, shares, crosses = set(), set(), self.crosses
         whole = sorted((mention for mention in gold if not mention.gaps), key=reading_order)
         starts, ends = numpy.array([m.fragments[0] for m in whole], dtype=int).reshape(-1, 2).T
-        for first, second in (
-            (whole[a], whole[b]) for a, b in zip(*_overlaps(starts, ends), strict=True)
-        ):
+        for a, b in zip(*_overlaps(starts, ends), strict=True):
+            first, second = whole[a], whole[b]
             if first.fragments == second.fragments:
                 shares.add(_sorted(first.label, second.label))
             elif second.end > first.end:
@@ -96,17 +96,13 @@ class NestingRules:
         )
 
     def to_json(self) -> dict[str, Any]:
-        pairs = {"known": self.known, "nests": self.nests, "shares": self.shares}
-        return {name: sorted(map(list, each)) for name, each in pairs.items()} | {
-            "crosses": self.crosses
-        }
+        pairs = {name: sorted(map(list, getattr(self, name))) for name in _PAIR_FIELDS}
+        return pairs | {"crosses": self.crosses}
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
-        known, nests, shares = (
-            frozenset((a, b) for a, b in saved[name]) for name in ("known", "nests", "shares")
-        )
-        return cls(known, nests, shares, saved["crosses"])
+        pairs = {name: frozenset(map(tuple, saved[name])) for name in _PAIR_FIELDS}
+        return cls(**pairs, crosses=saved["crosses"])
 
 
 class NestingEvidence:
@@ -159,11 +155,8 @@ def _forbidden(rules: NestingRules, labels: tuple[str, ...]) -> NDArray[numpy.bo
     table = numpy.zeros((3, len(labels) + 1, len(labels) + 1), dtype=bool)
     for (a, outer), (b, inner) in product(enumerate(labels, start=1), repeat=2):
         if (pair := _sorted(outer, inner)) in rules.known:
-            table[:, a, b] = (
-                (outer, inner) not in rules.nests,
-                pair not in rules.shares,
-                not rules.crosses,
-            )
+            allowed = (outer, inner) in rules.nests, pair in rules.shares, rules.crosses
+            table[:, a, b] = numpy.logical_not(allowed)
     return table
 
 
@@ -171,7 +164,6 @@ def _sorted(a: str, b: str) -> Pair:
     return (a, b) if a <= b else (b, a)
 
 
-def _some(names: Iterable[str]) -> str:
-    names = list(names)
+def _some(names: Sequence[str]) -> str:
     more = f" and {len(names) - _PAIRS_NAMED} more" if len(names) > _PAIRS_NAMED else ""
     return ", ".join(names[:_PAIRS_NAMED]) + more

@@ -21,10 +21,11 @@ def find_cuts(doc: Doc, tokenizer: Tokenizer) -> Cuts:
     if doc.has_unknown_spaces:
         return {}
     marks = FINE_MARKS if has_fine_rules(tokenizer) else frozenset()
-    cuts = {}
-    edges: set[int] = set()
-    chunk_end = 0
-    for index, text in enumerate(token_texts(doc)) if marks or not _is_composed(doc) else ():
+    texts = token_texts(doc)
+    if not marks and is_normalized("NFC", " ".join(texts)):
+        return {}
+    cuts, edges, chunk_end = {}, set[int](), 0
+    for index, text in enumerate(texts):
         if len(text) == 1 or (marks.isdisjoint(text) and (text.isascii() or compose(text) == text)):
             continue
         # Another component has merged these words on purpose.
@@ -38,10 +39,6 @@ def find_cuts(doc: Doc, tokenizer: Tokenizer) -> Cuts:
         if inside := [offset for offset in range(1, len(text)) if token.idx + offset in edges]:
             cuts[index] = inside
     return cuts
-
-
-def _is_composed(doc: Doc) -> bool:
-    return is_normalized("NFC", " ".join(token_texts(doc)))
 
 
 def _chunk_around(token: Token) -> Span:
@@ -61,7 +58,10 @@ def split_tokens(doc: Doc, cuts: Cuts) -> Doc:
     counts = numpy.array([len(cuts.get(i, ())) + 1 for i in range(len(doc))])
     firsts = [0, *counts.cumsum().tolist()]
     # The retokenizer updates neither span groups nor encoder output (`tensor`, `trf_data`).
-    groups = {key: [_moved(span, firsts) for span in group] for key, group in doc.spans.items()}
+    groups = {
+        key: [(firsts[s.start], firsts[s.end], s.label, s.kb_id, s.id) for s in group]
+        for key, group in doc.spans.items()
+    }
     tensor, doc.tensor = doc.tensor, numpy.zeros((0,), dtype="float32")
     is_parsed = doc.has_annotation("DEP")
     has_sentences = len(doc) > 1 and doc.has_annotation("SENT_START")
@@ -83,21 +83,13 @@ def split_tokens(doc: Doc, cuts: Cuts) -> Doc:
                 part.is_sent_start = False if has_sentences else None
     for key, spans in groups.items():
         old = doc.spans[key]
-        rebuilt = [Span(doc, **span) for span in spans]
+        rebuilt = [
+            Span(doc, start, end, label, kb_id=kb_id, span_id=span_id)
+            for start, end, label, kb_id, span_id in spans
+        ]
         doc.spans[key] = SpanGroup(doc, name=old.name, attrs=old.attrs, spans=rebuilt)
     parents = numpy.arange(len(counts)).repeat(counts)
     doc.tensor = tensor[parents] if len(tensor) == len(counts) else tensor
     if doc.has_extension("trf_data") and hasattr(doc._.trf_data, "align"):
         doc._.trf_data.align = doc._.trf_data.align[parents]
     return doc
-
-
-def _moved(span: Span, firsts: Sequence[int]) -> dict[str, Any]:
-    start, end = firsts[span.start], firsts[span.end]
-    return {
-        "start": start,
-        "end": end,
-        "label": span.label,
-        "kb_id": span.kb_id,
-        "span_id": span.id,
-    }

@@ -21,7 +21,7 @@ from ..lexicon.linking.knowledge_base import KnowledgeBase
 from ..lexicon.linking.ranker import Annotated, Ranker, best_threshold
 from ..lexicon.linking.ranking import DEFAULT_WEIGHTS
 from ..lexicon.matching import Term
-from ..lexicon.term_lists.ids import require_distinct_ids
+from ..lexicon.term_lists.ids import NumberedIds
 from ..lexicon.term_lists.reading import read_terms
 from ..util.digests import WHOLE_DIGEST
 from .one_file import SavedInOneFile
@@ -54,10 +54,6 @@ class Linker(SavedInOneFile):
     def kb(self) -> KnowledgeBase:
         return self.ranker.generator.kb
 
-    @property
-    def candidates(self) -> CandidateGenerator:
-        return self.ranker.generator
-
     def __call__(self, doc: Doc) -> Doc:
         self._require_names()
         if found := mentions(doc, self.spans_key):
@@ -67,12 +63,7 @@ class Linker(SavedInOneFile):
 
     def link(self, text: str, found: Sequence[Mention]) -> list[Mention]:
         """The mentions with the linker's id, or none below the threshold. Ignores earlier ids."""
-        return [
-            each
-            if (each.kb_score or 0) >= self.threshold
-            else replace(each, kb_id=None, kb_name=None, kb_score=None)
-            for each in self.ranker(text, found)
-        ]
+        return self.ranker(text, found, self.threshold)
 
     def _settle(self, given: Mention, linked: Mention) -> Mention:
         if self.overwrite or not given.kb_id or given.kb_id == linked.kb_id:
@@ -100,8 +91,9 @@ class Linker(SavedInOneFile):
         columns: For a table with no header, as --term-columns.
         labels: New names for the terms' labels, such as {"City": "GPE"}.
         """
-        added = self._read(terms, columns, encoding, self.kb.terms, labels or {})
-        self._set_kb(KnowledgeBase([*self.kb.terms, *added], self.kb.gold))
+        known = self.kb.terms
+        added = self._read(terms, known, labels or {}, columns=columns, encoding=encoding)
+        self._set_kb(KnowledgeBase([*known, *added], self.kb.gold))
 
     def replace_terms(
         self,
@@ -115,7 +107,7 @@ class Linker(SavedInOneFile):
 
         keep_gold: Keep the gold's strings even for the ids that the new terminology lacks.
         """
-        new = self._read(terms, columns, encoding, [], {})
+        new = self._read(terms, [], {}, columns=columns, encoding=encoding)
         if not (ids := {term.kb_id for term in new if term.kb_id}):
             raise InputError("None of the new terms has an id.")
         gold = {name: n for name, n in self.kb.gold.items() if keep_gold or name.kb_id in ids}
@@ -125,24 +117,17 @@ class Linker(SavedInOneFile):
         self.ranker = replace(self.ranker, generator=CandidateGenerator(kb))
 
     def _read(
-        self,
-        given: Terminology,
-        columns: str | None,
-        encoding: str,
-        known: list[Term],
-        labels: Mapping[str, str],
+        self, given: Terminology, known: list[Term], labels: Mapping[str, str], **options: Any
     ) -> list[Term]:
         entries = [given] if isinstance(given, str | Path) else list(given)
         lists = {"The terms": [entry for entry in entries if isinstance(entry, Term)]}
         for file in (entry for entry in entries if not isinstance(entry, Term)):
-            lists[str(file)] = read_names_with_ids(file, columns=columns, encoding=encoding)
-        terms: list[Term] = []
+            lists[str(file)] = read_names_with_ids(file, **options)
+        tagged = {label for tagger in self._taggers for label in tagger.labels}
+        ids, terms = NumberedIds(known), []
         for place, own in lists.items():
-            if own and (known or terms):
-                require_distinct_ids([*known, *terms], own, place)
-            terms += _fit_labels(
-                own, {x for each in self._taggers for x in each.labels}, labels, place
-            )
+            ids.add(own, place)
+            terms += _fit_labels(own, tagged, labels, place)
         return terms
 
     def learn(self, docs: Iterable[Doc], *, keep_gold: bool = False) -> None:
@@ -207,13 +192,12 @@ class Linker(SavedInOneFile):
         self._require_names()
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
-        ranker = self.ranker
         return srsly.msgpack_dumps(
             {
                 "format": _FORMAT,
-                "kb": ranker.generator.kb.to_dict(),
-                "candidates": ranker.generator.to_dict(),
-                "weights": dict(ranker.weights),
+                "kb": self.kb.to_dict(),
+                "candidates": self.ranker.generator.to_dict(),
+                "weights": dict(self.ranker.weights),
             }
         )
 
@@ -237,6 +221,9 @@ class Linker(SavedInOneFile):
     def __reduce__(self) -> tuple[Any, ...]:
         settings = (self.spans_key, self.threshold, self.overwrite, self._taggers)
         return type(self), settings, self.to_bytes()
+
+    def __setstate__(self, data: bytes) -> None:
+        self.from_bytes(data)
 
 
 def read_names_with_ids(file: str | Path, **options: Any) -> list[Term]:

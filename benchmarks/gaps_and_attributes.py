@@ -43,7 +43,7 @@ def train_chia(off: str | None = None) -> Path:
 
 def fragments(options: argparse.Namespace) -> Iterator[list[str]]:
     yield ["Chia", "F1", "On discontinuous mentions"]
-    for off in (None, "fragments"):
+    for off in (None, "fragments") if options.ablate else (None,):
         scores = pnr.evaluate(train_chia(off), read_corpus("chia", options.part))
         figures = (100 * scores[row]["f"] for row in ("overall", "discontinuous"))
         yield ["Fragments off" if off else "pnrnet", *(f"{figure:.2f}" for figure in figures)]
@@ -104,8 +104,9 @@ def attributes(options: argparse.Namespace) -> Iterator[list[str]]:
     tagged = [list(nlp.pipe(((d.text, d) for d in gold), as_tuples=True)) for gold in (dev, test)]
     rules = (rule_f1(cue_rule(train, value), value, *tagged) for value in values)
     yield ["Cue words, on the same mentions", "", *(f"{100 * f:.2f}" for f in rules)]
-    scores = pnr.evaluate(trained("ct-ebm-sp", train, dev, "attributes", epochs=3), test)
-    yield ["Attributes off", f"{100 * scores['overall']['f']:.2f}", "", ""]
+    if options.ablate:
+        scores = pnr.evaluate(trained("ct-ebm-sp", train, dev, "attributes", epochs=3), test)
+        yield ["Attributes off", f"{100 * scores['overall']['f']:.2f}", "", ""]
 
 
 def cost(options: argparse.Namespace) -> Iterator[list[str]]:
@@ -133,6 +134,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("task", choices=tasks)
     parser.add_argument("--part", choices=["dev", "test"], default="test")
+    parser.add_argument("--ablate", action="store_true", help="also train without the head")
     parser.add_argument("--ct-ebm-sp", type=Path, help="its brat folder, with train, dev and test")
     options = parser.parse_args()
     if options.task == "attributes" and not options.ct_ebm_sp:

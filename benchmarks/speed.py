@@ -1,4 +1,4 @@
-"""Speed, latency, memory and F1 on raw GENIA test abstracts. See docs/performance.md."""
+"""Speed, latency, memory and F1 on a corpus's test set. See docs/how/performance.md."""
 
 import argparse
 from dataclasses import replace
@@ -6,33 +6,29 @@ from pathlib import Path
 
 import srsly
 
-from .measure import MODEL, markdown_table
-from .teach_cnn import TAUGHT
+from .measure import markdown_table
 from .timing import COLUMNS, Results, System, format_rows, measure
 
 ENCODER = "bare encoder"
+# Each folder is under training/, after the corpus's name and a hyphen.
 SYSTEMS = {
-    ENCODER: System(MODEL, encoder_alone=True),
-    "spancat": System("training/genia-spancat/model-best", trains=True, is_baseline=True),
-    "pnrnet, float32": System(MODEL, float32=True, trains=True),
-    "pnrnet": System(MODEL, trains=True),
-    "pnrnet, optimized": System("training/genia-cpu/optimized"),
-    "spancat, CNN": System("training/genia-spancat_cnn/model-best", trains=True, is_baseline=True),
-    "pnrnet, CNN": System("training/genia-cnn/model-best", trains=True),
-    "pnrnet, optimized CNN": System("training/genia-cnn/optimized"),
-    "pnrnet, taught CNN": System(TAUGHT),
+    ENCODER: System("cpu/model-best", encoder_alone=True),
+    "spancat": System("spancat/model-best", trains=True, is_baseline=True),
+    "spancat, CNN": System("spancat_cnn/model-best", trains=True, is_baseline=True),
+    "cpu": System("cpu/model-best", trains=True),
+    "cpu, float32": System("cpu/model-best", float32=True, trains=True),
+    "cpu, optimized": System("cpu/optimized"),
+    "cnn": System("cnn/model-best", trains=True),
+    "gpu": System("gpu/model-best"),
 }
 RATIOS = [
-    ("Words/s", "pnrnet", ENCODER),
-    ("Words/s", "pnrnet, float32", ENCODER),
-    ("Sentence, ms", "pnrnet", ENCODER),
-    ("Sentence, ms", "pnrnet, float32", ENCODER),
-    ("Words/s", "pnrnet, optimized", ENCODER),
-    ("Sentence, ms", "pnrnet, optimized", ENCODER),
-    ("Sentence, ms", "pnrnet, CNN", "spancat, CNN"),
-    ("Sentence, ms", "pnrnet, optimized CNN", "spancat, CNN"),
-    ("Training words/s", "pnrnet, CNN", "spancat, CNN"),
-    ("Words/s", "pnrnet, taught CNN", "pnrnet"),
+    (column, ours, other)
+    for column in ("Words/s", "Sentence, ms")
+    for ours, other in [
+        *((name, ENCODER) for name in ("cpu", "cpu, float32", "cpu, optimized")),
+        ("cpu", "spancat"),
+        ("cnn", "spancat, CNN"),
+    ]
 ]
 
 
@@ -56,9 +52,9 @@ def plot(results: Results, path: Path) -> None:
     for name, row in results.items():
         if "F1" in row:
             point = row["Words/s"], row["F1"]
-            axes.scatter(*point, color="#1558b0" if name.startswith("pnrnet") else "#777")
+            axes.scatter(*point, color="#777" if name.startswith("spancat") else "#1558b0")
             axes.annotate(name, point, (6, 4), textcoords="offset points")
-    axes.set(xlabel="Words a second", ylabel="F1 on GENIA's test abstracts")
+    axes.set(xlabel="Words a second", ylabel="Test F1")
     axes.margins(0.25, 0.15)
     axes.set_xlim(left=0)
     axes.spines[["top", "right"]].set_visible(False)
@@ -67,18 +63,23 @@ def plot(results: Results, path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--corpus", default="gum")
     parser.add_argument("--only", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--no-training", action="store_true", help="time only tagging")
     parser.add_argument("--gpu-id", type=int, default=-1)
     parser.add_argument("--plot", type=Path, default="metrics/speed.png")
     options = parser.parse_args()
-    systems = {name: SYSTEMS[name] for name in options.only}
+    systems = {
+        name: replace(SYSTEMS[name], model=f"training/{options.corpus}-{SYSTEMS[name].model}")
+        for name in options.only
+    }
     if options.no_training:
         systems = {name: replace(each, trains=False) for name, each in systems.items()}
     if missing := {str(each.model) for each in systems.values() if not Path(each.model).exists()}:
-        parser.error(f"{', '.join(sorted(missing))}: not found. docs/performance.md makes them.")
-    results = measure(systems, Path("corpus/genia/test.spacy"), options.rounds, options.gpu_id)
+        parser.error(f"{', '.join(sorted(missing))}: not found. See docs/how/performance.md.")
+    gold = Path("corpus", options.corpus, "test.spacy")
+    results = measure(systems, gold, options.rounds, options.gpu_id)
     print(
         markdown_table(["System", *COLUMNS], format_rows(results)),
         format_ratios(results),

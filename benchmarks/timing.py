@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from statistics import median
 from typing import Any, cast
@@ -16,6 +16,7 @@ from spacy.util import minibatch, registry
 from spacy.vocab import Vocab
 
 import spacy_pnrnet as pnr
+from spacy_pnrnet.data.tokenizer import untagged_copy
 from spacy_pnrnet.model.encoders.layers import find_encoder
 from spacy_pnrnet.model.encoders.pretrained import pack, unpack
 from spacy_pnrnet.model.windows import Words, cut_windows
@@ -100,15 +101,21 @@ class _Loaded:
         if self.system.encoder_alone:
             self.bare.read(texts)
         else:
-            self.docs = list(self.nlp.pipe(texts))
+            list(self.nlp.pipe(texts))
 
     def tagging(self) -> dict[str, float]:
         latency = median(_seconds(partial(self.tag, [sentence])) for sentence in self.sentences)
         speed = self.words / _seconds(partial(self.tag, self.texts))
         figures = {"Words/s": speed, "Sentence, ms": 1000 * latency, "Peak MB": peak_megabytes()}
         if not self.system.encoder_alone:
-            figures["F1"] = 100 * score_spans(map(Example, self.docs, self.gold))["spans_sc_f"]
+            figures["F1"] = self.f1
         return figures
+
+    @cached_property
+    def f1(self) -> float:
+        """On the corpus's own tokens, if it has them, as in training."""
+        docs = self.nlp.pipe(untagged_copy(self.nlp, doc) for doc in self.gold)
+        return 100 * score_spans(map(Example, docs, self.gold))["spans_sc_f"]
 
     def training(self) -> dict[str, float]:
         """With the pipeline's own batches and optimizer. It changes the weights, so it is last."""

@@ -185,3 +185,11 @@ def test_refusals(nlp, linker, tmp_path):
         with pytest.raises(InputError, match=message):
             attempt()
     assert ids(nlp(TEXT)) == IDS
+
+
+def test_learning_from_gold_when_two_lists_name_one_id_differently(english):
+    linker = spacy.blank("en").add_pipe("pnrnet_linker")
+    linker.add_terms([Term("Drug", "aspirin", "D1", "aspirin"), Term("", "ASA", "D1", "ASA")])
+    linker.learn([linked(english, "Give ASA now.", "ASA", "Drug", "D1")])
+    doc = gold_doc(english, "ASA", [mention_in("ASA", "ASA", "Drug")])
+    assert [(m.kb_id, m.kb_name) for m in mentions(linker(doc))] == [("D1", "aspirin")]

@@ -146,7 +146,7 @@ class CandidateGenerator:
 
     def with_gold(self, gold: Mapping[Name, int]) -> Self:
         """A copy with these gold names. It reuses the terminology's index."""
-        return type(self)(KnowledgeBase(self.kb.terms, gold), self.to_dict())
+        return type(self)(self.kb.with_gold(gold), self.to_dict())
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from copy import copy
 from typing import Any, NamedTuple, Self
 
 from ..matching import Term
@@ -45,6 +46,11 @@ class KnowledgeBase:
         self._kinds: defaultdict[str, Counter[str]] = defaultdict(Counter)
         for kb_id, label in {(name.kb_id, name.label) for name in self.gold}:
             self._kinds[label][self._kind(kb_id)] += 1
+
+    def with_gold(self, gold: Mapping[Name, int]) -> Self:
+        changed = copy(self)
+        changed._fill(self.listed, self._stated, gold)
+        return changed
 
     def __len__(self) -> int:
         """The number of ids."""

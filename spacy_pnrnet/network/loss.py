@@ -12,8 +12,17 @@ from .fragments import fragment_loss
 from .matcher import UNMATCHED, Comparison, match
 from .settings import NetworkSettings
 from .types import Gold, NetworkOutput, SetPrediction, take_rows
+from .word_scores import word_loss
 
-LOSS_NAMES = ("proposals", "classes", "boundaries", "fragments", "attributes", "consistency")
+LOSS_NAMES = (
+    "proposals",
+    "classes",
+    "boundaries",
+    "fragments",
+    "attributes",
+    "words",
+    "consistency",
+)
 # The output of one or two passes over the same windows, and those windows' gold.
 Batch = tuple[Sequence[NetworkOutput], Gold]
 # With a weight of 1, the other losses dominate and rare attribute values are not learned.
@@ -23,6 +32,9 @@ _ATTRIBUTE_WEIGHT = 3
 def training_losses(batches: Sequence[Batch], settings: NetworkSettings) -> Tensor:
     """Returns the weighted losses in the order of `LOSS_NAMES`, averaged over the passes."""
     terms = [term for batch in batches for term in _first_stage_losses(*batch, settings)]
+    for passes, gold in batches:
+        scored = (each for each in passes if each.word_logits is not None)
+        terms += [("words", word_loss(each, gold) / len(passes)) for each in scored]
     if settings.decoder_depth:
         comparisons = [
             Comparison.of([each for p in passes for each in p.layers], passes[0].query_mask, gold)

@@ -1,6 +1,5 @@
 """The whole network: it proposes spans, and then refines them."""
 
-from dataclasses import replace
 from typing import cast
 
 import torch
@@ -17,6 +16,7 @@ from .pyramid import span_mask
 from .refiner import Refiner, Slots
 from .settings import DataSizes, NetworkSettings
 from .types import NetworkOutput, WindowBatch, length_mask
+from .word_scores import WordHead
 
 _WORD_MATCH_GAIN, _SPAN_MATCH_GAIN = 3, 3
 
@@ -29,8 +29,10 @@ class PnRNet(nn.Module):
     def __init__(self, settings: NetworkSettings, sizes: DataSizes):
         super().__init__()
         self.settings = settings
-        self.sizes = replace(
-            sizes, attributes=(), fragments=False, line_breaks=False, match_labels=()
+        self.sizes = DataSizes(
+            contextual_width=sizes.contextual_width,
+            vector_width=sizes.vector_width,
+            labels=sizes.labels,
         )
         form, classes = FORMS[settings.form], sizes.labels + 1
         width, depth = settings.width, settings.decoder_depth
@@ -38,6 +40,7 @@ class PnRNet(nn.Module):
         self.dropout = nn.Dropout(settings.dropout)
         self.pyramid = form.pyramid(width, settings.pyramid_depth)
         self.matches: MatchEmbedding | None = None
+        self.word_head: WordHead | None = None
         self.halves = nn.Linear(width, 2 * width) if settings.position_half and depth else None
         self.span_classifier = make_classifier(width, classes)
         counts = [settings.query_count(length) for length in range(settings.max_window_length + 1)]
@@ -62,6 +65,10 @@ class PnRNet(nn.Module):
             add_classes(self.span_classifier, count)
             if self.settings.decoder_depth:
                 self.heads.add_classes(count)
+            if self.word_head is not None:
+                add_classes(self.word_head.classifier, count)
+        if sizes.word_head and not old.word_head:
+            self.word_head = WordHead(self.settings.width, sizes.labels + 1)
         if sizes.line_breaks and not old.line_breaks:
             self.encoder.add_line_breaks()
         if sizes.match_labels != old.match_labels:
@@ -132,7 +139,8 @@ class PnRNet(nn.Module):
             states = self.refiner(self._slots(queries, query_mask), keys)
             states = states if every_layer else states[-1:]
             layers = self.heads(states, batch.take(tokens, reach), batch, proposals)
-        return NetworkOutput(batch, span_logits, mask, query_mask, proposals, layers)
+        words = None if self.word_head is None else self.word_head(base[:, :size])
+        return NetworkOutput(batch, span_logits, mask, query_mask, proposals, layers, words)
 
     def _slots(self, features: Tensor, mask: Tensor) -> Slots:
         """features: [B, X, d], or [B, X, 2d] with a position half, mask: [B, X]."""

@@ -89,4 +89,5 @@ class DataSizes:
     attributes: tuple[int, ...] = ()  # the number of each value's attribute
     fragments: bool = False
     line_breaks: bool = False
+    word_head: bool = False  # for redaction
     match_labels: tuple[str, ...] = ()  # the lexicon's, in the order that they came

@@ -113,6 +113,7 @@ class NetworkOutput:
     query_mask: Tensor  # [B, K]
     proposals: Proposals | None  # None with learned queries
     layers: Sequence[SetPrediction]  # the last one is final; empty with no refinement
+    word_logits: Tensor | None = None  # [B, N, C - 1], with a word head
 
 
 Triples = Sequence[tuple[int, int, int]]  # class, left and right

@@ -1,9 +1,41 @@
 """Each word's chance of lying in a mention, whatever that mention's boundaries are."""
 
-import torch
-from torch import Tensor
+from typing import Any
 
-from .types import NetworkOutput
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from .proposer import make_classifier
+from .types import Gold, NetworkOutput
+
+
+class WordHead(nn.Module):
+    """Classifies each word for each label. It finds the far end of a long mention best."""
+
+    def __init__(self, width: int, classes: int):
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.classifier = make_classifier(width, classes)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        """tokens: [B, N, d]. Returns [B, N, C - 1], each label's log-odds."""
+        logits = self.classifier(self.norm(tokens))
+        return logits[..., 1:] - logits[..., :1]
+
+
+def word_loss(output: NetworkOutput, gold: Gold) -> Tensor:
+    """Binary cross-entropy. With partial gold, an unmarked word counts for less."""
+    logits: Any = output.word_logits
+    words = torch.arange(logits.shape[1], device=logits.device)[:, None]
+    covers = (gold.left[:, None] <= words) & (words <= gold.right[:, None])  # [B, N, G]
+    labels = torch.arange(1, logits.shape[2] + 1, device=logits.device)
+    marked = (gold.classes[..., None] == labels) * gold.confidence[..., None]  # [B, G, C - 1]
+    targets = (covers.float() @ marked).clamp(max=1)
+    weights = (output.batch.mask & gold.annotated[:, None])[..., None].float()
+    if gold.missing is not None:
+        weights = weights * (1 - gold.missing[:, None] * (targets == 0))
+    return binary_cross_entropy_with_logits(logits, targets, weights, reduction="sum")
 
 
 def score_words(output: NetworkOutput) -> Tensor:

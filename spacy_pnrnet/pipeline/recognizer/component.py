@@ -216,6 +216,7 @@ class NestedEntityRecognizer(OwnTokensPipe):
             attributes=self._schema.owners,
             fragments=self.cfg.get("fragments", False),
             line_breaks=self.cfg.get("line_breaks", False),
+            word_head=self.cfg.get("word_head", False),
         )
         self.model.set_dim("nO", len(self.labels), force=True)
 

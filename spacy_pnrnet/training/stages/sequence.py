@@ -46,6 +46,8 @@ def run_stages(
             consistency_weight=recipe.consistency_weight,
             boundary_smoothing=recipe.boundary_smoothing,
         )
+        if certifying:
+            pipe.cfg["word_head"] = True
         if recipe.learn_rate:
             set_learn_rate(nlp, recipe.learn_rate)
     # A base may be fine-tuned only to certify it.

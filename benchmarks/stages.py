@@ -1,4 +1,4 @@
-"""Where tagging spends its time, on raw GENIA test abstracts. See docs/performance.md."""
+"""Where tagging spends its time, on raw GENIA test abstracts. See docs/how/performance.md."""
 
 import argparse
 import time

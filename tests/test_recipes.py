@@ -1,4 +1,4 @@
-"""The code that docs/deployment.md gives for a service, run as it stands there."""
+"""The code that docs/guides/deploy.md gives for a service, run as it stands there."""
 
 import re
 import sys
@@ -15,7 +15,7 @@ from .helpers import GOLD, NOTES, ROOT, TEXTS
 @pytest.fixture
 def recipe(monkeypatch):
     def run(heading, model):
-        page = (ROOT / "docs/deployment.md").read_text("utf-8")
+        page = (ROOT / "docs/guides/deploy.md").read_text("utf-8")
         code = re.search(rf"## {heading}\n.*?```py\n(.*?)```", page, re.DOTALL)[1]
         nlp = spacy.load(model)
         monkeypatch.setattr(spacy, "load", lambda name: nlp)

@@ -52,7 +52,7 @@ _HEAD = """\
 title: "spacy-pnrnet"
 description: >
   Train, evaluate and package a nested entity recognizer. Overrides need the folder, as in
-  `spacy project run all . --vars.corpus genia`. docs/workflow.md describes the variables.
+  `spacy project run all . --vars.corpus genia`. docs/reference/workflow.md describes the variables.
 
 workflows:
   all: [fetch, convert, check, train, evaluate, package]

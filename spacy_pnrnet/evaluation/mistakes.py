@@ -1,4 +1,4 @@
-"""Classifies each gold and predicted mention. docs/commands.md defines the kinds of error."""
+"""Classifies each gold and predicted mention. docs/reference/scores.md defines the kinds of error."""
 
 from bisect import bisect_left, bisect_right
 from collections import Counter

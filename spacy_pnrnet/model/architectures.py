@@ -54,7 +54,7 @@ def build_pnrnet(
     empty_weight: float = 1.0,
     boundary_smoothing: float = 0.0,
 ) -> Model:
-    """PnRNet over any spaCy `tok2vec`. docs/settings.md describes each setting."""
+    """PnRNet over any spaCy `tok2vec`. docs/reference/settings.md describes each setting."""
     settings = network_settings(locals())
     require_at_least(0, learn_rate_scale=learn_rate_scale)
     require_at_least(1, batch_tokens=batch_tokens)

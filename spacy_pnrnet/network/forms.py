@@ -1,4 +1,4 @@
-"""The two forms of the network, as the parts that each is made of. docs/paper.md compares them."""
+"""The two forms of the network, as the parts that each is made of. docs/how/paper.md compares them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -15,7 +15,7 @@ Rate = Annotated[float, Field(ge=0, lt=1)]
 
 @validated(frozen=True, kw_only=True, config=STRICT)
 class NetworkSettings:
-    """Chosen in the config. docs/settings.md describes each."""
+    """Chosen in the config. docs/reference/settings.md describes each."""
 
     form: Literal["anchored", "paper"]
     static_vectors: bool

@@ -1,4 +1,4 @@
-"""All that a run decides, from the data and the options. docs/training.md gives the reasons."""
+"""All that a run decides, from the data and the options. docs/how/training.md gives the reasons."""
 
 import math
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""The choices that a user makes about a conversion. docs/formats.md describes each."""
+"""The choices that a user makes about a conversion. docs/reference/formats.md describes each."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields

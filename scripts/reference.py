@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from enum import EnumType
 from inspect import Parameter, Signature, getdoc, isclass, signature
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from typer.main import get_command
 
@@ -14,18 +15,30 @@ from spacy_pnrnet.cli.shared_options import READING
 from spacy_pnrnet.pipeline.linker import Linker
 from spacy_pnrnet.pipeline.recognizer.component import NestedEntityRecognizer
 
-_NOTE = "<!-- Written by `python -m scripts.reference`. Edit the docstrings and options. -->"
+from .reference_notes import COMMAND_NOTES, OPTION_NOTES, PYTHON_NOTES
+
+_NOTE = "<!-- Written by `python -m scripts.reference`. Edit the docstrings, options or notes. -->"
 _FUNCTIONS = "train load mentions redact evaluate read write to_json render find_parents"
 _NAMES = [*_FUNCTIONS.split(), "set_coverage", "Mention", "InputError"]
 _COMPONENTS = {
     "The recognizer": (
+        "pipe",
         "pnrnet",
         NestedEntityRecognizer,
         "attributes shape redaction add_terms add_label add_labels_from propose",
     ),
-    "The linker": ("pnrnet_linker", Linker, "add_terms replace_terms learn choose_threshold"),
+    "The linker": (
+        "linker",
+        "pnrnet_linker",
+        Linker,
+        "add_terms replace_terms learn choose_threshold",
+    ),
 }
 _ARGUMENT = re.compile(r"^((?:\w+, )*\w+): ", re.MULTILINE)
+# Help is plain text. These parts of it get code font: a flag, a=b, a,b, doc.spans or [LABEL].
+_CODE = re.compile(
+    r"(?<![\w`-])(--[a-z-]+|[A-Za-z]+[=,][\w=,.-]*\w|doc\.spans|\[[A-Z_\d]+\])(?![\w`\"])"
+)
 _READING_NAMES = {each.name for each in READING}
 _READING_LINK = "[options for reading data](commands.md#options-for-reading-data)"
 _MOST_SHOWN_ARGUMENTS = 14
@@ -35,6 +48,10 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     cells = [[" ".join(cell.split()).replace("|", "\\|") for cell in row] for row in rows]
     lines = [header, ["---"] * len(header), *cells] if cells else []
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _meaning(text: str, *more: str) -> str:
+    return " ".join([_CODE.sub(r"`\1`", text), *more])
 
 
 def _call(name: str, function: Any) -> str:
@@ -55,61 +72,86 @@ def _describe(name: str, thing: Any) -> Iterator[str]:
         yield _call(name, thing)
     yield summary.strip()
     shared = _READING_NAMES if arguments.keys() >= _READING_NAMES else set()
-    rows = ([f"`{key}`", text] for key, text in arguments.items() if key not in shared)
+    notes = OPTION_NOTES if shared else {}
+    rows = (
+        [f"`{key.replace(', ', '`, `')}`", _meaning(text, notes.get(key, ""))]
+        for key, text in arguments.items()
+        if key not in shared
+    )
     yield _table(["Field" if isclass(thing) else "Argument", "Meaning"], rows)
     if shared:
-        yield f"It also takes the {_READING_LINK} as keywords, with `_` in place of `-`."
+        yield (
+            f"It also takes the {_READING_LINK} as keywords, with `_` in place of `-`. "
+            "`labels` may also be a list, or a dict from old names to new ones."
+        )
     if returned:
         yield f"**Returns:** {' '.join(returned.split())}"
+    yield PYTHON_NOTES.get(name, "")
 
 
 def render_python() -> Iterator[str]:
     yield "# Python"
-    yield "After `import spacy_pnrnet as pnr`, these names are available."
+    yield PYTHON_NOTES["pnr"]
     for name in _NAMES:
         yield f"## `{name}`"
         yield from _describe(f"pnr.{name}", getattr(pnr, name))
-    for title, (factory, component, members) in _COMPONENTS.items():
+    for title, (variable, factory, component, members) in _COMPONENTS.items():
         yield f"## {title}"
-        yield f'`pipe = nlp.get_pipe("{factory}")` has these members, besides those of spaCy.'
+        yield f'Get the component with `{variable} = nlp.get_pipe("{factory}")`.'
+        yield PYTHON_NOTES[variable]
         for name in members.split():
             yield f"### `{name}`"
-            yield from _describe(f"pipe.{name}", getattr(component, name))
+            yield from _describe(f"{variable}.{name}", getattr(component, name))
 
 
-def _option_row(option: Any) -> list[str]:
-    name = option.opts[0]
-    name = name if name.startswith("-") else option.metavar or name.upper()
-    meaning = option.help or ""
-    if choices := getattr(option.type, "choices", None):
-        meaning += f" One of {', '.join(f'`{choice}`' for choice in choices)}."
-    if option.default not in (None, False, "", []):
-        meaning += f" By default {option.default}."
-    return [f"`{name}`", meaning]
+def _option_rows(command: Any) -> dict[str, list[str]]:
+    """Choices come from the annotations, since Typer's own record of them varies by version."""
+    rows, parameters = {}, signature(command.callback).parameters
+    for option in command.params:
+        flag, annotation = option.opts[0], parameters[option.name].annotation
+        more = [
+            f"One of {', '.join(f'`{choice}`' for choice in kind)}."
+            for kind in (annotation, *get_args(annotation))
+            if isinstance(kind, EnumType)
+        ]
+        if option.default not in (None, False, "", []):
+            more.append(f"By default `{option.default}`.")
+        if option.rich_help_panel:  # Only the options from the option models have a group.
+            more.append(OPTION_NOTES.get(option.name, ""))
+        shown = flag if flag.startswith("-") else option.metavar or flag.upper()
+        rows[option.name] = [f"`{shown}`", _meaning(option.help or "", *more)]
+    return rows
+
+
+def _describe_command(name: str, command: Any, train: dict[str, list[str]]) -> Iterator[str]:
+    rows = _option_rows(command)
+    arguments = {key: row[0].strip("`") for key, row in rows.items() if row[0][1] != "-"}
+    yield f"## `{name}`"
+    yield f"`spacy pnrnet {name} {' '.join(arguments.values())}`"
+    yield command.help
+    yield COMMAND_NOTES[name]
+    own = arguments if name == "curve" else (key for key in rows if key not in _READING_NAMES)
+    yield _table(["Argument", "Meaning"], (rows[key] for key in own))
+    shared = [row[0] for key, row in rows.items() if key in _READING_NAMES]
+    if name == "curve":
+        lacking = ", ".join(row[0] for key, row in train.items() if key not in rows)
+        yield f"It also takes the options of [`train`](#train), except for these: {lacking}."
+    elif len(shared) == len(READING):
+        yield f"It also takes all the {_READING_LINK}."
+    elif shared:
+        yield f"It also takes these {_READING_LINK}: {', '.join(shared)}."
 
 
 def render_commands() -> Iterator[str]:
     yield "# Commands"
-    yield (
-        "If a command gets bad input, it names the file, the record and the cause, and exits with "
-        "an error code. No command writes over one of its own inputs."
-    )
+    yield COMMAND_NOTES["pnrnet"]
     commands = get_command(pnrnet_cli).commands  # type: ignore[attr-defined]
+    train = _option_rows(commands["train"])
     for name, command in commands.items():
-        own = [each for each in command.params if each.name not in _READING_NAMES]
-        arguments = (row[0].strip("`") for row in map(_option_row, own) if row[0][1] != "-")
-        yield f"## `{name}`"
-        yield f"`spacy pnrnet {name} {' '.join(arguments)}`"
-        yield command.help
-        yield _table(["Argument", "Meaning"], map(_option_row, own))
-        if shared := [f"`{each.opts[0]}`" for each in command.params if each not in own]:
-            which = "all" if len(shared) == len(READING) else "these"
-            listed = "" if which == "all" else f": {', '.join(shared)}"
-            yield f"It also takes {which} {_READING_LINK}{listed}."
+        yield from _describe_command(name, command, train)
     yield "## Options for reading data"
-    yield "[Formats](formats.md) explains when each of these is needed."
-    reading = (each for each in commands["train"].params if each.name in _READING_NAMES)
-    yield _table(["Option", "Meaning"], map(_option_row, reading))
+    yield "Most files need none of these. [Formats](formats.md) explains when each one is needed."
+    yield _table(["Option", "Meaning"], (train[each.name] for each in READING))
 
 
 def render_pages() -> dict[Path, str]:

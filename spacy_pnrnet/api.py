@@ -26,11 +26,11 @@ from .util.options import with_keywords
 
 @with_keywords(Options)
 def read(path: Data, **options: Any) -> list[Doc]:
-    """Read gold, and print an account of what was repaired or left out.
+    """Read annotated data. It prints sample mentions, and what was repaired or left out.
 
-    path: A file, folder or archive, in any of the formats. Or a `datasets.Dataset`.
-    RETURNS: A Doc for each text, with its gold in `doc.spans["sc"]`, and its id and other fields
-        in `doc.user_data`. A text that nobody annotated lacks the key.
+    path: A file, folder or archive, in any supported format, or a `datasets.Dataset`.
+    RETURNS: A Doc for each text. Its annotations are in `doc.spans["sc"]`, and its id and other
+        fields are in `doc.user_data`. An unannotated text has no "sc" key.
     """
     data, path = path, name_of(path)
     chosen = Options.of(**recorded_options(path) | options)
@@ -44,12 +44,12 @@ def read(path: Data, **options: Any) -> list[Doc]:
 
 
 def to_json(doc: Doc, spans_key: str = "sc") -> dict[str, Any]:
-    """A Doc as the line of JSONL that `predict` writes for it.
+    """Convert a Doc to a dict, like a line of the JSONL that the `predict` command writes.
 
-    doc: Tagged, or gold. What `doc.user_data` has under plain names is given as fields.
-    spans_key: Where in `doc.spans` the mentions are.
-    RETURNS: Its "text" and its "spans", in plain values that `json.dumps` takes. "spans" is None
-        if the Doc lacks the key.
+    doc: A tagged or annotated Doc. The string keys of `doc.user_data` become fields.
+    spans_key: The key in `doc.spans` that holds the mentions.
+    RETURNS: A dict with "text" and "spans", which `json.dumps` can serialize. "spans" is None
+        if `doc.spans` does not have the key.
     """
     return json.loads(json_files.to_json(describe_record(doc_record(DOCS, 1, doc, spans_key))))
 
@@ -62,15 +62,15 @@ def write(
     spans_key: str = "sc",
     force: bool = False,
 ) -> dict[str, int]:
-    """Write Docs with their mentions, as a tool imports them.
+    """Write Docs and their mentions to disk, for example to import into an annotation tool.
 
-    docs: Tagged, or gold. What `doc.user_data` has under plain names is written as fields.
-    path: A file, or for brat and INCEpTION a folder. It appears whole or not at all.
+    docs: Tagged or annotated Docs. The string keys of `doc.user_data` become fields.
+    path: A file, or for brat and INCEpTION a folder. It appears only when it is complete.
     format: "jsonl", "spacy", "csv", "brat", "doccano", "label-studio", "prodigy" or "inception".
-        By default, the one of the first three that the file's suffix names.
-    spans_key: Where in `doc.spans` the mentions are.
-    force: Replace what is at `path`.
-    RETURNS: A count of each kind of thing that the format cannot hold, which is also printed.
+        By default the file's suffix chooses among the first three.
+    spans_key: The key in `doc.spans` that holds the mentions.
+    force: Overwrite `path` if it exists. Otherwise that is an error.
+    RETURNS: Counts of what was lost because the format cannot hold it. They are also printed.
     """
     if format not in (None, *Format):
         raise InputError(f"Unknown format {format!r}. Choose one of {', '.join(Format)}.")

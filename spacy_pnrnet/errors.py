@@ -7,7 +7,7 @@ from typing import Any
 
 
 class InputError(ValueError):
-    """Bad input. Commands print its message alone, with no traceback."""
+    """The ValueError for bad input. Commands print its message alone, with no traceback."""
 
 
 def require_at_least(minimum: float, **settings: float) -> None:

@@ -17,14 +17,14 @@ from .shared_options import READING, READING_TOKENS, with_options
 def convert_command(
     source: Path = typer.Argument(..., metavar="INPUT", help="A file, folder or archive."),
     output: Path = typer.Argument(
-        ..., metavar="OUTPUT", help="A file, or a folder for train, dev and test."
+        ..., metavar="OUTPUT", help="A file, or a folder for train, dev and test sets."
     ),
-    spans_key: str = typer.Option("sc", help="Where in doc.spans the gold goes."),
-    output_format: Format | None = typer.Option(None, help="By default, the suffix decides."),
-    force: bool = typer.Option(False, "--force", help="Replace output in a format but spacy."),
+    spans_key: str = typer.Option("sc", help="The key in doc.spans to put the annotations under."),
+    output_format: Format | None = typer.Option(None, help="By default, OUTPUT's suffix decides."),
+    force: bool = typer.Option(False, "--force", help="Overwrite output that is not .spacy."),
     **options: Any,
 ) -> None:
-    """Convert annotations to DocBins for training, or to another format."""
+    """Convert annotations to .spacy files for training, or to another format."""
     from ..api import read, write
     from ..data.corpus.convert import convert_data
     from ..data.records.sources import list_files
@@ -43,13 +43,13 @@ def convert_command(
 
 @with_options(READING_TOKENS)
 def check_command(
-    data: list[Path] = typer.Argument(..., help="Gold in any format, training data first."),
-    config: Path | None = typer.Option(None, help="The config whose limits to check against."),
-    corpus: str | None = typer.Option(None, help="Print the paper's counts for this corpus too."),
-    spans_key: str = typer.Option("sc", help="Where in a DocBin's doc.spans the gold is."),
+    data: list[Path] = typer.Argument(..., help="Annotated data, with the train set first."),
+    config: Path | None = typer.Option(None, help="A .cfg file whose limits to check against."),
+    corpus: str | None = typer.Option(None, help="Also show the paper's counts, as for ace04."),
+    spans_key: str = typer.Option("sc", help="The key in doc.spans to read in a .spacy file."),
     **reading: Any,
 ) -> None:
-    """Show what is in the data, and what would go wrong in training."""
+    """Print statistics of annotated data, and warn of what would go wrong in training."""
     from ..training.data_check import check, format_problems
 
     with plain_errors():

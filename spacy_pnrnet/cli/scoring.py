@@ -14,13 +14,13 @@ def evaluate_command(
     model: str = MODEL,
     data: Path = GOLD,
     output: Path | None = typer.Option(None, help="Also write the scores to this JSON file."),
-    html: Path | None = typer.Option(None, help="Also write an error report to this page."),
+    html: Path | None = typer.Option(None, help="Also write an error report to this HTML file."),
     compare: str | None = typer.Option(None, help="A second pipeline, to compare with the first."),
-    redact: str | None = typer.Option(None, help="Also score it as a redactor of labels A,B."),
+    redact: str | None = typer.Option(None, help="Also score redaction of these labels: A,B."),
     include_trained: bool = typer.Option(
         False,
         "--include-trained",
-        help="Also score the documents that it or its teacher was trained on.",
+        help="Also score the documents that the pipeline or its teacher was trained on.",
     ),
     spans_key: str | None = SPANS_KEY,
     gpu_id: int = GPU_ID,
@@ -50,13 +50,13 @@ def evaluate_command(
 def doubt_command(
     model: str = MODEL,
     data: Path = GOLD,
-    count: int = typer.Option(100, min=1, help="How many to show."),
-    html: Path | None = typer.Option(None, help="Also write them to this page."),
+    count: int = typer.Option(100, min=1, help="How many annotations to list."),
+    html: Path | None = typer.Option(None, help="Also write the list to this HTML file."),
     spans_key: str | None = SPANS_KEY,
     gpu_id: int = GPU_ID,
     **reading: Any,
 ) -> None:
-    """List the gold that is most likely wrong or missing."""
+    """List the annotations that are most likely to be wrong or missing."""
     from ..evaluation.doubts import find_doubts, format_doubts
 
     with plain_errors():
@@ -68,11 +68,11 @@ def doubt_command(
 
 def explain_command(
     model: str = MODEL,
-    text: str = typer.Argument(..., help="A few sentences."),
-    html: Path | None = typer.Option(None, help="Also write a page, which adds the attention."),
-    spans_key: str | None = typer.Option(None, help="Which pnrnet, if there are several."),
+    text: str = typer.Argument(..., help="The text to tag, of up to 3,000 characters."),
+    html: Path | None = typer.Option(None, help="Also write an HTML page, with attention maps."),
+    spans_key: str | None = typer.Option(None, help="Choose one of several pnrnets by its key."),
 ) -> None:
-    """Show the proposals, and what each decoder layer made of them."""
+    """Show the spans that the network proposes for a text, and how each layer refines them."""
     from ..evaluation.explaining import explain_text
 
     with plain_errors():

@@ -24,10 +24,10 @@ def use_gpu(gpu_id: int | None) -> int | None:
     return gpu_id
 
 
-MODEL = typer.Argument(..., help="A pipeline's folder or package name.")
-GOLD = typer.Argument(..., help="Gold: a file, folder or archive, in any of the formats.")
-GPU_ID = typer.Option(-1, callback=use_gpu, help="The GPU to use, or -1 for the CPU.")
-SPANS_KEY = typer.Option(None, help="By default the pnrnet component's key, or else sc.")
+MODEL = typer.Argument(..., help="A trained pipeline's folder or package name.")
+GOLD = typer.Argument(..., help="Annotated data: a file, folder or archive, in any format.")
+GPU_ID = typer.Option(-1, callback=use_gpu, help="The number of the GPU to use, or -1 for the CPU.")
+SPANS_KEY = typer.Option(None, help="The key in doc.spans. By default pnrnet's own, or else sc.")
 
 READING = [each for each in list_options(Options) if each.group]
 READING_TOKENS = [each for each in READING if each.group != CONVERSION]

@@ -16,14 +16,14 @@ from .shared_options import GPU_ID, MODEL, READING_TEXTS, SPANS_KEY, with_option
 if TYPE_CHECKING:
     from ..deploy.tagger import Task
 
-_INPUT = typer.Argument(..., metavar="INPUT", help="A file, folder or archive.")
-_OUTPUT = typer.Argument(..., metavar="OUTPUT", help="A file, or a folder for shards.")
-_SHARD_SIZE = typer.Option(10_000, min=1, help="The most records in a shard.")
-_WORKERS = typer.Option(1, min=1, help="How many processes, or Ray workers.")
+_INPUT = typer.Argument(..., metavar="INPUT", help="The texts: a file, folder or archive.")
+_OUTPUT = typer.Argument(..., metavar="OUTPUT", help="A file, or a folder to write shards to.")
+_SHARD_SIZE = typer.Option(10_000, min=1, help="The maximum number of records in a shard.")
+_WORKERS = typer.Option(1, min=1, help="The number of processes, or of Ray workers.")
 _RAY = typer.Option(None, help='Run on Ray: "local", or the address of a cluster.')
-_FORMAT = typer.Option(None, help="By default, the one that OUTPUT's suffix names.")
-_FORCE = typer.Option(False, "--force", help="Replace what is at OUTPUT.")
-_THRESHOLD = typer.Option(None, min=0, max=1, help="The lowest score kept, for every label.")
+_FORMAT = typer.Option(None, help="The format to write. By default, OUTPUT's suffix decides.")
+_FORCE = typer.Option(False, "--force", help="Overwrite OUTPUT if it exists.")
+_THRESHOLD = typer.Option(None, min=0, max=1, help="Override the score threshold, for every label.")
 
 
 def _make_task(source: Path, reading: dict[str, Any], **settings: Any) -> "Task":
@@ -51,7 +51,7 @@ def predict_command(
     ray: str | None = _RAY,
     **reading: Any,
 ) -> None:
-    """Tag a collection of texts, in any of the formats."""
+    """Run a trained pipeline on many texts, and write the mentions that it finds."""
     from ..deploy.predict import predict
 
     settings = {"model": model, "spans_key": spans_key, "threshold": threshold, "gpu_id": gpu_id}
@@ -65,9 +65,9 @@ def redact_command(
     model: str = MODEL,
     source: Path = _INPUT,
     output: Path = _OUTPUT,
-    style: Style = typer.Option(Style.LABEL, help="[PERSON], asterisks, or [PERSON_1]."),
-    redact: str = typer.Option("", help="The labels to hide: A,B. By default the pipeline's."),
-    keep_fields: str = typer.Option("", help="The fields to copy unredacted: A,B."),
+    style: Style = typer.Option(Style.LABEL, help="Write [PER], asterisks, or [PER_1]."),
+    redact: str = typer.Option("", help="The labels to hide: A,B. By default as in training."),
+    keep_fields: str = typer.Option("", help="Fields to copy unredacted, as in id,file."),
     output_format: Format | None = _FORMAT,
     force: bool = _FORCE,
     shard_size: int = _SHARD_SIZE,
@@ -78,7 +78,7 @@ def redact_command(
     ray: str | None = _RAY,
     **reading: Any,
 ) -> None:
-    """Write a collection's texts with their mentions hidden, as JSONL, CSV or Parquet."""
+    """Replace the mentions in many texts by placeholders, and write JSONL, CSV or Parquet."""
     from ..deploy.predict import predict
     from ..deploy.redaction import Redaction
 
@@ -92,12 +92,12 @@ def redact_command(
 @with_options(READING_TEXTS)
 def select_command(
     model: str = MODEL,
-    pool: Path = typer.Argument(..., help="Texts: a file, folder or archive."),
+    pool: Path = typer.Argument(..., help="The texts to choose from: a file, folder or archive."),
     output: Path = typer.Argument(..., help="A file, or a folder for brat or INCEpTION."),
-    count: int = typer.Option(25, min=1, help="How many texts."),
-    exclude: list[Path] = typer.Option([], help="Texts annotated or picked already. Repeatable."),
+    count: int = typer.Option(25, min=1, help="How many texts to select."),
+    exclude: list[Path] = typer.Option([], help="Texts that must not be selected. Repeatable."),
     max_chars: int = typer.Option(
-        MAX_CHARS, min=0, help="Of a longer text, paragraphs are picked. 0 keeps all whole."
+        MAX_CHARS, min=0, help="Divide longer texts into paragraphs. 0 keeps every text whole."
     ),
     output_format: Format | None = _FORMAT,
     force: bool = _FORCE,
@@ -106,7 +106,7 @@ def select_command(
     gpu_id: int = GPU_ID,
     **reading: Any,
 ) -> None:
-    """Pick the texts or paragraphs that are most worth annotating next, and tag them."""
+    """Select the texts or paragraphs that are most worth annotating next, and tag them."""
     from ..data.formats.writing import format_of
     from ..deploy.select import select
 
@@ -121,13 +121,13 @@ def select_command(
 def optimize_command(
     model: str = MODEL,
     output: Path = typer.Argument(..., metavar="OUTPUT", help="The new pipeline's folder."),
-    data: Path | None = typer.Option(None, help="Texts to compare on. Gold among them gives F1."),
-    tolerance: float = typer.Option(0.05, min=0, max=1, help="The most that the two may differ."),
-    max_f1_loss: float = typer.Option(1.0, min=0, help="In points."),
-    min_speedup: float = typer.Option(1.0, min=0, help="How many times as fast it must be."),
-    min_proposal_score: float = typer.Option(0.0, min=0, max=1, help="Refine no span under this."),
+    data: Path | None = typer.Option(None, help="Texts to compare the copy and original on."),
+    tolerance: float = typer.Option(0.05, min=0, max=1, help="How much the two may disagree."),
+    max_f1_loss: float = typer.Option(1.0, min=0, help="How many F1 points the copy may lose."),
+    min_speedup: float = typer.Option(1.0, min=0, help="How many times as fast the copy must be."),
+    min_proposal_score: float = typer.Option(0.0, min=0, max=1, help="Skip proposals under this."),
 ) -> None:
-    """Write a copy of a pipeline that runs on ONNX Runtime, a transformer with int8 weights."""
+    """Write a faster copy of a pipeline for ONNX Runtime, with int8 transformer weights."""
     from ..deploy.optimize.optimize import Tolerances, optimize
 
     allowed = Tolerances(disagreement=tolerance, f1_loss=max_f1_loss, speedup=min_speedup)

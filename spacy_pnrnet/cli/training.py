@@ -17,10 +17,10 @@ _OPTIONS = [*list_options(TrainOptions), *READING]
 @with_options(_OPTIONS)
 def train_command(
     data: Path = GOLD,
-    output: Path = typer.Argument(..., help="The pipeline's folder."),
+    output: Path = typer.Argument(..., help="The folder to save the pipeline in."),
     **options: Any,
 ) -> None:
-    """Convert, split, check, train and report, from an export to a pipeline."""
+    """Train a pipeline on annotated data. It also converts, splits, checks and scores."""
     from ..training.train import train
 
     use_gpu(options["gpu_id"])
@@ -34,7 +34,7 @@ def curve_command(
     output: Path = typer.Argument(..., help="A folder for the plot and the three pipelines."),
     **options: Any,
 ) -> None:
-    """Train on a quarter, a half and all of the data, to show what more would bring."""
+    """Plot a learning curve, by training on a quarter, a half and all of the train set."""
     from ..training.curve import learning_curve
 
     use_gpu(options["gpu_id"])

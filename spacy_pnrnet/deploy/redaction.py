@@ -18,12 +18,12 @@ from .styles import Style
 
 
 def redact(doc: Doc, style: str = "label", spans_key: str = "sc") -> str:
-    """A Doc's text with its mentions hidden. It warns if the pipeline has no certified recall.
+    """Replace a Doc's mentions by placeholders. It warns if the recall is not certified.
 
-    doc: Tagged, or gold. If training named labels with `redact`, only those are hidden.
+    doc: A tagged or annotated Doc. If `train` was given `redact`, only those labels are hidden.
     style: "label" gives "[PERSON]", "mask" gives as many asterisks as there are characters, and
         "numbered" gives "[PERSON_1]", with the same number for the same string.
-    spans_key: Where in `doc.spans` the mentions are. A Doc without it may have `doc.ents`.
+    spans_key: The key in `doc.spans` to read. If the Doc has no span groups, `doc.ents` is read.
     RETURNS: The redacted text. Nested and overlapping mentions become one placeholder.
     """
     if style not in list(Style):

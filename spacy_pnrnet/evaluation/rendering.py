@@ -23,9 +23,9 @@ class HTML(str):
 def render(doc: Doc, spans_key: str = "sc") -> HTML:
     """Draw a Doc's mentions, with their nesting, gaps, attributes and identifiers.
 
-    doc: A Doc with predictions or gold.
-    spans_key: Where in `doc.spans` the mentions are.
-    RETURNS: Self-contained HTML. Where scripts are blocked, it shows a list of the mentions.
+    doc: A tagged or annotated Doc.
+    spans_key: The key in `doc.spans` that holds the mentions.
+    RETURNS: Self-contained HTML, which a notebook displays. Without JavaScript it shows a list.
     """
     text, found = doc.text, mentions(doc, spans_key)
     breaks = (match.end() for match in re.finditer(r"\n\s*", text))

@@ -85,10 +85,10 @@ class Linker(SavedInOneFile):
         encoding: str = "utf-8",
         labels: Mapping[str, str] | None = None,
     ) -> None:
-        """Add terms. Each call rebuilds the whole index, so pass them all at once.
+        """Add names to link to. Each call rebuilds the whole index, so pass them all at once.
 
-        terms: Terms, or files. Terms with no id are left out, and a file with no id is refused.
-        columns: For a table with no header, as --term-columns.
+        terms: A file, or a list of files. Terms with no id are skipped. A file needs some ids.
+        columns, encoding: How to read the files, as with --term-columns and --encoding.
         labels: New names for the terms' labels, such as {"City": "GPE"}.
         """
         known = self.kb.terms
@@ -103,9 +103,10 @@ class Linker(SavedInOneFile):
         columns: str | None = None,
         encoding: str = "utf-8",
     ) -> None:
-        """Link to another terminology, or to a later release of the same.
+        """Switch to another terminology, or to a newer release. Nothing needs retraining.
 
-        keep_gold: Keep the gold's strings even for the ids that the new terminology lacks.
+        terms, columns, encoding: As for `add_terms`.
+        keep_gold: Also keep the annotated strings whose ids the new terminology does not have.
         """
         new = self._read(terms, [], {}, columns=columns, encoding=encoding)
         if not (ids := {term.kb_id for term in new if term.kb_id}):
@@ -131,10 +132,10 @@ class Linker(SavedInOneFile):
         return terms
 
     def learn(self, docs: Iterable[Doc], *, keep_gold: bool = False) -> None:
-        """Add the strings of linked gold mentions as aliases, and fit the ranker on them.
+        """Save the strings of annotated mentions as aliases of their ids, and fit the ranker.
 
-        docs: Gold Docs. Mentions with no id are not learned from. Add the terminology first.
-        keep_gold: Keep the aliases from earlier gold instead of replacing them.
+        docs: Annotated Docs. Mentions with no id are ignored. Add the terminology first.
+        keep_gold: Keep the aliases from earlier annotations instead of replacing them.
         """
         annotated = list(self._annotated(docs))
         if not (ids := {m.kb_id for _, gold in annotated for m in gold if m.kb_id}):
@@ -158,9 +159,10 @@ class Linker(SavedInOneFile):
             yield text, gold
 
     def choose_threshold(self, docs: Iterable[Doc], *, nlp: Language) -> float:
-        """Set the threshold with the best F1 on the ids of gold spans, here and in `nlp`'s config.
+        """Set the threshold that links annotated mentions with the best F1.
 
-        docs: Held-out gold. If it has too few ids, the threshold is unchanged.
+        docs: Annotated Docs that `learn` has not seen. With under 50 ids, nothing changes.
+        nlp: The pipeline that has this linker. The threshold is saved in its config.
         RETURNS: The threshold.
         """
         names = [name for name, pipe in nlp.components if pipe is self]

@@ -24,10 +24,10 @@ def load(
     config: Mapping[str, Any] | None = None,
     revision: str | None = None,
 ) -> Language:
-    """Load a trained pipeline, onto a GPU if there is one. This needs no CuPy.
+    """Load a trained pipeline, onto a GPU if there is one. You do not need CuPy.
 
     model: The pipeline's folder, its installed package, or its "owner/name" on the Hugging Face
-        Hub. The Hub is asked only for a string whose first part is not a local folder.
+        Hub. The Hub is contacted only if "owner" is not a local folder.
     gpu_id: The GPU to use, or -1 for the CPU. By default the first GPU, if one works.
     config: Settings to override, by dotted name, as for `spacy.load`.
     revision: For a pipeline on the Hub, its branch, tag or commit.

@@ -60,61 +60,61 @@ Texts = Annotated[
 @dataclass(frozen=True, kw_only=True, config=STRICT)
 class TrainOptions:
     config: Name = option(
-        "cpu, cnn, gpu, paper, or a .cfg file. By default the base's, or the one for the device.",
+        "cpu, cnn, gpu, paper, or a .cfg file. By default gpu if CUDA works, and otherwise cpu.",
         MODEL,
     )
-    encoder: Name = option("A Hugging Face name or a folder, in place of the config's.", MODEL)
-    base: Name = option("A trained pipeline to fine-tune, by folder or package name.", MODEL)
-    vectors: Name = option("Word vectors for the paper config: a file, or a pipeline.", MODEL)
+    encoder: Name = option("The transformer to use: a Hugging Face name or a folder.", MODEL)
+    base: Name = option("A trained pipeline to fine-tune. Its config is the default.", MODEL)
+    vectors: Name = option("For the paper config: word vectors, as a file or a pipeline.", MODEL)
     tagger: Name = option("For the paper config: a pipeline with a part-of-speech tagger.", MODEL)
 
     dev: Texts = option(
-        "Gold for choosing the checkpoint and threshold. Then nothing is held out.", SPLIT
+        "Your own dev set, to choose the checkpoint and threshold. Nothing is split off.", SPLIT
     )
-    group: str | None = option("A field. Documents that share its value stay in one set.", SPLIT)
-    hold_out: bool = option("Hold out dev and test sets even from little gold.", SPLIT, False)
+    group: str | None = option("Documents that agree on this field stay in the same set.", SPLIT)
+    hold_out: bool = option("Split off dev and test sets even if data is scarce.", SPLIT, False)
     folds: int | None = option(
-        "Hold nothing out, and score by cross-validation with this many folds.", SPLIT, ge=2
+        "Train on all the data, and score by cross-validation with this many folds.", SPLIT, ge=2
     )
 
     terms: Names = option("A term list or ontology, as FILE or LABEL=FILE.", WEAK, (), repeat=True)
     term_columns: str | None = option(
-        "The columns of a list, such as id,term,synonyms or term=Begriff.", WEAK
+        "What each column of a term list holds, such as id,term,synonyms or term=Begriff.", WEAK
     )
     related_synonyms: bool = option("Read an OBO ontology's RELATED synonyms too.", WEAK, False)
     keep_terms: bool = option(
-        "Save the list in the pipeline, and let the network read its matches.", WEAK, False
+        "Save the term list in the pipeline, and use its matches as input features.", WEAK, False
     )
-    unlabelled: Texts = option("Unlabelled text for self-training.", WEAK)
+    unlabelled: Texts = option("A file or folder of unlabelled text, for self-training.", WEAK)
     teacher: Annotated[Language | str | Path | None, SkipValidation] = option(
-        "A pipeline to distil. The data may then be unlabelled text.", WEAK
+        "A trained pipeline to distil. The training data may then be unlabelled text.", WEAK
     )
-    minutes: float = option("No self-training round starts after this time.", WEAK, 10, gt=0)
+    minutes: float = option("Start no self-training round after this time.", WEAK, 10, gt=0)
 
     link: bool = option(
-        "Give mentions identifiers. It saves the list and the gold's strings.", LINKING, False
+        "Add an entity linker, which saves your term lists and annotated strings.", LINKING, False
     )
     kb: Names = option(
-        "A file of names and identifiers, used only for linking.", LINKING, (), repeat=True
+        "A file of names and ids, used only for entity linking.", LINKING, (), repeat=True
     )
 
     min_recall: float | None = option(
-        "For redaction: certify on dev that this share of the gold's words is hidden.",
+        "Train for redaction, and certify that this share of annotated words is hidden.",
         REDACTION,
         gt=0,
         lt=1,
     )
-    redact: Labels = option("The labels to hide: A,B. By default all.", REDACTION, ())
+    redact: Labels = option("The labels to hide, as in PER,GPE. By default all.", REDACTION, ())
 
-    epochs: int | None = option("By default chosen from the corpus's size.", RUN, ge=1)
-    seed: int = option("For the first weights and the order of the batches.", RUN, 0, ge=0)
-    recipe: Names = option("NAME=VALUE changes the recipe that a run prints.", RUN, (), repeat=True)
+    epochs: int | None = option("Passes over the data. By default set by its size.", RUN, ge=1)
+    seed: int = option("The random seed for the initial weights and batch order.", RUN, 0, ge=0)
+    recipe: Names = option("Change a training choice, as in masking=0.1.", RUN, (), repeat=True)
     gpu_id: int | None = option("-1 for the CPU. By default the first GPU, if one works.", RUN)
     version: str | None = option("The pipeline's version. By default the time in UTC.", CARD)
-    license: str | None = option("The pipeline's licence. By default its named corpus's.", CARD)
-    credit: str | None = option("Who made the training data.", CARD)
+    license: str | None = option("The pipeline's licence, such as MIT.", CARD)
+    credit: str | None = option("Who made the training data, for the model card.", CARD)
     overrides: Mapping[str, Any] | None = option(
-        'Any other setting, by its dotted name in the config or as "recipe.NAME".', None
+        'A dict of other settings, each under its dotted name in the config or "recipe.NAME".', None
     )
 
     @classmethod

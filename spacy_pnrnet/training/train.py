@@ -36,12 +36,12 @@ from .summary import summarize
 def train(data: Data, output: str | Path | None = None, **given: Any) -> Language:
     """Train a pipeline, choosing its checkpoint and threshold on a dev set.
 
-    data: Gold: Docs, or a Dataset, file, folder or archive that `read` takes. Unless it is a
-        folder with train, dev and test sets, about a tenth is held out for dev and a tenth for
-        test, if there is enough. With `terms` or `teacher`, it may be unlabelled text.
-    output: The pipeline's folder. The split corpus, the scores and the error report go beside it,
-        in a folder whose name ends in "-training". Without it, nothing is kept on disk.
-    RETURNS: The trained pipeline, as it loads from `output`.
+    data: Annotated Docs, or anything that `read` takes. If it has no split of its own and is large
+        enough, about a tenth becomes the dev set and another tenth the test set. With `terms` or
+        `teacher`, it may be unlabelled text.
+    output: The folder to save the pipeline in. The split, the scores and the error report go in a
+        second folder, whose name adds "-training". Without `output`, nothing is kept on disk.
+    RETURNS: The trained pipeline, loaded again from its saved files.
     """
     options, rest = TrainOptions.split_from(given)
     data = data if isinstance(data, str | Path) else list_data(data, given.get("tag_names"))

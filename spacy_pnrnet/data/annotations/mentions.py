@@ -13,13 +13,16 @@ Key = tuple[tuple[Range, ...], str]
 
 @dataclass(frozen=True)
 class Mention:
-    """A labelled part of a text.
+    """One occurrence of an entity in a text.
 
-    fragments: Its character ranges, in order, with exclusive ends. An ordinary mention has one.
-    label: Its class.
-    attributes: Such as {"Assertion": "Negated"}. An attribute with no value is True.
-    score: From 0 to 1, or None in gold.
-    text: What it covers, with a space for each gap, where that is known.
+    start, end: The character offsets of the whole mention, gaps included. The end is exclusive.
+    fragments: The character ranges of its parts, such as ((3, 8), (18, 27)). Most have only one.
+    gaps: The character ranges between its fragments.
+    label: Its entity type, such as "PER".
+    attributes: A dict such as {"Assertion": "Negated"}. An attribute with no value is True.
+    attribute_values: The same as a list of strings, such as ["Assertion=Negated"].
+    score: The model's confidence from 0 to 1, or None for an annotation.
+    text: The text of its fragments, joined by spaces. It may be None if you made the Mention.
     kb_id: Its knowledge base id, such as "CL:0000653", or None.
     kb_name, kb_score: That entry's preferred name, and the linker's confidence, from 0 to 1.
     """

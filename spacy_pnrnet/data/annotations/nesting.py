@@ -41,8 +41,8 @@ def find_parents(spans: Iterable[Extent]) -> list[int | None]:
 
     spans: A span group, mentions, or a list of Spans (whose gaps, if any, are ignored).
     RETURNS: For each span, the index of the smallest longer span that covers all of it, or None.
-        A span in another's gap is not its child. Spans with the same offsets are siblings. Of two
-        containers of equal size, the earlier is the parent.
+        A span in another's gap is not its child. Spans with the same offsets are siblings. If two
+        possible parents have the same size, the earlier one is chosen.
     """
     if isinstance(spans, SpanGroup) and spans.doc.spans.get(spans.name) is spans:
         found = mentions(spans.doc, spans.name)

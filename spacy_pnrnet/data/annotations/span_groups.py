@@ -83,14 +83,14 @@ def set_coverage(
     attributes: Iterable[str] | None = None,
     spans_key: str = "sc",
 ) -> None:
-    """Record what a Doc's gold covers, for training and for scores.
+    """Record that a Doc was annotated only in part, so that training and scoring allow for it.
 
-    doc: A Doc whose gold is already in `doc.spans[spans_key]`.
-    labels: The labels that were annotated (default: all). An unmarked span may have any other.
-    partial: Even these labels have unmarked mentions. Such a Doc trains, and is never scored.
+    doc: A Doc whose annotations are already in `doc.spans[spans_key]`.
+    labels: The labels that were annotated, by default all. Other labels get no negative examples.
+    partial: Whether even these labels have unmarked mentions. Such a Doc is never scored.
     rejected: Mentions that are known to be wrong.
-    attributes: The names of the attributes that were annotated (default: all).
-    spans_key: Where the gold is.
+    attributes: The names of the attributes that were annotated, by default all.
+    spans_key: The key in `doc.spans` that holds the annotations.
     """
     if spans_key not in doc.spans:
         raise InputError(f"The Doc has no gold in doc.spans[{spans_key!r}]. Put it there first.")
@@ -133,12 +133,12 @@ def _covering_span(doc: Doc, mention: Mention) -> Span:
 
 
 def mentions(doc: Doc, spans_key: str = "sc") -> list[Mention]:
-    """The mentions in a Doc.
+    """Get a Doc's mentions, each with its score, fragments, attributes and id.
 
-    doc: Tagged by pnrnet, read as gold, or with a plain span group.
-    spans_key: Where in `doc.spans` they are.
-    RETURNS: One for each Span, in the group's order, and none if the Doc lacks the key. A Span
-        that another component has added has no score. Whitespace at an edge is left out.
+    doc: A Doc that pnrnet tagged, that `read` returned, or that has any ordinary span group.
+    spans_key: The key in `doc.spans` that holds them. If it is missing, the result is empty.
+    RETURNS: A `Mention` for each Span, in the group's order. A Span that another component added
+        has no score. Whitespace at the start or end of a Span is left out.
     """
     if spans_key not in doc.spans:
         return []

@@ -67,33 +67,33 @@ NameOrNumber = Annotated[str | None, BeforeValidator(lambda v: v if v is None el
 
 @dataclass(frozen=True, kw_only=True, config=STRICT)
 class Options:
-    format: str | None = option("The files' format. By default it is detected.", FILES)
-    encoding: str = option("The encoding of the text files.", FILES, "utf-8")
+    format: str | None = option("The input's format. By default it is detected.", FILES)
+    encoding: str = option("The character encoding of the files.", FILES, "utf-8")
     text_field: str | None = option("The key or column that holds the text.", FILES)
-    skip_bad: bool = option("Name bad records, and go on without them.", FILES, False)
+    skip_bad: bool = option("Report and skip bad records, instead of stopping.", FILES, False)
 
-    fields: Names = option("The keys of other JSON: text=body,start=span.from.", GOLD_SPANS)
-    offsets: Unit | None = option("What offsets count, if the file cannot say.", GOLD_SPANS)
-    annotators: NameOrNumber = option("union, majority, or one person's name.", GOLD_SPANS)
-    layer: NameOrNumber = option("Which spans or columns, if a file has several.", GOLD_SPANS)
+    fields: Names = option("Your own JSON keys, as in text=body,start=span.from.", GOLD_SPANS)
+    offsets: Unit | None = option("The offsets' unit. By default it is detected.", GOLD_SPANS)
+    annotators: NameOrNumber = option("Whose spans count: union, majority or a name.", GOLD_SPANS)
+    layer: NameOrNumber = option("The annotation layer, key or column to read.", GOLD_SPANS)
     token_column: NameOrNumber = option("The tokens' column, by number or name.", GOLD_SPANS)
-    tag_names: Names = option("The names of integer tags, in order: O,B-PER,I-PER.", GOLD_SPANS)
-    labels: Names = option("Keep only these: A,B. OLD=NEW renames or merges.", GOLD_SPANS)
-    attributes: Names = option("Keep only these attributes: A,B, or none.", GOLD_SPANS)
+    tag_names: Names = option("Names for integer tags, in order, as in O,B-PER,I-PER.", GOLD_SPANS)
+    labels: Names = option("A,B keeps only those labels. OLD=NEW renames a label.", GOLD_SPANS)
+    attributes: Names = option("The attributes to keep and learn: A,B or none.", GOLD_SPANS)
     id_field: str | None = option(
-        "The key, attribute or note with a span's identifier.", GOLD_SPANS
+        "The key, attribute or note that holds a span's knowledge base id.", GOLD_SPANS
     )
     coverage: Sources | None = option("Which labels each source was annotated for.", GOLD_SPANS)
-    predictions: Empty | None = option("How to take spans that have a model's scores.", GOLD_SPANS)
-    empty: Empty | None = option("How to take a text with no spans.", GOLD_SPANS)
-    part: str | None = option("GENIA's train, dev or test part.", GOLD_SPANS)
+    predictions: Empty | None = option("How to treat spans that we predicted.", GOLD_SPANS)
+    empty: Empty | None = option("How to treat a text that has no spans.", GOLD_SPANS)
+    part: str | None = option("Read only GENIA's train, dev or test set.", GOLD_SPANS)
 
-    lang: str = option("The language, whose tokenizer is used.", TOKENS, "en")
-    tokenizer: TokenizerKind | None = option("By default the one that fits the most gold.", TOKENS)
+    lang: str = option("The language's code, which chooses the tokenizer.", TOKENS, "en")
+    tokenizer: TokenizerKind | None = option("By default, the one that fits more spans.", TOKENS)
 
-    misaligned: Misaligned | None = option("For a span whose edge is inside a token.", CONVERSION)
-    partial: bool = option("The gold marks only some of the mentions.", CONVERSION, False)
-    spans_key: str = option("Where in `doc.spans` the gold is.", None, "sc")
+    misaligned: Misaligned | None = option("What to do if a span splits a token.", CONVERSION)
+    partial: bool = option("Only some of the mentions were annotated.", CONVERSION, False)
+    spans_key: str = option("The key in `doc.spans` that holds the annotations.", None, "sc")
 
     def __post_init__(self) -> None:
         if not all(name in _FIELDS and path for name, path in self.mapping.items()):

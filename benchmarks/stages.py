@@ -11,7 +11,6 @@ import torch
 from spacy_pnrnet.model.thinc_model import get_shim
 
 from .measure import markdown_table, read_corpus
-from .speed import SYSTEMS
 
 _REST = "Proposing, decoding and the rest"
 
@@ -53,11 +52,14 @@ def measure(model: str, texts: list[str]) -> dict[str, float]:
 
 
 def main() -> None:
-    names = ["pnrnet", "pnrnet, CNN"]
+    names = ["cpu", "cnn"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=names, default=names)
     texts = [doc.text for doc in read_corpus("genia", "test")]
-    results = {name: measure(str(SYSTEMS[name].model), texts) for name in parser.parse_args().only}
+    results = {
+        name: measure(f"training/genia-{name}/model-best", texts)
+        for name in parser.parse_args().only
+    }
     rows = [
         [stage, *(f"{r[stage] / sum(r.values()):.0%}" for r in results.values())]
         for stage in next(iter(results.values()))

@@ -11,8 +11,8 @@ ROOT = Path(__file__).resolve().parent.parent
 # The release that the project is tested with. The package itself accepts others.
 _TORCH = "torch==2.13.0"
 _TORCH_CPU_INDEX = "https://download.pytorch.org/whl/cpu"
-# With those of its requirements that spaCy lacks.
-_PRESIDIO = ("presidio-analyzer==2.2.366", "phonenumbers", "requests-file", "tldextract")
+# The oldest that the manual's recipe works with, and those of its requirements that spaCy lacks.
+_PRESIDIO = ("presidio-analyzer==2.2.364", "phonenumbers", "requests-file", "tldextract")
 _OLDEST_PYTHON = (3, 11)
 
 

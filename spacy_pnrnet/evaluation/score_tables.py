@@ -94,6 +94,9 @@ def _format_attributes(by_value: Mapping[str, Any]) -> str:
 
 def describe_leaks(redaction: Mapping[str, Any]) -> Iterator[str]:
     """The sentences that go with `tabulate_leaks`."""
+    ours = redaction["pipeline"]["overall"]
+    if ours["hidden_words"] < (redaction["min_recall"] or 0) * ours["words"]:
+        yield "THE PROMISE DOES NOT HOLD ON THESE DOCUMENTS. Read the leaks, and annotate more."
     for side, name in (("pipeline", "The pipeline"), ("look_up", "The dictionary baseline")):
         if side in redaction:
             n = redaction[side]["overall"]
@@ -102,8 +105,7 @@ def describe_leaks(redaction: Mapping[str, Any]) -> Iterator[str]:
                 f"documents with gold to hide, and hides {_share(n['all_hidden'], n['all_words'])} "
                 "of all words."
             )
-    n = redaction["pipeline"]["overall"]
-    yield f"The gold itself is {_share(n['words'], n['all_words'])} of all words."
+    yield f"The gold itself is {_share(ours['words'], ours['all_words'])} of all words."
     if len(redaction["pipeline"]["by_label"]) > 1:
         yield 'A program that keeps only one label\'s mentions gets the share "by own label".'
 

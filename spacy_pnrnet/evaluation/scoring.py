@@ -110,21 +110,21 @@ def evaluate(
     gpu_id: int = -1,
     **reading: Any,
 ) -> dict[str, Any]:
-    """Score a pipeline by exact characters and label.
+    """Score a pipeline. A prediction is right only if its offsets and label match exactly.
 
     model: A pipeline that writes spans or `doc.ents`, or its folder or package name.
-    data: Gold: Docs, or a file, folder or archive in any format that `read` takes.
+    data: Annotated Docs, or a file, folder or archive in any format that `read` takes.
     output: A JSON file to save the scores in.
-    html: A page to write the error report to.
+    html: An HTML file to write the error report to.
     compare: A second pipeline, to score on the same documents.
-    look_up: A baseline, from a Doc to its Mentions. By default the pipeline's own, if it keeps
-        a lexicon.
-    redact: Also score it as a redactor of these labels. By default those of its training.
+    look_up: A baseline to compare with: a function from a Doc to its Mentions. By default it is
+        the dictionary baseline, if the pipeline keeps a term list or annotated strings.
+    redact: Also score the redaction of these labels. By default those that it was trained to hide.
     include_trained: Also score the documents that a pipeline or its teacher was trained on.
-    spans_key: Where the pipeline writes. By default its pnrnet's key, or else "sc".
-    gpu_id: The GPU to load a named pipeline on, or -1 for the CPU.
-    reading: The options of `read`.
-    RETURNS: The scores, overall and by label, length, nesting, depth, attribute and identifier.
+    spans_key: The key in `doc.spans` to score. By default pnrnet's own, or else "sc".
+    gpu_id: The GPU to use if `model` is a folder or package name, or -1 for the CPU.
+    reading: Any of the options that `read` takes.
+    RETURNS: A dict of scores, overall and by label, length, nesting, depth, attribute and id.
     """
     output, html = (Path(path) if path else None for path in (output, html))
     require_apart([output, html], input_paths(model, compare, data))
@@ -189,7 +189,7 @@ class _Pool:
         self._trained_on: Counter[str] = Counter()
         self._unscored: set[str] = set()
         self._leaks: dict[str, Leaks] = {}  # the pipeline's and the dictionary's, in redaction
-        self._promise = NO_PROMISE
+        self._promise: dict[str, Any] = {"promise": NO_PROMISE, "min_recall": None}
 
     def add(
         self,
@@ -256,7 +256,7 @@ class _Pool:
             for side in ("pipeline", "look_up") if look_up else ("pipeline",):
                 self._leaks.setdefault(side, Leaks(labels))
             if plan and plan.promise and set(certified) <= set(labels):
-                self._promise = plan.promise
+                self._promise = {"promise": plan.promise, "min_recall": plan.min_recall}
 
     def _choose(
         self, data: Gold, options: Options, seen: SeenTexts, labels: Sequence[str]
@@ -306,7 +306,7 @@ class _Pool:
             **final.to_dict(),
             "proposals": self._proposals.to_dict() if self._proposals.by_document else None,
             "look_up": beside(self._look_up),
-            "redaction": {"promise": self._promise, **counted} if counted else None,
+            "redaction": self._promise | counted if counted else None,
         }
         if compared := beside(self._compared):
             scores["compared"] = compared

@@ -1,4 +1,4 @@
-"""The two forms of the network, as the parts that each is made of. docs/how/paper.md compares them."""
+"""The parts of the two forms of the network. docs/how/paper.md compares them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

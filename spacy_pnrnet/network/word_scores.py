@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits
+from torch.nn.functional import binary_cross_entropy_with_logits, pad
 
 from .proposer import make_classifier
 from .types import Gold, NetworkOutput
@@ -39,10 +39,7 @@ def word_loss(output: NetworkOutput, gold: Gold) -> Tensor:
 
 
 def score_words(output: NetworkOutput) -> Tensor:
-    """Returns [B, R, labels]: for each label, the sum over the spans that cover a word.
-
-    The pyramid has every short span. A longer mention is known only to the decoder.
-    """
+    """Returns [B, R, labels]: the sum over the spans that cover a word, or the head's if higher."""
     _, depth, size = output.span_mask.shape
     words = torch.arange(output.batch.reach_mask.shape[1], device=output.span_mask.device)
     firsts = words[:size, None]
@@ -50,13 +47,9 @@ def score_words(output: NetworkOutput) -> Tensor:
     covers = (firsts <= words) & (words <= firsts + extents)  # [L, N, R]
     spans = output.span_logits.softmax(-1)[..., 1:] * output.span_mask[..., None]
     scores = covers.flatten(0, 1).T.float() @ spans.flatten(1, 2)
-    if not output.layers:
+    if output.word_logits is None:
         return scores
-    last = output.layers[-1]
-    queries = last.class_logits.softmax(-1)[..., 1:] * output.query_mask[..., None]
-    has_begun = last.left_logits.softmax(-1) @ (firsts <= words).float()
-    goes_on = last.right_logits.softmax(-1) @ (words <= words[:, None]).float()
-    return scores.maximum((has_begun * goes_on).mT @ queries)
+    return scores.maximum(pad(output.word_logits.sigmoid(), (0, 0, 0, words.shape[0] - size)))
 
 
 def add_word_scores(total: Tensor, output: NetworkOutput) -> None:

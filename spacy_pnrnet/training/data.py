@@ -37,6 +37,7 @@ class TrainingData:
     sourced: Collection[str]  # the components that are trained already
     renaming: Sequence[str]  # --labels
     inherited: SeenTexts  # what its base or teacher was trained on
+    teacher_threshold: float = 0  # if a term list made the teacher raise it
 
     @property
     def marked(self) -> list[Mention]:
@@ -74,6 +75,7 @@ class TrainingData:
             or follows_abbreviations(self.gold, self.unlabelled, self.key),
             has_ids=any(mention.kb_id for mention in self.marked),
             base_threshold=pipe.threshold if self.has_base else None,
+            teacher_threshold=self.teacher_threshold,
             base_min_recall=nlp.meta.get("recipe", {}).get("min_recall", 0),
             base_redact=nlp.meta.get("recipe", {}).get("redact", ()),
             boundary_smoothing=shim.settings.boundary_smoothing if shim else 0,
@@ -139,4 +141,6 @@ def gather(
     if dev and not seen and (options.base or teacher):
         msg.warn(f"The {who} does not record its documents. Any in dev or test inflate the scores")
     sourced, renaming = get_sourced_components(config), corpus.options.labels or ()
-    return TrainingData(gold, unseen, unlabelled, key, bool(options.base), sourced, renaming, seen)
+    raised = teacher.meta.get("recipe", {}).get("round_threshold", 0) if teacher else 0
+    has_base = bool(options.base)
+    return TrainingData(gold, unseen, unlabelled, key, has_base, sourced, renaming, seen, raised)

@@ -107,12 +107,16 @@ def is_current(output: Path, digest: str, options: TrainOptions, info: CorpusInf
 
 
 def _credited(meta: dict[str, Any], options: TrainOptions, info: CorpusInfo) -> dict[str, Any]:
-    source = {"name": info.title, "author": options.credit or info.credit, "license": info.licence}
-    sources = [each for each in meta.get("sources", ()) if each != source]
+    """A base's sources are kept. This run's own is replaced."""
+    own = meta["training"].get("source", {})
+    author = options.credit or info.credit or own.get("author")
+    source = {"name": info.title, "author": author, "license": info.licence or ""}
+    sources = [each for each in meta.get("sources", ()) if each not in (own, source)]
     return meta | {
         "version": options.version or meta["version"],
         "license": options.license or info.licence or meta.get("license", ""),
-        "sources": [*sources, source] if source["author"] else sources,
+        "sources": [*sources, source] if author else sources,
+        "training": meta["training"] | {"source": source},
     }
 
 
@@ -127,12 +131,13 @@ def describe(
     for stale in ("performance", "optimized"):
         nlp.meta.pop(stale, None)
     nlp.meta.update(
-        _credited(nlp.meta | {"version": new_version()}, options, info),
+        version=new_version(),
         description=f"Nested named entities, trained on {info.title}.",
         requirements=[each for each in nlp.meta.get("requirements", ()) if "onnx" not in each],
         training=dict(record),
         recipe=dict(recipe),
     )
+    nlp.meta.update(_credited(nlp.meta, options, info))
 
 
 def publish(

@@ -49,6 +49,7 @@ class Facts(NamedTuple):
     has_abbreviations: bool = False  # the texts define some, and the gold labels them alike
     has_ids: bool = False  # in the gold
     base_threshold: float | None = None
+    teacher_threshold: float = 0  # a student learns its scores, with those that it drops
     base_min_recall: float = 0
     base_redact: Sequence[str] = ()
     boundary_smoothing: float = 0  # the config's
@@ -123,7 +124,7 @@ class Recipe:
             # Smoothing raises the word scores of a mention's neighbours, which would be hidden too.
             boundary_smoothing=0 if min_recall else facts.boundary_smoothing,
             swapping=0.3 if options.terms or facts.open_characters else 0,
-            threshold=None if has_dev else facts.base_threshold or 0.3,
+            threshold=None if has_dev else facts.base_threshold or facts.teacher_threshold or 0.3,
             base_shares=choose_base_shares(facts),
             rounds=rounds,
             round_rate=1 if is_taught else 0.75,

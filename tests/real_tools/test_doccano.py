@@ -1,4 +1,4 @@
-"""Import, correct, export and read back, in a running doccano, as docs/reference/tools.md says to."""
+"""Import, correct, export and read back, in a running doccano, as docs/reference/tools.md says."""
 
 from dataclasses import replace
 

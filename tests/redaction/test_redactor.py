@@ -57,7 +57,12 @@ def test_the_summary_scores_report_and_card_judge_it_as_redaction(redactor_path,
     for text in (printed, card, report):
         assert PROMISE in text and "leaves no leak in 84 of the 84 documents" in text
         assert "Dictionary: hidden" in text and "The dictionary baseline leaves" in text
-    assert "F1" not in printed and "Oslo" not in card
+    assert "DOES NOT HOLD" not in printed and "F1" not in printed and "Oslo" not in card
+
+
+def test_a_promise_that_fails_on_the_scored_documents_is_pointed_out(redactor_path, spacy_cli):
+    write_export("new.jsonl", range(400, 403), ["Nothing [PER much happened]."])
+    assert "DOES NOT HOLD" in spacy_cli("pnrnet", "evaluate", redactor_path, "new.jsonl")
 
 
 def test_evaluate_counts_leaks_by_word_and_lists_them_first(trained, spacy_cli, trained_path):

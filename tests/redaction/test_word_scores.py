@@ -1,13 +1,15 @@
 """Word scores, and the mentions that they add."""
 
-from itertools import product
 
 import numpy
 import pytest
 import spacy
 import torch
+from torch.nn.functional import logsigmoid
 
 from spacy_pnrnet.model.outputs.predictions import ScoredSpan
+from spacy_pnrnet.network.types import Gold, NetworkOutput, Window, WindowBatch
+from spacy_pnrnet.network.word_scores import word_loss
 from spacy_pnrnet.pipeline.recognizer.hiding import RedactionPlan, ScoredDoc
 
 from ..helpers import TEXTS
@@ -17,23 +19,32 @@ def test_a_words_score_is_the_sum_over_the_spans_that_cover_it(trained):
     pipe, doc = trained.get_pipe("pnrnet"), trained.make_doc(" ".join(TEXTS))
     expected = numpy.zeros((len(doc), len(pipe.labels)))
     for output in pipe.model.predict([doc]).outputs:
-        last = output.layers[-1]
-        for row, (start, _, reach) in enumerate(output.batch.windows):
-            short, long = numpy.zeros((2, reach, len(pipe.labels)))
-            for level, first in output.span_mask[row].nonzero().tolist():
-                logits = output.span_logits[row, level, first]
-                short[first : first + level + 1] += logits.softmax(0)[1:].numpy()
-            queries = output.query_mask[row].nonzero()[:, 0].tolist()
-            for query, word in product(queries, range(reach)):
-                classes, left, right = (each[row, query].softmax(0) for each in last[:3])
-                long[word] += (classes[1:] * left[: word + 1].sum() * right[word:].sum()).numpy()
-            expected[start : start + reach] += numpy.maximum(short, long)
-    with torch.inference_mode():
-        (scored,) = pipe.score_words([doc])
+        for row, level, first in output.span_mask.nonzero().tolist():
+            start = output.batch.windows[row].start + first
+            chances = output.span_logits[row, level, first].softmax(0)[1:]
+            expected[start : start + level + 1] += chances.numpy()
+    (scored,) = pipe.score_words([doc])
     ours = numpy.array([scored.word_scores[label] for label in pipe.labels]).T
     assert ours == pytest.approx(expected, rel=1e-3, abs=1e-9)
-    # This mention is longer than the pyramid, which covers only its first words.
-    assert scored.word_scores["FAC"][[t.text for t in doc].index("north")] > 0.5
+
+
+def test_only_the_word_head_sees_the_end_of_a_mention_that_is_longer_than_the_pyramid(
+    trained, redactor
+):
+    for nlp, is_seen in ((trained, False), (redactor, True)):
+        (scored,) = nlp.get_pipe("pnrnet").score_words([nlp.make_doc(f"{TEXTS[2]} 2")])
+        by_word = dict(zip(map(str, scored.doc), scored.word_scores["FAC"], strict=True))
+        assert (by_word["north"] > 0.5) == is_seen and by_word["toured"] < 0.1
+
+
+def test_the_word_loss_is_cross_entropy_that_forgives_partial_gold():
+    logits, cpu = torch.randn(2, 3, 2, generator=torch.manual_seed(0)), torch.device("cpu")
+    batch = WindowBatch.of([Window(0, 3, 5), Window(3, 2, 2)], cpu)
+    gold = Gold.of([[(1, 1, 4)], [(2, 0, 0)]], cpu, missing=[[0, 0], [1, 0.5]])
+    loss = word_loss(NetworkOutput(batch, *[None] * 4, [], logits), gold)
+    yes, no = -logsigmoid(logits), -logsigmoid(-logits)
+    first = no[0, 0, 0] + yes[0, 1:, 0].sum() + no[0, :, 1].sum()
+    assert loss == pytest.approx(first + yes[1, 0, 1] + 0.5 * no[1, 1, 1])
 
 
 def cover(text, spans, scores, repeats=False):

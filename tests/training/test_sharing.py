@@ -57,10 +57,10 @@ def test_the_card_has_labels_scores_credit_and_licence_and_no_text(model, monkey
 
 
 def test_a_new_licence_needs_no_new_training(model, options, capsys):
-    assert pnr.train(**options, license="MIT").meta["license"] == "MIT"
+    assert pnr.train(**options | {"credit": "Other staff"}, license="MIT").meta["license"] == "MIT"
     card = (model / "README.md").read_text("utf-8")
     assert "Skipping training" in capsys.readouterr().out
-    assert "licence is MIT" in card and card.count("staff") == 1
+    assert "licence is MIT" in card and "Other staff" in card and "ward" not in card
 
 
 def test_loading_unpickles_nothing(tuned_bert, model, tmp_path, monkeypatch):

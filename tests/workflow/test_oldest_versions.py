@@ -1,3 +1,5 @@
+"""The lower bounds in setup.cfg are true, without the extras and with them."""
+
 import configparser
 import os
 import subprocess
@@ -20,23 +22,47 @@ cnn = pnr.train(docs, config="cnn", epochs=200, overrides=SMALL["overrides"])
 new = fit(initialized({"tok2vec": piecewise(transformer(bert), piece_words=1)}))
 for nlp in (spacy.load(saved), cnn, new):
     assert [found(doc) for doc in nlp.pipe(TEXTS)] == GOLD
-assert "sc" in pnr.train(docs, config="cpu", encoder=bert, epochs=2)(TEXTS[0]).spans
+assert found(pnr.train(docs, config="cpu", encoder=bert)(TEXTS[0]))
 """
+EXTRAS = ["onnx", "ray", "inception", "plot", "workflow"]
+# The tests that use them.
+TESTS = [
+    "tests/optimize/test_optimize.py",
+    "tests/redaction/test_redactor.py",
+    "tests/formats/test_layers.py",
+    "tests/workflow/test_length_plot.py",
+    "tests/datasets/test_downloads.py",
+    "tests/training/test_sharing.py",
+]
 
-
-@pytest.mark.skipif(
+pytestmark = pytest.mark.skipif(
     not os.environ.get("PNRNET_TEST_OLDEST"),
-    reason="it downloads a second PyTorch; set PNRNET_TEST_OLDEST=1",
+    reason="it downloads other versions of PyTorch; set PNRNET_TEST_OLDEST=1",
 )
-def test_the_oldest_requirements_load_and_train(trained_path, tiny_bert, tmp_path):
+
+
+def install_oldest(folder, extras=(), tools=()):
+    """Returns the Python of a new environment. An extra's bound replaces the package's own."""
     setup = configparser.ConfigParser()
     setup.read(ROOT / "setup.cfg")
-    oldest = [line.replace(">=", "==") for line in setup["options"]["install_requires"].split()]
+    lists = [setup["options"]["install_requires"]]
+    lists += [setup["options.extras_require"][extra] for extra in extras]
+    oldest = {line.partition(">=")[0]: line.replace(">=", "==") for line in " ".join(lists).split()}
     builder = venv.EnvBuilder(with_pip=True)
-    builder.create(tmp_path)
-    python = builder.ensure_directories(tmp_path).env_exe
+    builder.create(folder)
+    python = builder.ensure_directories(folder).env_exe
     pip = [python, "-m", "pip", "install", "--no-compile"]
     if sys.platform == "linux":
-        install_cpu_torch(pip, next(line for line in oldest if line.startswith("torch==")))
-    subprocess.run([*pip, "-e", ROOT, *oldest], check=True)
+        install_cpu_torch(pip, oldest["torch"])
+    subprocess.run([*pip, "-e", ROOT, *oldest.values(), *tools], check=True)
+    return python
+
+
+def test_the_oldest_requirements_load_and_train(trained_path, tiny_bert, tmp_path):
+    python = install_oldest(tmp_path)
     subprocess.run([python, "-c", CODE, trained_path, tiny_bert], check=True, cwd=ROOT)
+
+
+def test_the_oldest_extras_pass_their_tests(tmp_path):
+    python = install_oldest(tmp_path, EXTRAS, ["pytest", "hypothesis", "psutil"])
+    subprocess.run([python, "-m", "pytest", "-q", *TESTS], check=True, cwd=ROOT)

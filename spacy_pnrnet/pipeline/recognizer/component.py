@@ -92,7 +92,7 @@ class NestedEntityRecognizer(OwnTokensPipe):
 
     @property
     def attributes(self) -> dict[str, list[str | bool]]:
-        """The values that it can give each attribute. A flag's only value is True."""
+        """Each attribute that it predicts, with its values. A flag's only value is True."""
         return self._schema.describe()
 
     def attributes_of(self, label: str) -> list[str]:
@@ -128,7 +128,7 @@ class NestedEntityRecognizer(OwnTokensPipe):
 
     @property
     def shape(self) -> NestingRules | None:
-        """The nesting rules from its gold, which predictions obey unless `keep_shape` is off."""
+        """The nesting constraints that it learned. They apply unless `keep_shape` is off."""
         return self._shape
 
     @shape.setter
@@ -146,7 +146,7 @@ class NestedEntityRecognizer(OwnTokensPipe):
 
     @property
     def redaction(self) -> RedactionPlan | None:
-        """What `--min-recall` chose. Raising `threshold` switches it off."""
+        """The redaction plan from `--min-recall`, or None. Raising `threshold` switches it off."""
         plan = RedactionPlan(**saved) if (saved := self.cfg.get("redaction")) else None
         return plan if plan and self.threshold <= plan.mention_threshold else None
 
@@ -155,15 +155,15 @@ class NestedEntityRecognizer(OwnTokensPipe):
         self.cfg["redaction"] = plan and plan._asdict()
 
     def add_terms(self, terms: str | Path | Iterable[str | Term], label: str | None = None) -> None:
-        """Add to the lexicon of a pipeline that was trained with one. Nothing is retrained.
+        """Add terms to a pipeline that was trained with `--keep-terms`, with no retraining.
 
-        terms: A file as `--terms` takes it, or strings, or Terms.
-        label: That of the strings, or of a file that has none.
+        terms: A list of strings, or a file as `--terms` takes it.
+        label: The label of the strings, or of a file that has no labels.
         """
         add_terms(get_shim(self.model), self.labels, terms, label)
 
     def add_label(self, label: str) -> int:
-        """Returns 1 if the label is new, and 0 if not. Nothing predicts it before an update."""
+        """Add a label for later training to learn. Returns 1 if it is new, and 0 if not."""
         if not isinstance(label, str) or not label:
             raise InputError(f"A label must be a non-empty string, not {label!r}.")
         if label in self.labels:
@@ -173,7 +173,7 @@ class NestedEntityRecognizer(OwnTokensPipe):
         return 1
 
     def add_labels_from(self, get_examples: Callable[[], Iterable[Example]]) -> None:
-        """Add the gold's labels, and what else it calls for. Report gold that cannot be used."""
+        """Add the labels and attributes of new training data, and report what is unusable."""
         self._learn_from(get_examples, old_labels=self.labels)
 
     def _learn_from(
@@ -269,7 +269,7 @@ class NestedEntityRecognizer(OwnTokensPipe):
         return [own for _, spans in self._decode([docs], refined=True) for own in spans]
 
     def propose(self, docs: Iterable[Doc]) -> list[list[ScoredSpan]]:
-        """What `predict` would return with no refinement: nothing, with learned queries."""
+        """Each Doc's candidates from the first stage. With learned queries there are none."""
         return [own for _, spans in self._decode([docs], refined=False) for own in spans]
 
     def _decode(

@@ -49,7 +49,8 @@ def score_words(output: NetworkOutput) -> Tensor:
     scores = covers.flatten(0, 1).T.float() @ spans.flatten(1, 2)
     if output.word_logits is None:
         return scores
-    return scores.maximum(pad(output.word_logits.sigmoid(), (0, 0, 0, words.shape[0] - size)))
+    own = output.word_logits.sigmoid() * output.batch.mask[..., None]
+    return scores.maximum(pad(own, (0, 0, 0, words.shape[0] - size)))
 
 
 def add_word_scores(total: Tensor, output: NetworkOutput) -> None:

@@ -6,10 +6,12 @@ import spacy_pnrnet as pnr
 from ..helpers import MARKED, SMALL, write_export
 
 # Training has this sentence with a place in one text of four, so the network doubts that place.
-DOUBTFUL = [*MARKED, "[PER Bo] saw [GPE Oslo].", *["[PER Bo] saw Oslo."] * 3]
-SURE = [*MARKED, *["[PER Bo] saw [GPE Oslo]."] * 4]
+# "Yes" keeps each text's number out of its sight, so that it cannot tell the texts apart.
+DOUBTFUL = [*MARKED, "[PER Bo] saw [GPE Oslo]. Yes", *["[PER Bo] saw Oslo. Yes"] * 3]
+SURE = [*MARKED, *["[PER Bo] saw [GPE Oslo]. Yes"] * 4]
 TRAINING = SMALL | {"min_recall": 0.95, "redact": "PER,GPE", "overrides": {**SMALL["overrides"]}}
-TRAINING["overrides"]["recipe.threshold"] = 0.6
+# Dev would choose a checkpoint and a threshold at which the place is found anyway.
+TRAINING["overrides"] |= {"recipe.threshold": 0.6, "recipe.checkpoints": 1}
 
 
 @pytest.fixture(scope="package")

@@ -18,7 +18,7 @@ from spacy_pnrnet.training.stages import sequence
 from ..helpers import SMALL, TEXTS, fit, found, make_example, write_export, write_files
 from .conftest import SURE, TRAINING
 
-DOUBT = "Bo saw Oslo. 7"
+DOUBT = "Bo saw Oslo. Yes"
 PROMISE = "at least 95% of the words of PER, GPE together, with 95% confidence"
 
 
@@ -30,7 +30,7 @@ def redact(spacy_cli, redactor_path, redactor, monkeypatch):
 
 @pytest.mark.filterwarnings("error:This redaction")
 def test_a_doubtful_word_is_hidden_and_other_labels_are_learned_but_kept(redactor, redactor_path):
-    assert pnr.redact(redactor(DOUBT)) == "[PER] saw [GPE]. 7"
+    assert pnr.redact(redactor(DOUBT)) == "[PER] saw [GPE]. Yes"
     assert (7, 11, "GPE") in {(m.start, m.end, m.label) for m in pnr.mentions(redactor(DOUBT))}
     mill = redactor(f"{TEXTS[2]} 7")
     assert "FAC" in {span.label_ for span in mill.spans["sc"]} and "old mill" in pnr.redact(mill)
@@ -44,7 +44,7 @@ def test_only_a_higher_threshold_or_new_weights_end_the_promise(redactor_path):
         spacy.load(redactor_path, config={"components.pnrnet.threshold": t}) for t in (0.5, 1.0)
     )
     assert PROMISE in low(DOUBT).spans["sc"].attrs["promise"]
-    for nlp, expected in ((high, DOUBT), (fit(low, steps=1, rate=1e-9), "[PER] saw [GPE]. 7")):
+    for nlp, expected in ((high, DOUBT), (fit(low, steps=1, rate=1e-9), "[PER] saw [GPE]. Yes")):
         with pytest.warns(UserWarning, match="no certified recall"):
             assert pnr.redact(nlp(DOUBT)) == expected
 
@@ -130,7 +130,7 @@ def test_an_optimized_copy_is_certified_again_if_it_gets_dev(redactor_path, spac
     (ours,) = fast.get_pipe("pnrnet").score_words([fast.make_doc(text)])
     for label, scores in expected.word_scores.items():
         assert ours.word_scores[label] == pytest.approx(scores, rel=1e-2, abs=1e-7)
-    assert pnr.redact(fast(DOUBT)) == "[PER] saw [GPE]. 7"
+    assert pnr.redact(fast(DOUBT)) == "[PER] saw [GPE]. Yes"
     assert fast.get_pipe("pnrnet").redaction.promise
     assert unsure.get_pipe("pnrnet").redaction.promise is None
 
@@ -138,9 +138,9 @@ def test_an_optimized_copy_is_certified_again_if_it_gets_dev(redactor_path, spac
 def test_the_command_writes_only_the_text_and_the_named_fields(redact):
     srsly.write_jsonl("in.jsonl", [{"id": 1, "body": DOUBT, "who": "Bo", "spans": [[0, 2, "PER"]]}])
     assert PROMISE in redact("in.jsonl", "a.jsonl", "--style", "numbered", "--keep-fields", "id")
-    assert list(srsly.read_jsonl("a.jsonl")) == [{"id": 1, "text": "[PER_1] saw [GPE_1]. 7"}]
+    assert list(srsly.read_jsonl("a.jsonl")) == [{"id": 1, "text": "[PER_1] saw [GPE_1]. Yes"}]
     assert "no certified recall" in redact("in.jsonl", "a.csv", "--redact", "PER")
-    assert Path("a.csv").read_text("utf-8-sig").splitlines() == ["text", "[PER] saw Oslo. 7"]
+    assert Path("a.csv").read_text("utf-8-sig").splitlines() == ["text", "[PER] saw Oslo. Yes"]
     for options, message in [
         (["b.jsonl", "--keep-fields", "body"], "would copy its text"),
         (["b.jsonl", "--keep-fields", "ID"], "line 1: it has no field 'ID'"),
@@ -168,7 +168,7 @@ def test_workers_and_ray(redact, workers):
     srsly.write_jsonl("in.jsonl", [{"text": DOUBT, "id": n} for n in range(4)])
     assert PROMISE in redact("in.jsonl", "out", "--shard-size", 2, "--keep-fields", "id", *workers)
     rows = [row for part in sorted(Path("out").glob("part-*")) for row in srsly.read_jsonl(part)]
-    assert rows == [{"id": n, "text": "[PER] saw [GPE]. 7"} for n in range(4)]
+    assert rows == [{"id": n, "text": "[PER] saw [GPE]. Yes"} for n in range(4)]
 
 
 @settings(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture])

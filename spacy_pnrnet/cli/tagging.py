@@ -68,7 +68,9 @@ def redact_command(
     style: Style = typer.Option(Style.LABEL, help="Write [PER], asterisks, or [PER_1]."),
     redact: str = typer.Option("", help="The labels to hide: A,B. By default as in training."),
     keep_fields: str = typer.Option("", help="Fields to copy unredacted, as in id,file."),
-    output_format: Format | None = _FORMAT,
+    output_format: Format | None = typer.Option(
+        None, metavar="<jsonl|csv|parquet>", help="By default, the suffix of OUTPUT decides."
+    ),
     force: bool = _FORCE,
     shard_size: int = _SHARD_SIZE,
     spans_key: str | None = SPANS_KEY,

@@ -44,7 +44,7 @@ def check_output(task: Task, output: Path, *others: Path | None) -> None:
     """Check the paths before the model is loaded. `others` are further inputs to protect."""
     require_outside(output, [task.collection.path])
     if not (is_package(task.model) or Path(task.model, "config.cfg").exists()):
-        raise InputError(f"{task.model}: there is no such pipeline folder or installed package.")
+        raise InputError(f"{task.model}: it is not a pipeline's folder, or an installed package.")
     if not task.is_sharded:
         require_apart(written_paths(output, task.form), [task.collection.path, task.model, *others])
 
@@ -58,11 +58,12 @@ def predict(
     ray: str | None,
     force: bool,
 ) -> Tally:
+    wanted = form or (Format.JSONL if _is_folder(output) else output.suffix.lower()[1:])
+    if task.redaction and wanted not in BARE_FORMATS:
+        raise InputError(f"{output}: redacted text is written as {', '.join(BARE_FORMATS)}.")
     form = choose_format(task.collection, output, form)
     task = replace(task, form=form, is_sharded=_is_folder(output) and bool(WRITERS[form].suffix))
     check_output(task, output)
-    if task.redaction and task.form not in BARE_FORMATS:
-        raise InputError(f"{output}: redacted text is written as {', '.join(BARE_FORMATS)}.")
     if ray and not task.is_sharded:
         raise InputError(f"{output}: Ray writes shards. Name a folder, and a format for them.")
     tally = Tally(task.form)

@@ -26,6 +26,8 @@ def redact(doc: Doc, style: str = "label", spans_key: str = "sc") -> str:
     spans_key: The key in `doc.spans` to read. If the Doc has no span groups, `doc.ents` is read.
     RETURNS: The redacted text. Nested and overlapping mentions become one placeholder.
     """
+    if not isinstance(doc, Doc):
+        raise InputError("`redact` takes a tagged Doc, as in pnr.redact(nlp(text)).")
     if style not in list(Style):
         raise InputError(f"Unknown style {style!r}. Choose one of {', '.join(Style)}.")
     text, promise = redact_doc(doc, Style(style), spans_key)
@@ -93,16 +95,15 @@ class Redaction:
     def check_labels(self, nlp: Language) -> None:
         require_known_labels(self.labels, set(chain(*nlp.pipe_labels.values())), "pipeline")
 
-    def check_fields(self, record: Record) -> None:
+    def apply(self, record: Record, doc: Doc, spans_key: str) -> tuple[Record, str]:
+        """A new record, so that nothing of the old one is written unless it is named."""
         for name in self.keep_fields:
-            if name in (record.text_key, "text"):
-                raise record.error(f"--keep-fields {name} would copy its text unredacted.")
             if name not in record.fields:
                 others = ", ".join(key for key in record.fields if key != record.text_key)
                 raise record.error(f"it has no field {name!r} to keep. It has: {others or 'none'}.")
-
-    def apply(self, record: Record, doc: Doc, spans_key: str) -> tuple[Record, str]:
-        """A new record, so that nothing of the old one is written unless it is named."""
+            is_copy = bool(record.text) and record.fields[name] == record.text
+            if is_copy or name in (record.text_key, "text"):
+                raise record.error(f"--keep-fields {name} would copy its text unredacted.")
         text, promise = redact_doc(doc, self.style, spans_key, self.labels)
         fields = {name: record.fields[name] for name in self.keep_fields}
         return Record(path=record.path, text=text, fields=fields), promise or NO_PROMISE

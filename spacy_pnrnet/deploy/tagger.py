@@ -102,8 +102,10 @@ class Tagger:
     def _make_doc(self, record: Record) -> Doc:
         if record.faults:
             raise record.faults[0]
-        if self.task.redaction:
-            self.task.redaction.check_fields(record)
+        if self.task.redaction and "\0" in record.text:  # Its names would stay legible.
+            raise record.error(
+                "its text has NUL characters. If it is UTF-16, pass that --encoding."
+            )
         if len(record.text) > self.nlp.max_length:
             raise record.error(f"its text is over {self.nlp.max_length:,} characters. Divide it.")
         if record.doc is not None:

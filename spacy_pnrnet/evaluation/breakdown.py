@@ -1,4 +1,4 @@
-"""Scores by kind of error, length, nesting, gaps and attribute. docs/reference/scores.md defines each."""
+"""Scores by label, length, nesting, gaps and attribute. See docs/reference/scores.md."""
 
 from bisect import bisect_left, bisect_right
 from collections import Counter

@@ -32,7 +32,7 @@ def require_enough_gold(
             f"The dev set is too small to certify a recall of {min_recall:g} with "
             f"{_percent(confidence)} confidence. It has {gold.mentions:,} mentions of "
             f"{', '.join(labels)} in {gold.documents:,} documents, and needs at least "
-            f"{mentions:,} in {needed:,}. Name a larger one with --dev, or lower --min-recall."
+            f"{mentions:,} mentions in {needed:,} documents. Enlarge it, or lower --min-recall."
         )
 
 
@@ -92,7 +92,7 @@ def choose_plan(
     for label in labels if len(labels) > 1 else ():
         own = GoldWords(docs, [_having(each, [label]) for each in golds])
         if own.documents_needed(min_recall, confidence) > own.documents:
-            too_few.append(f"{label} ({own.mentions:,})")
+            too_few.append(f"{label} (has {own.mentions:,})")
         elif not passes(own, scores, [threshold])[0]:
             too_low.append(label)
     promise = (
@@ -101,9 +101,9 @@ def choose_plan(
         "confidence."
     )
     if too_few:
-        promise += f" Not certified alone, with too few dev mentions: {', '.join(too_few)}."
+        promise += f" Too few dev mentions for a promise of their own: {', '.join(too_few)}."
     if too_low:
-        promise += f" Not certified alone, with too many misses on dev: {', '.join(too_low)}."
+        promise += f" Too many misses on dev for a promise of their own: {', '.join(too_low)}."
     return RedactionPlan(
         list(labels), threshold, repeats, mention_threshold, min_recall, confidence, promise
     )

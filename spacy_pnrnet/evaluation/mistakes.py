@@ -1,4 +1,4 @@
-"""Classifies each gold and predicted mention. docs/reference/scores.md defines the kinds of error."""
+"""Sorts gold and predicted mentions into the kinds of error in docs/reference/scores.md."""
 
 from bisect import bisect_left, bisect_right
 from collections import Counter

@@ -102,12 +102,12 @@ def describe_leaks(redaction: Mapping[str, Any]) -> Iterator[str]:
             n = redaction[side]["overall"]
             yield (
                 f"{name} leaves no leak in {n['clean_documents']:,} of the {n['documents']:,} "
-                f"documents with gold to hide, and hides {_share(n['all_hidden'], n['all_words'])} "
+                f"documents with identifiers, and hides {_share(n['all_hidden'], n['all_words'])} "
                 "of all words."
             )
     yield f"The gold itself is {_share(ours['words'], ours['all_words'])} of all words."
     if len(redaction["pipeline"]["by_label"]) > 1:
-        yield 'A program that keeps only one label\'s mentions gets the share "by own label".'
+        yield 'If you hide only one label, its recall is the one under "By own label".'
 
 
 def tabulate_leaks(redaction: Mapping[str, Any]) -> tuple[list[str], list[list[str]]]:

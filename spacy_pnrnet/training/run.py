@@ -149,7 +149,7 @@ class Run:
             repeats = ", and every repeat of a mention" * plan.repeats
             print(f"It hides each word that scores {plan.word_threshold:g} or more{repeats}.")
         elif threshold := nlp.get_pipe_config(name).get("threshold"):
-            print(f"Its threshold is {threshold}.")
+            print(f"Its threshold is {threshold}: mentions that score less are dropped.")
         return scores
 
     def _configure(self) -> Config:

@@ -67,13 +67,13 @@ def test_rare_and_weak_labels_are_named_and_share_the_threshold():
         golds += [gold] * documents
     plan = choose_plan(scored, golds, ["DAY", "ID", "PER", "URL"], 0.9, 0.95, 0.5)
     assert 0.25 < plan.word_threshold <= 0.3
-    assert "too few dev mentions: ID (3), URL (0)." in plan.promise
-    assert plan.promise.endswith("too many misses on dev: DAY.")
+    assert "of their own: ID (has 3), URL (has 0)." in plan.promise
+    assert plan.promise.endswith("misses on dev for a promise of their own: DAY.")
 
 
 @pytest.mark.parametrize("is_marked", [True, False])
 def test_repeats_are_hidden_only_if_dev_gains(is_marked):
-    doc = Doc(VOCAB, ["May", "may", "May"])
+    doc = Doc(VOCAB, ["May", "not", "may"])
     gold = [Mention.at(0, 3, "PER"), Mention.at(8, 11, "PER")][: 1 + is_marked]
     scores = {"PER": numpy.array([0.9, 0.01, 0.01])}
     scored = ScoredDoc(doc, [ScoredSpan(0, 1, "PER", 0.9, ((0, 1),), {})], scores)
@@ -83,7 +83,9 @@ def test_repeats_are_hidden_only_if_dev_gains(is_marked):
 
 def test_the_number_that_is_asked_for_is_enough_and_no_fewer_are():
     doc, _ = names(2)
-    with pytest.raises(InputError, match=r"8 mentions of PER in 4 documents.* least 64 in 32\."):
+    with pytest.raises(
+        InputError, match=r"8 mentions of PER in 4 documents.* least 64 mentions in 32 "
+    ):
         require_enough_gold([doc] * 4, "sc", ["PER"], 0.95, 0.95)
     with pytest.raises(InputError, match="too small"):
         require_enough_gold([doc] * 31, "sc", ["PER"], 0.95, 0.95)

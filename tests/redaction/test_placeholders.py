@@ -63,6 +63,8 @@ def test_any_pipeline_works_and_says_that_it_promises_nothing(trained):
 def test_a_doc_that_would_come_back_unredacted_is_refused(trained):
     with pytest.raises(pnr.InputError, match="Tag the text first"):
         pnr.redact(trained.make_doc(TEXTS[1]))
+    with pytest.raises(pnr.InputError, match="takes a tagged Doc"):
+        pnr.redact(TEXTS[1])
     (doc := trained(TEXTS[1])).set_ents([])
     with pytest.raises(pnr.InputError, match=r"'other'.*has: sc"):
         pnr.redact(doc, spans_key="other")

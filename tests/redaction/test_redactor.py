@@ -86,7 +86,7 @@ def test_evaluate_counts_leaks_by_word_and_lists_them_first(trained, spacy_cli, 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"min_recall": 0.999}, r"too small .* needs at least [\d,]+ in [\d,]+"),
+        ({"min_recall": 0.999}, r"too small .* needs at least [\d,]+ mentions in [\d,]+"),
         ({"min_recall": 0.5, "redact": ["PERSON"]}, "'PERSON'.*FAC, GPE, ORG, PER"),
         ({"redact": "PER"}, "--min-recall"),
         ({"min_recall": 1}, "less than 1"),
@@ -142,12 +142,14 @@ def test_the_command_writes_only_the_text_and_the_named_fields(redact):
     assert "no certified recall" in redact("in.jsonl", "a.csv", "--redact", "PER")
     assert Path("a.csv").read_text("utf-8-sig").splitlines() == ["text", "[PER] saw Oslo. Yes"]
     for options, message in [
-        (["b.jsonl", "--keep-fields", "body"], "would copy its text"),
+        (["b.jsonl", "--keep-fields", "body", "--skip-bad"], "would copy its text"),
         (["b.jsonl", "--keep-fields", "ID"], "line 1: it has no field 'ID'"),
         (["b.jsonl", "--redact", "PERSON"], "FAC, GPE, ORG, PER"),
         (["b.spacy"], "jsonl, csv, parquet"),
     ]:
         assert message in redact("in.jsonl", *options, fails=True)
+    write_files(Path(), {"letters/a.txt": DOUBT.encode("utf-16")})
+    assert "UTF-16" in redact("letters", "b.jsonl", "--encoding", "cp1252", fails=True)
     assert not list(Path().glob("b.*"))
 
 

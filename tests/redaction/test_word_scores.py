@@ -1,6 +1,5 @@
 """Word scores, and the mentions that they add."""
 
-
 import numpy
 import pytest
 import spacy
@@ -72,5 +71,5 @@ def test_an_extra_mention_never_joins_two_entities():
 
 @pytest.mark.parametrize("repeats", [False, True])
 def test_a_repeated_string(repeats):
-    found = cover("Ana Ruiz and Ana and Ana Ruiz", [(0, 2, "PER")], {}, repeats)
-    assert found == [("Ana Ruiz", "PER")] * (1 + repeats)
+    found = cover("Ana Ruiz and Ana and ANA ruiz", [(0, 2, "PER")], {}, repeats)
+    assert found == [("Ana Ruiz", "PER"), ("ANA ruiz", "PER")][: 1 + repeats]

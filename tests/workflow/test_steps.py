@@ -32,7 +32,7 @@ def test_training_is_skipped_until_an_input_changes(step, small, monkeypatch):
 def test_the_threshold_chosen_on_dev_is_the_one_that_loads(step, small, project):
     printed = step("train", "--epochs", 30)
     nlp = spacy.load(project / "training/sample-cnn/model-best")
-    assert f"Its threshold is {nlp.get_pipe('pnrnet').threshold}." in printed
+    assert f"Its threshold is {nlp.get_pipe('pnrnet').threshold}:" in printed
     step("evaluate")
     train, dev, test = (f1_on(part, nlp, project) for part in ("train", "dev", "test"))
     assert train != dev != test and test == pytest.approx(nlp.meta["performance"]["spans_sc_f"])
@@ -106,7 +106,7 @@ def test_a_baseline_goes_through_the_same_steps(step, project, tiny_bert, name, 
     config = ("--config", f"benchmarks/{name}.cfg")
     printed = step("train", *config, "--encoder", tiny_bert, "--epochs", 100)
     nlp = spacy.load(project / f"training/sample-{name}/model-best")
-    assert f"Its threshold is {nlp.get_pipe('spancat').cfg['threshold']}." in printed
+    assert f"Its threshold is {nlp.get_pipe('spancat').cfg['threshold']}:" in printed
     step("evaluate", *config)
     f1 = srsly.read_json(project / f"metrics/sample-{name}.json")["overall"]["f"]
     assert f1_on("dev", nlp, project) != f1 == pytest.approx(nlp.meta["performance"]["spans_sc_f"])

@@ -14,7 +14,8 @@ from .tagging import Found
 
 NO_PROMISE = (
     "This redaction has no certified recall, so expect identifiers to remain in the text. "
-    "`spacy pnrnet train --min-recall` certifies one, for the labels that it is given."
+    "`train --min-recall` certifies one. It is lost by raising --threshold, hiding fewer labels, "
+    "calling `nlp.update`, or running `optimize` without the dev set as --data."
 )
 
 
@@ -52,8 +53,8 @@ def split_by_doc(
 
 
 def _find_repeats(doc: Doc, spans: Sequence[ScoredSpan]) -> Iterator[tuple[ScoredSpan, int]]:
-    """Each occurrence of a mention's string, as its likeliest mention and its first token."""
-    tokens = doc.to_array("ORTH").tolist()
+    """Each occurrence of a mention's string, in any case, as its best mention and its start."""
+    tokens = doc.to_array("LOWER").tolist()
     whole = sorted((s for s in spans if len(s.fragments) == 1), key=lambda span: span.score)
     by_string = {tuple(tokens[span.start : span.end]): span for span in whole}
     lengths = defaultdict(set)

@@ -1,4 +1,4 @@
-"""CoNLL-style files: one token per line, with one or more tag columns. See docs/reference/formats.md."""
+"""CoNLL-style files: a token on each line, and tag columns. See docs/reference/formats.md."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator

@@ -38,7 +38,7 @@ settings.load_profile("seeded")
 os.environ["OMP_NUM_THREADS"] = "1"
 torch.set_num_threads(1)
 # As tests/__init__.py hides CUDA.
-torch.backends.mps.is_available = lambda: False
+torch.backends.mps.is_available = cache(lambda: False)  # PyTorch expects a cached function.
 # They are too short for memory to grow, so kernels are kept.
 os.environ["ONEDNN_PRIMITIVE_CACHE_CAPACITY"] = "1024"
 

@@ -14,7 +14,7 @@ from spacy.util import get_package_path, is_package
 from thinc.api import Config
 
 from ..errors import InputError
-from ..evaluation.model_card import write_model_card
+from ..evaluation.model_card import CARD, has_edited_card, write_model_card
 from ..model.encoders.pretrained import split_encoder_name
 from ..pipeline.loading import find_span_pipe, load_pipeline
 from ..pipeline.saving import new_version, strip_vocab
@@ -23,7 +23,7 @@ from ..util.files import replacing, require_apart, staging, write_text
 from .options import TrainOptions
 
 _PATH_SETTINGS = ("name", "source", "vectors", "init_tok2vec")
-_PIPELINE_FILES = ("config.cfg", "meta.json", "tokenizer", "vocab", "README.md")
+_PIPELINE_FILES = ("config.cfg", "meta.json", "tokenizer", "vocab", CARD)
 # These do not affect the weights, or are hashed by their content.
 _NOT_HASHED = {"version", "license", "credit", "gpu_id"}
 _NOT_HASHED |= {"unlabelled", "dev", "overrides", "recipe", "config"}
@@ -54,6 +54,7 @@ def require_replaceable(output: Path, options: TrainOptions) -> None:
     if output.is_file():
         raise InputError(f"{output}: a pipeline is a folder, and this is a file.")
     own = {*_PIPELINE_FILES, *meta.get("components", ())} if (meta := read_meta(output)) else set()
+    own -= {CARD} if has_edited_card(output) else set()
     if others := {entry.name for entry in output.glob("[!.]*")} - own:
         raise InputError(f"{output}: it holds {min(others)}, which training would delete.")
 

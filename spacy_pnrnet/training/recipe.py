@@ -82,7 +82,7 @@ class Recipe:
     abbreviations: bool  # whether to try the component
     min_proposal_scores: Sequence[Share]  # to try on dev, highest first
     calibrate: bool  # whether to fit the scores to how often they are right on dev
-    min_recall: Annotated[float, Field(ge=0, lt=1)]  # of the gold's words in redaction, or 0
+    min_recall: Share  # of the gold's words in redaction, or 0
     redact: Sequence[str]  # the labels that `min_recall` is for; none means all
     confidence: Annotated[float, Field(gt=0.5, lt=1)] = 0.95  # that `min_recall` holds
     lexicon: Sequence[

@@ -116,6 +116,7 @@ def test_deep_and_crossing_spans_cover_their_text_and_not_each_other(report, vis
 def test_markup_in_text_and_labels_stays_text(report, visit):
     page = visit(report(MARKUP, [(0, 9, MARKUP)], [(0, 9, '"><b>')]))
     assert page.locator("img, b").count() == 0 and page.inner_text("h1") == MARKUP
+    page.select_option("#kind", "")
     pieces = page.eval_on_selector_all(".piece", "all => all.map(each => each.firstChild.data)")
     assert "".join(pieces) == MARKUP
     page.select_option("#label", MARKUP)

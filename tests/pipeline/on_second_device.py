@@ -168,3 +168,14 @@ def test_what_cannot_fit_is_an_error(gpu, trained_path):
     for work in (lambda: nlp(TEXTS[0]), lambda: nlp.update(make_examples(nlp))):
         with pytest.raises(torch.OutOfMemoryError):
             work()
+
+
+def test_the_word_head_learns_and_scores_as_on_a_cpu(gpu, tiny_bert):
+    with using_device(0):
+        nlp = on_bert(tiny_bert, 0)
+        (pipe := nlp.get_pipe("pnrnet")).cfg["word_head"] = True
+        assert nlp.update(make_examples(nlp))["pnrnet_words"] > 0 and device_of(nlp) == DEVICE
+        (ours,) = pipe.score_words([nlp.make_doc(TEXTS[2])])
+    get_shim(pipe.model).move_to(torch.device("cpu"))
+    (expected,) = pipe.score_words([nlp.make_doc(TEXTS[2])])
+    assert ours.word_scores["FAC"] == pytest.approx(expected.word_scores["FAC"], abs=1e-4)

@@ -97,6 +97,12 @@ def test_each_loss_is_reported_by_name_with_its_weight():
 
     plain, weighted = losses(), losses(class_weight=2, boundary_weight=3, consistency_weight=4)
     names = [f"pnrnet_{name}" for name in ("proposals", "classes", "boundaries", "consistency")]
-    assert plain.keys() == {"pnrnet", "pnrnet_fragments", "pnrnet_attributes", *names}
+    assert plain.keys() == {
+        "pnrnet",
+        "pnrnet_fragments",
+        "pnrnet_attributes",
+        "pnrnet_words",
+        *names,
+    }
     assert [weighted[name] / plain[name] for name in names] == pytest.approx([1, 2, 3, 4])
     assert sum(plain[name] for name in names) == pytest.approx(1000 + plain["pnrnet"])

@@ -79,7 +79,8 @@ def test_a_label_with_a_dollar_sign_can_be_redacted(folder):
             yield row | {"label": [[a, b, f"${{{label}}}$"] for a, b, label in row["label"]]}
 
     srsly.write_jsonl("all.jsonl", renamed(range(40)))
-    pnr.train("all.jsonl", "model", min_recall=0.2, **SMALL)
+    srsly.write_jsonl("dev.jsonl", renamed(range(40, 80)))
+    pnr.train("all.jsonl", "model", dev="dev.jsonl", min_recall=0.5, **SMALL)
     pipe = spacy.load("model").get_pipe("pnrnet")
     assert set(pipe.redaction.labels) == set(pipe.labels) and "${PER}$" in pipe.labels
 

@@ -5,6 +5,7 @@ import json
 import os
 import pickle
 import re
+import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
@@ -61,6 +62,14 @@ def test_a_new_licence_needs_no_new_training(model, options, capsys):
     card = (model / "README.md").read_text("utf-8")
     assert "Skipping training" in capsys.readouterr().out
     assert "licence is MIT" in card and "Other staff" in card and "ward" not in card
+
+
+def test_a_card_that_a_person_edited_is_never_replaced(model, options, tmp_path):
+    card = shutil.copytree(model, tmp_path / "model") / "README.md"
+    card.write_text(edited := card.read_text("utf-8").replace("## Usage", "## Our use"), "utf-8")
+    with pytest.raises(pnr.InputError, match=r"README\.md, which training would delete"):
+        pnr.train(**options | {"output": card.parent})
+    assert card.read_text("utf-8") == edited
 
 
 def test_loading_unpickles_nothing(tuned_bert, model, tmp_path, monkeypatch):

@@ -250,7 +250,7 @@ OTHER_CODE = [
 
 
 @pytest.mark.parametrize(("page", "code"), OTHER_CODE, ids=lambda given: given[-30:].strip())
-def test_the_other_python_examples(page, code, trained_path, clinical_path, folder):
+def test_the_other_python_examples(page, code, trained_path, clinical_path, folder, follow):
     is_clinical = "gaps" in page
     shutil.copytree(clinical_path if is_clinical else trained_path, "model")
     names = {"spacy": spacy, "pnr": pnr, "nlp": spacy.blank("en")}

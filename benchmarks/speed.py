@@ -53,10 +53,11 @@ def plot(results: Results, path: Path) -> None:
         if "F1" in row:
             point = row["Words/s"], row["F1"]
             axes.scatter(*point, color="#777" if name.startswith("spancat") else "#1558b0")
-            axes.annotate(name, point, (6, 4), textcoords="offset points")
+            caption = name.replace(", ", ",\n")
+            axes.annotate(caption, point, (0, 6), textcoords="offset points", ha="center")
     axes.set(xlabel="Words a second", ylabel="Test F1")
     axes.margins(0.25, 0.15)
-    axes.set_xlim(left=0)
+    axes.set_xlim(left=-0.05 * axes.get_xlim()[1])
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, dpi=120)
 

@@ -110,7 +110,7 @@ def _option_rows(command: Any) -> dict[str, list[str]]:
     for option in command.params:
         flag, annotation = option.opts[0], parameters[option.name].annotation
         more = [
-            f"One of {', '.join(f'`{choice}`' for choice in kind)}."
+            f"One of `{'`, `'.join(kind)}`."
             for kind in (annotation, *get_args(annotation))
             if isinstance(kind, EnumType)
         ]

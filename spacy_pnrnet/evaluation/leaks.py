@@ -10,7 +10,7 @@ from spacy.tokens import Doc
 from ..data.annotations.mentions import Mention
 from .recall_bound import find_words
 
-_CONTEXT_WORDS = 8
+_CONTEXT_WORDS = 8  # shown on each side of a leak in the report; it changes no score
 
 
 class Leak(NamedTuple):

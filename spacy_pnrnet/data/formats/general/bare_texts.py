@@ -1,6 +1,5 @@
 """Writes records as their text and fields alone, with no place for mentions."""
 
-import csv
 from collections.abc import Iterable, Sequence
 
 from ...records.json_files import write_json_lines
@@ -8,7 +7,7 @@ from ...records.options import Format
 from ...records.output import Output
 from ...records.record import Record
 from .parquet import read_column_types, write_rows
-from .tables import _as_cell
+from .tables import write_table
 
 BARE_FORMATS = (Format.JSONL, Format.CSV, Format.PARQUET)
 
@@ -23,7 +22,4 @@ def write_bare_texts(
         kept = {name: kind for name, kind in read_column_types(output).items() if name in fields}
         write_rows(rows, kept | {"text": "large_string"}, output)
     else:
-        with output.path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
-            writer = csv.writer(file)
-            writer.writerow(map(_as_cell, [*fields, "text"]))
-            writer.writerows(map(_as_cell, row.values()) for row in rows)
+        write_table([*fields, "text"], rows, output)

@@ -238,12 +238,16 @@ def write_csv(records: Iterable[Record], output: Output) -> None:
                 rows.write(to_json({**row, "text": None if place else record.text}) + "\n")
         rows.seek(0)
         header = [*_OUR_COLUMNS, *sorted(details), *names, "text"]
-        # Excel needs the byte-order mark to recognize UTF-8.
-        with output.path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
-            writer = csv.writer(file)
-            writer.writerow(map(_as_cell, header))
-            for row in map(json.loads, rows):
-                writer.writerow(_as_cell(row.get(name)) for name in header)
+        write_table(header, map(json.loads, rows), output)
+
+
+def write_table(header: list[str], rows: Iterable[dict[str, Any]], output: Output) -> None:
+    # Excel needs the byte-order mark to recognize UTF-8.
+    with output.path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(map(_as_cell, header))
+        for row in rows:
+            writer.writerow(_as_cell(row.get(name)) for name in header)
 
 
 def _as_cell(value: Any) -> Any:

@@ -179,3 +179,11 @@ def test_the_word_head_learns_and_scores_as_on_a_cpu(gpu, tiny_bert):
     get_shim(pipe.model).move_to(torch.device("cpu"))
     (expected,) = pipe.score_words([nlp.make_doc(TEXTS[2])])
     assert ours.word_scores["FAC"] == pytest.approx(expected.word_scores["FAC"], abs=1e-4)
+
+
+def test_the_gpu_config_certifies_a_recall(gpu, tiny_bert, tmp_path):
+    data = write_export(tmp_path / "all.jsonl", range(10))
+    dev = write_export(tmp_path / "dev.jsonl", range(20, 40))
+    nlp = pnr.train(data, config="gpu", encoder=tiny_bert, epochs=12, dev=dev, min_recall=0.5)
+    assert device_of(nlp) == DEVICE and "at least 50%" in nlp.meta["redaction"]
+    assert "Lima" not in pnr.redact(nlp(TEXTS[1]))

@@ -11,7 +11,7 @@ from ..errors import InputError
 from ..lexicon.lexicon import Lexicon
 from ..network.pnrnet import PnRNet
 from ..network.settings import DataSizes, NetworkSettings
-from .backend.linear import use_cpu_linear
+from .backend.cpu_layers import use_cpu_layers
 from .encoders.pretrained import dump_weights
 from .encoders.word_encoder import WordEncoder
 from .exported import ExportedNetwork
@@ -58,16 +58,18 @@ class NetworkShim(TorchShim):
         network = PnRNet(self.settings, sizes)
         if weights is not None:
             network.load_state_dict(safetensors.torch.load(weights))
-        use_cpu_linear(network)
+        self._set_network(network)
+
+    def _set_network(self, network: PnRNet) -> None:
+        use_cpu_layers(network, train_in_bfloat16=bool(self.encoder and self.encoder.uses_bfloat16))
         self._model["network"] = network
         self.move_to(self.device)
 
     def grow(self, **sizes: Any) -> None:
         if (wanted := replace(self.network.sizes, **sizes)) != self.network.sizes:
             self.network.grow(wanted)
-            use_cpu_linear(self.network)
             self.exported = None
-            self.move_to(self.device)
+            self._set_network(self.network)
 
     def replace_encoder(self, encoder: WordEncoder) -> None:
         self.encoder = self._model["encoder"] = encoder

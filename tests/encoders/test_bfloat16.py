@@ -7,7 +7,7 @@ import pytest
 import spacy
 import torch
 
-from spacy_pnrnet.model.backend import linear
+from spacy_pnrnet.model.backend import cpu_layers
 
 from ..helpers import GOLD, TEXTS, encoder_of, fit, found, scored, word_vectors
 from .test_pretrained import pipeline
@@ -15,7 +15,7 @@ from .test_pretrained import pipeline
 
 @pytest.fixture(autouse=True)
 def has_instructions(monkeypatch):
-    monkeypatch.setattr(linear, "cpu_has_bfloat16", lambda: True)
+    monkeypatch.setattr(cpu_layers, "cpu_has_bfloat16", lambda: True)
 
 
 @pytest.mark.parametrize("text", [TEXTS[0], "Ana's  mill,\n(Peru)! 😀 \u200b 北京", "xyzzy " * 70])
@@ -31,7 +31,7 @@ def test_other_processors_and_switching_it_off_give_the_float_result(tiny_bert, 
     switched, elsewhere = (pipeline(tiny_bert, bfloat16=True) for _ in range(2))
     encoder_of(switched).set_bfloat16(False)
     assert scored(switched(TEXTS[0])) == expected != scored(elsewhere(TEXTS[0]))
-    monkeypatch.setattr(linear, "cpu_has_bfloat16", lambda: False)
+    monkeypatch.setattr(cpu_layers, "cpu_has_bfloat16", lambda: False)
     assert scored(elsewhere(TEXTS[0])) == expected
 
 
@@ -53,5 +53,36 @@ def test_a_large_product_in_float32_is_pytorchs_own(has_bias):
         torch.randn(40, 3, 256),
     )
     expected = model(states.transpose(0, 1))
-    linear.use_cpu_linear(model)
+    cpu_layers.use_cpu_layers(model)
     torch.testing.assert_close(model(states.transpose(0, 1)), expected)
+
+
+@pytest.mark.parametrize(("outputs", "is_rounded"), [(256, True), (32, False)])
+def test_a_wide_layer_of_the_network_is_rounded_in_training_only(outputs, is_rounded):
+    model, states = torch.nn.Sequential(torch.nn.Linear(256, outputs)), torch.randn(600, 256)
+    expected = model(states)
+    cpu_layers.use_cpu_layers(model, train_in_bfloat16=True)
+    error = (model.train()(states) - expected).abs().max()
+    assert (1e-4 < error < 0.05) if is_rounded else error == 0
+    torch.testing.assert_close(model.eval()(states), expected)
+
+
+@pytest.mark.parametrize("bfloat16", [True, False])
+def test_the_encoders_setting_decides_the_precision_of_training(tiny_bert, bfloat16):
+    nlp, dtypes = pipeline(tiny_bert, bfloat16=bfloat16), set()
+    layer = encoder_of(nlp).transformer.encoder.layer[0].intermediate
+    layer.register_forward_hook(lambda module, inputs, output: dtypes.add(output.dtype))
+    fit(nlp, steps=1)
+    assert dtypes == {torch.bfloat16 if bfloat16 else torch.float32}
+
+
+@pytest.mark.parametrize("share", [0.1, 0.5, 0.9])
+def test_dropout_drops_its_share_at_every_place_and_keeps_the_mean(share):
+    dropout, ones = cpu_layers.CpuDropout(share), torch.ones(4, 50_001, requires_grad=True)
+    torch.manual_seed(0)
+    result = dropout(ones.T)
+    result.sum().backward()
+    assert (result == 0).float().mean(0).tolist() == pytest.approx([share] * 4, abs=0.01)
+    assert result.unique().tolist() == pytest.approx([0, 1 / (1 - share)])
+    assert torch.equal(ones.grad.T, result) and not torch.equal(result, dropout(ones.T))
+    assert torch.equal(dropout.eval()(ones), ones)

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ...network.transfer import upload
-from ..backend import devices, linear
+from ..backend import cpu_layers, devices
 from .pretrained import Pretrained, pack, unpack
 from .word_encoder import PieceBatch, WordEncoder
 from .wordpieces import Ints, Wordpiecer
@@ -66,13 +66,16 @@ class TransformerEncoder(WordEncoder):
 
     def set_bfloat16(self, is_used: bool) -> None:
         self.uses_bfloat16 = is_used
-        linear.use_cpu_linear(self.transformer, bfloat16=is_used)
+        cpu_layers.use_cpu_layers(self.transformer, infer_in_bfloat16=is_used)
 
     def autocast_dtype(self, device: torch.device) -> torch.dtype | None:
         return devices.half_precision(device) if self.mixed_precision else None
 
     def reads_pieces_alone(self, device: torch.device) -> bool:
-        return self.uses_bfloat16 and device.type == "cpu" and linear.cpu_has_bfloat16()
+        return self._is_in_cpu_bfloat16(device)
+
+    def _is_in_cpu_bfloat16(self, device: torch.device) -> bool:
+        return self.uses_bfloat16 and device.type == "cpu" and cpu_layers.cpu_has_bfloat16()
 
     def read(self, batch: PieceBatch, device: torch.device, *, exact: bool) -> Tensor:
         ids = self._hide_some(batch.ids) if self.training else batch.ids
@@ -82,6 +85,8 @@ class TransformerEncoder(WordEncoder):
         if mask is not None:
             mask = mask[:, None, None] if is_ready else mask.long()
         dtype = None if exact else self.autocast_dtype(device)
+        if self.training and self._is_in_cpu_bfloat16(device):
+            dtype = torch.bfloat16  # Autocast rounds the activations too, which saves conversions.
         with (
             torch.set_grad_enabled(self.training and self.grad_factor != 0),
             torch.autocast(device.type, dtype) if dtype else nullcontext(),

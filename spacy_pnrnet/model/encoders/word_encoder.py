@@ -47,6 +47,7 @@ class WordEncoder(nn.Module, ABC):
     """Cuts Docs into pieces, and pools a subclass's wordpiece states into a vector per word."""
 
     is_cpu_only = False
+    uses_bfloat16 = False  # on a CPU that has it
     masked_share = 0.0  # of the wordpieces, in training
     origin: dict[str, str | None] | None = None  # the pretrained model's name and revision
     wordpiecer: Wordpiecer

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
-from typing import Any
+from typing import Any, Self
 
 import numpy
 import srsly
@@ -54,6 +54,7 @@ class TransformerEncoder(WordEncoder):
     def _set(self, pretrained: Pretrained) -> None:
         self.pretrained, tokenizer = pretrained, pretrained.tokenizer
         self.transformer, self.origin = pretrained.transformer, pretrained.origin
+        self._attention = self.transformer.config._attn_implementation
         self.width = self.transformer.config.hidden_size
         self.wordpiecer = Wordpiecer(tokenizer, tokenizer.model_max_length)
         self.pad_id = tokenizer.pad_token_id or 0
@@ -77,13 +78,16 @@ class TransformerEncoder(WordEncoder):
     def _is_in_cpu_bfloat16(self, device: torch.device) -> bool:
         return self.uses_bfloat16 and device.type == "cpu" and cpu_layers.cpu_has_bfloat16()
 
+    def train(self, mode: bool = True) -> Self:
+        if self.pretrained and self._attention == "sdpa":
+            # In bfloat16 on a CPU, the fused kernel's backward pass is 2 to 5 times slower.
+            is_unfused = mode and self._is_in_cpu_bfloat16(self.transformer.device)
+            self.transformer.config._attn_implementation = "eager" if is_unfused else "sdpa"
+        return super().train(mode)
+
     def read(self, batch: PieceBatch, device: torch.device, *, exact: bool) -> Tensor:
         ids = self._hide_some(batch.ids) if self.training else batch.ids
-        mask = None if batch.mask is None else upload(batch.mask, device)
-        config = self.transformer.config
-        is_ready = config.model_type in _TAKE_READY_MASKS and config._attn_implementation == "sdpa"
-        if mask is not None:
-            mask = mask[:, None, None] if is_ready else mask.long()
+        mask = None if batch.mask is None else self._shape_mask(upload(batch.mask, device))
         dtype = None if exact else self.autocast_dtype(device)
         if self.training and self._is_in_cpu_bfloat16(device):
             dtype = torch.bfloat16  # Autocast rounds the activations too, which saves conversions.
@@ -96,6 +100,14 @@ class TransformerEncoder(WordEncoder):
         if states.requires_grad and self.grad_factor != 1:
             states.register_hook(lambda gradient: gradient * self.grad_factor)
         return states
+
+    def _shape_mask(self, mask: Tensor) -> Tensor:
+        """mask: [B, N]. Returns it in the form that the transformer reads fastest."""
+        config = self.transformer.config
+        if config.model_type not in _TAKE_READY_MASKS or self._attention != "sdpa":
+            return mask.long()
+        mask = mask[:, None, None]
+        return mask if config._attn_implementation == "sdpa" else mask.bfloat16().log()
 
     def _hide_some(self, ids: Ints) -> Ints:
         """ids: [B, N]. Masking makes the network learn from contexts, and not only from words."""

@@ -63,6 +63,8 @@ class Recipe:
     batch_size: NonNegativeInt  # in the batcher's units, or 0 to leave it to the config
     learn_rate: NonNegativeFloat  # the encoder's highest, or 0 to leave it to the config
     new_label_steps: NonNegativeInt  # after mixing with a base, to train its new outputs again
+    # As a multiple of the usual rate. They are a linear layer, which learns little at that.
+    new_label_rate: PositiveFloat = 20
     warmup: Share = 0.08  # the share of a stage's steps in which the learning rate rises
     checkpoints: PositiveInt = 5
     masking: Share  # the share of wordpieces hidden in the gold
@@ -85,9 +87,7 @@ class Recipe:
     min_recall: Share  # of the gold's words in redaction, or 0
     redact: Sequence[str]  # the labels that `min_recall` is for; none means all
     confidence: Annotated[float, Field(gt=0.5, lt=1)] = 0.95  # that `min_recall` holds
-    lexicon: Sequence[
-        Literal["terms", "gold", "linked"]
-    ]  # the names whose matches the network reads
+    lexicon: Sequence[Literal["terms", "gold", "linked"]]  # whose matches the network reads
 
     @classmethod
     def of(cls, facts: Facts, options: TrainOptions) -> Self:
@@ -97,6 +97,7 @@ class Recipe:
         has_large_dev = facts.dev_mentions >= _LARGE_DEV_MENTIONS
         changes = options.settings(of_recipe=True)
         min_recall = options.min_recall or facts.base_min_recall
+        redacts = changes.get("min_recall", min_recall)
         lexicon: dict[Any, Any] = {
             "terms": options.terms and (options.keep_terms or options.links),
             "gold": options.link,
@@ -122,7 +123,7 @@ class Recipe:
             masking=0.15 if is_small else facts.masking,
             consistency_weight=choose_consistency_weight(facts, options),
             # Smoothing raises the word scores of a mention's neighbours, which would be hidden too.
-            boundary_smoothing=0 if min_recall else facts.boundary_smoothing,
+            boundary_smoothing=0 if redacts else facts.boundary_smoothing,
             swapping=0.3 if options.terms or facts.open_characters else 0,
             threshold=None if has_dev else facts.base_threshold or facts.teacher_threshold or 0.3,
             base_shares=choose_base_shares(facts),
@@ -131,7 +132,7 @@ class Recipe:
             # A list's matches teach the network more mentions than people would mark.
             round_threshold=0.7 if is_listed and not has_threshold else 0,
             minutes=options.minutes,
-            abbreviations=facts.has_abbreviations and not min_recall,
+            abbreviations=facts.has_abbreviations and not redacts,
             min_proposal_scores=(0.03, 0.01, 0.003) if has_large_dev else (),
             calibrate=has_large_dev,
             min_recall=min_recall,
@@ -173,7 +174,7 @@ class Recipe:
                 "swapping",
                 "lexicon",
                 "base_shares",
-                "new_label_steps",
+                *(["new_label_steps", "new_label_rate"] if self.new_label_steps else []),
             ],
             "Self-train": rounds if self.rounds else [],
             "Finish": finish,

@@ -87,7 +87,7 @@ def _tabulate(ours: Mapping[str, Any] | None, theirs: Mapping[str, Any]) -> str:
 
 
 def _advise(run: Run, scores: Mapping[str, Any]) -> Iterator[str]:
-    options, gold = run.options, run.corpus.parts["train"]
+    options, gold, key = run.options, run.corpus.parts["train"], run.corpus.options.spans_key
     if scores and scores["look_up"]["overall"]["f"] > scores["overall"]["f"]:
         yield "The dictionary baseline scores higher than the network here."
     if options.terms and options.unlabelled is None and all(doc.spans for doc in gold):
@@ -98,16 +98,16 @@ def _advise(run: Run, scores: Mapping[str, Any]) -> Iterator[str]:
             f"Next: {usage.right.total():,} of the gold's mentions are in the list, so the network "
             "should gain from reading it. --keep-terms allows that, and saves it in the pipeline."
         )
-    if not options.links and any(mention.kb_id for doc in gold for mention in mentions(doc)):
+    if not options.links and any(mention.kb_id for doc in gold for mention in mentions(doc, key)):
         yield "Next: the gold has identifiers. With --link, the pipeline gives them too."
 
 
 def _offer_larger_model(run: Run, nlp: Language) -> Iterator[str]:
     """Only where it is known to gain: on little, complete English gold, and nothing else."""
-    options, gold = run.options, run.corpus.parts["train"]
+    options, gold, key = run.options, run.corpus.parts["train"], run.corpus.options.spans_key
     is_default = run.config == SHIPPED / "cpu.cfg" and not (options.encoder or options.base)
-    is_little = sum(len(mentions(doc)) for doc in gold) < FEWEST_MENTIONS_TO_SPLIT
-    is_gold_only = not (options.learns_from_text or any(get_coverage(doc).partial for doc in gold))
+    is_little = sum(len(mentions(doc, key)) for doc in gold) < FEWEST_MENTIONS_TO_SPLIT
+    is_gold_only = not (options.learns_from_text or any(get_coverage(d, key).partial for d in gold))
     if is_default and is_little and is_gold_only and nlp.lang == "en":
         minutes = max(2, math.ceil(_TIMES_SLOWER * nlp.meta["training"]["minutes"]))
         yield (

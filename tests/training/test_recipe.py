@@ -158,3 +158,20 @@ def test_abbreviations_are_followed_where_texts_define_them_and_the_gold_agrees(
     assert not follows_abbreviations(gold(DEFINED, 2), [], "sc")
     assert follows_abbreviations(gold(DEFINED, 2), [parse(DEFINED)[0]], "sc")
     assert not follows_abbreviations(gold(DEFINED.replace("[ILL AP]", "AP"), 20), [], "sc")
+
+
+@pytest.mark.parametrize(
+    ("base", "given", "redacts"),
+    [
+        (0, {"min_recall": 0.9}, True),
+        (0, {"recipe": "min_recall=0.9"}, True),
+        (0.9, {}, True),
+        (0.9, {"recipe": "min_recall=0"}, False),
+    ],
+)
+def test_redaction_has_no_smoothing_or_abbreviations_however_it_was_chosen(base, given, redacts):
+    facts = PLENTY._replace(base_min_recall=base, boundary_smoothing=0.2, has_abbreviations=True)
+    recipe = Recipe.of(facts, TrainOptions.split_from(given)[0])
+    assert (recipe.boundary_smoothing, recipe.abbreviations) == (
+        (0, False) if redacts else (0.2, True)
+    )

@@ -18,9 +18,6 @@ from ..weak.augmentation import Augmentation
 from .dev_scores import DevScore, DevSet
 from .fitting import Trainer, draw_batches, get_seed
 
-# As a multiple of the usual rate. They are a linear layer, which learns little at that.
-_NEW_OUTPUT_RATE = 20
-
 
 def copy_weights(nlp: Language) -> dict[str, Tensor]:
     return {name: weights.clone() for name, weights in _list_weights(nlp)}
@@ -45,7 +42,7 @@ def fit_new_outputs(
     now = copy_weights(nlp)
     fixed = {name: now[name][tuple(map(slice, old.shape))] for name, old in base.items()}
     steps, rng = recipe.new_label_steps, Random(get_seed(nlp))
-    trainer = Trainer(nlp, steps, recipe.warmup, augmentation, _NEW_OUTPUT_RATE)
+    trainer = Trainer(nlp, steps, recipe.warmup, augmentation, recipe.new_label_rate)
     fix_random_seed(get_seed(nlp))
     batches = islice(draw_batches(nlp, examples, recipe.batch_size), steps)
     for _, batch in track(batches, "New labels", steps, "steps"):

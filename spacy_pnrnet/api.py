@@ -89,7 +89,7 @@ def write(
         records: Iterable[Record] = (describe(n, doc) for n, doc in enumerate(docs, start=1))
         if form is Format.INCEPTION:
             records = list(records)
-            spans = (span for record in records for span in record.annotations or ())
+            spans = (span for record in records for span in record.spans)
             output.add_attributes(AttributeUse(spans).counts)
         WRITERS[form].write(records, output)
     if lost := +output.lost:

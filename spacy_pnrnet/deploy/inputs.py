@@ -48,6 +48,9 @@ class Collection:
         """An archive member in an unknown format gives a skipped record."""
         return read_source_texts(self.sources(part), self.options)
 
+    def records(self, on_other: Callable[[Path], None] = lambda file: None) -> Iterator[Record]:
+        return (record for file in self.files(on_other) for record in self.read(Slice(file)))
+
     def name_of(self, file: Path) -> str:
         return file.relative_to(self.path).as_posix() if file != self.path else file.name
 

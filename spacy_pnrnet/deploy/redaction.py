@@ -4,15 +4,13 @@ import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
 
-from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..data.annotations.mentions import Mention
 from ..data.annotations.span_groups import get_redaction, is_gold, predicted_mentions
 from ..data.records.record import Record
-from ..errors import InputError, require_known_labels
+from ..errors import InputError
 from ..pipeline.recognizer.hiding import NO_PROMISE
 from .styles import Style
 
@@ -91,9 +89,6 @@ class Redaction:
     style: Style
     labels: Sequence[str]
     keep_fields: Sequence[str]
-
-    def check_labels(self, nlp: Language) -> None:
-        require_known_labels(self.labels, set(chain(*nlp.pipe_labels.values())), "pipeline")
 
     def apply(self, record: Record, doc: Doc, spans_key: str) -> tuple[Record, str]:
         """A new record, so that nothing of the old one is written unless it is named."""

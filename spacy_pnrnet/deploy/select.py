@@ -12,7 +12,6 @@ from typing import NamedTuple
 from ..data.formats.writing import WRITERS, require_free, writing
 from ..data.records.options import Format, Options
 from ..data.records.record import Record
-from ..data.records.sources import Slice
 from ..errors import InputError
 from ..evaluation.threshold import lowered_threshold
 from ..util.digests import text_digest
@@ -92,24 +91,22 @@ def _require_no_picks(output: Path, form: Format, force: bool) -> None:
 def _read_pool(
     task: Task, annotated: Annotated, on_other: Callable[[Path], None] = lambda file: None
 ) -> Iterator[Record]:
-    for file in task.collection.files(on_other):
-        for record in task.collection.read(Slice(file)):
-            if task.form is Format.PARQUET and annotated.is_long(record.text):
-                raise record.error(
-                    "it is long, and Parquet has no column for a passage's place. Write another "
-                    "format, or keep texts whole with --max-chars 0."
-                )
-            yield from annotated.leave_out(record)
+    for record in task.collection.records(on_other):
+        if task.form is Format.PARQUET and annotated.is_long(record.text):
+            raise record.error(
+                "it is long, and Parquet has no column for a passage's place. Write another "
+                "format, or keep texts whole with --max-chars 0."
+            )
+        yield from annotated.leave_out(record)
 
 
 def _read_texts(path: Path, options: Options) -> Iterator[str]:
     collection = Collection(path, replace(options, format=None, text_field=None))
     collection.require_texts()
-    for file in collection.files():
-        for record in collection.read(Slice(file)):
-            if record.faults:
-                raise record.faults[0]
-            yield record.text
+    for record in collection.records():
+        if record.faults:
+            raise record.faults[0]
+        yield record.text
 
 
 def choose(tagger: Tagger, pool: Iterable[Record], count: int, tally: Tally) -> list[Record]:
@@ -140,7 +137,7 @@ def _find_doubts(tagger: Tagger, pool: Iterable[Record], tally: Tally) -> Iterat
         given = {(record.path, record.name): record for record in chunk}
         for record in tagged.records:
             doubts: dict[int, float] = {}
-            for span in record.annotations or ():
+            for span in record.spans:
                 bucket = int.from_bytes(text_digest(span.text_in(record.text).lower())) % _BUCKETS
                 score = 1.0 if span.score is None else span.score
                 doubts[bucket] = max(doubts.get(bucket, 0), 4 * score * (1 - score))

@@ -17,7 +17,7 @@ from ..data.records.output import set_aside
 from ..data.records.record import Annotation, Record
 from ..errors import InputError
 from ..pipeline.device import share_gpu_with_spacy
-from ..pipeline.loading import find_pnrnet, load_pipeline
+from ..pipeline.loading import choose_spans_key, find_pnrnet, load_pipeline, require_redactable
 from .inputs import Collection
 from .redaction import Redaction
 
@@ -64,13 +64,13 @@ class Tagger:
         share_gpu_with_spacy(task.gpu_id)
         self.nlp = nlp or load_pipeline(task.model, task.gpu_id)
         self.pipe = find_pnrnet(self.nlp, task.spans_key)
-        self.spans_key = task.spans_key or (self.pipe.spans_key if self.pipe else "sc")
+        self.spans_key = choose_spans_key(self.nlp, task.spans_key)
         if task.threshold is not None:
             if self.pipe is None:
                 raise InputError(f"{task.model}: --threshold needs a pnrnet component.")
             self.pipe.threshold, self.pipe.label_thresholds = task.threshold, {}
         if task.redaction:
-            task.redaction.check_labels(self.nlp)
+            require_redactable(self.nlp, task.redaction.labels)
 
     def tag(self, chunk: list[Record]) -> Tagged:
         tagged = Tagged([], [], *((self.pipe.labels, self.pipe.attributes) if self.pipe else ()))

@@ -8,9 +8,11 @@ import numpy
 from numpy.typing import NDArray
 from spacy.language import Language
 from spacy.tokens import Doc
+from wasabi import msg
 
 from ..data.annotations.mentions import Mention
 from ..data.annotations.span_groups import gold_mentions
+from ..data.corpus.split.near_copies import find_originals
 from ..data.tokenizer import untagged_copy
 from ..errors import InputError
 from ..pipeline.loading import find_span_pipe
@@ -20,6 +22,15 @@ from .recall_bound import GoldWords
 
 # From 1e-30 to 1, in steps of about 12%. The first hides practically everything.
 _THRESHOLDS = [float(f"{10 ** (step / 20):.2g}") for step in range(-600, 1)]
+
+
+def drop_copies(dev: Sequence[Doc], train: Sequence[Doc] = ()) -> list[Doc]:
+    """Dev without near-copies of its own or of `train`, which would make the bound too hopeful."""
+    originals = find_originals([doc.text for doc in (*train, *dev)])
+    docs = [doc for i, doc in enumerate(dev, len(train)) if originals[i] == i]
+    if copies := len(dev) - len(docs):
+        msg.info(f"{copies:,} dev documents are near-copies of others, and cannot certify a recall")
+    return docs
 
 
 def require_enough_gold(
@@ -47,9 +58,11 @@ def score_docs(nlp: Language, docs: Sequence[Doc]) -> list[ScoredDoc]:
 def certify(
     nlp: Language, dev: Sequence[Doc], labels: Sequence[str], min_recall: float, confidence: float
 ) -> None:
-    """Give the pipeline's pnrnet a plan that is certified on these gold Docs."""
+    """Give the pipeline's pnrnet a plan that is certified on these gold Docs.
+
+    They have passed `drop_copies` and `require_enough_gold`.
+    """
     _, pipe, key = find_span_pipe(nlp)
-    require_enough_gold(dev, key, labels, min_recall, confidence)
     golds = [gold_mentions(doc, key) for doc in dev]
     wanted = labels, min_recall, confidence, pipe.threshold
     pipe.redaction = choose_plan(score_docs(nlp, dev), golds, *wanted)

@@ -13,7 +13,7 @@ from ..data.annotations.mentions import Mention
 from ..data.corpus.loading import Data, name_of
 from ..data.records.options import Options
 from ..data.records.record import Record
-from ..pipeline.loading import find_pnrnet, seen_by
+from ..pipeline.loading import choose_spans_key, find_pnrnet, seen_by
 from ..util.files import require_apart, write_text
 from .pages import render_doubts
 from .scoring import (
@@ -90,8 +90,7 @@ def find_doubts(
 ) -> list[Doubt]:
     require_apart([html], input_paths(model, data))
     nlp = open_model(model, gpu_id)
-    pipe = find_pnrnet(nlp, spans_key)
-    spans_key = spans_key or (pipe.spans_key if pipe else "sc")
+    pipe = find_pnrnet(nlp, spans_key := choose_spans_key(nlp, spans_key))
     records, _ = load_gold(data, replace(Options.of(**reading), spans_key=spans_key))
     with lowered_threshold(pipe, _LOWEST_SCORE):
         tagged = list(tag_records(nlp, records, spans_key))
@@ -117,7 +116,7 @@ def _find_second_ids(records: Sequence[Record]) -> Iterator[Doubt]:
     uses: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     firsts: dict[tuple[tuple[str, str], str], tuple[Record, Mention]] = {}
     for record in records:
-        for span in record.annotations or ():
+        for span in record.spans:
             if span.kb_id:
                 name = _string(span, record.text), span.label
                 uses[name][span.kb_id] += 1
@@ -136,14 +135,14 @@ def _count_usage(
     """For each string that is gold somewhere, how often it has each label, or none."""
     usage: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for record, doc, _ in tagged:
-        for mention in record.annotations or ():
+        for mention in record.spans:
             string = _string(mention, record.text)
             span = None if mention.gaps else doc.char_span(mention.start, mention.end)
             if span is not None and string not in usage:
                 matcher.add(string, [Doc(doc.vocab, words=[token.text for token in span])])
             usage[string][mention.label] += 1
     for record, doc, _ in tagged:
-        marked = {(mention.start, mention.end) for mention in record.annotations or ()}
+        marked = {(mention.start, mention.end) for mention in record.spans}
         for span in matcher(doc, as_spans=True) if len(matcher) else ():
             labels = usage[span.label_].keys() - {UNMARKED}
             if any(map(record.coverage.is_complete, labels)):
@@ -154,7 +153,7 @@ def _count_usage(
 def _judge(
     record: Record, found: list[Mention], usage: dict[str, Counter[str]], share: float
 ) -> Iterator[Doubt]:
-    text, gold = record.text, record.annotations or ()
+    text, gold = record.text, record.spans
     found = record.coverage.annotated(found)
     labels = {label for counts in usage.values() for label in counts}
     scores = {m.key: 1.0 if m.score is None else m.score for m in found if m.label in labels}

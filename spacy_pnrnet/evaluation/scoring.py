@@ -4,7 +4,6 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,18 +12,25 @@ from spacy.tokens import Doc
 from spacy.util import minibatch
 
 from ..data.annotations.attributes import keep_attributes
+from ..data.annotations.label_choice import read_label_rules
 from ..data.annotations.mentions import Mention
 from ..data.annotations.span_groups import get_coverage, gold_mentions, predicted_mentions
 from ..data.corpus.docs import make_doc, make_text_doc
-from ..data.corpus.loading import DOCS, Data, load_data
+from ..data.corpus.loading import Data, load_data, name_of
 from ..data.corpus.preparing import settle_gold
 from ..data.corpus.repair.attribute_choice import count_attributes
 from ..data.records.options import Misaligned, Options
 from ..data.records.record import Record
-from ..errors import InputError, require_known_labels
+from ..errors import InputError
 from ..lexicon.lexicon import Lexicon
 from ..model.seen import SeenTexts
-from ..pipeline.loading import find_pnrnet, load_pipeline, seen_by
+from ..pipeline.loading import (
+    choose_spans_key,
+    find_pnrnet,
+    load_pipeline,
+    require_redactable,
+    seen_by,
+)
 from ..pipeline.recognizer.hiding import NO_PROMISE, RedactionPlan
 from ..util.files import require_apart, write_text
 from ..util.options import split_names
@@ -79,7 +85,7 @@ def load_gold(data: Gold, options: Options) -> tuple[list[Record], list[Record]]
         )
 
     if not any(map(is_gold, records)):
-        raise InputError(f"{_name(data)}: it has no gold. Its texts are unannotated.")
+        raise InputError(f"{name_of(data)}: it has no gold. Its texts are unannotated.")
     return list(filter(is_gold, records)), [record for record in records if not is_gold(record)]
 
 
@@ -199,8 +205,7 @@ class _Pool:
         other: Language | None = None,
         redact: Sequence[str] = (),
     ) -> None:
-        pipe = find_pnrnet(nlp, self._spans_key)
-        key = self._spans_key or (pipe.spans_key if pipe else "sc")
+        pipe = find_pnrnet(nlp, key := choose_spans_key(nlp, self._spans_key))
         options = replace(self._options, spans_key=key)
         records = self._choose(data, options, seen_by(nlp, other), pipe.labels if pipe else ())
         _require_same_case(records, pipe.labels if pipe else (), options.labels)
@@ -210,7 +215,8 @@ class _Pool:
         if look_up is None and pipe and pipe.lexicon is not None:
             look_up = pipe.lexicon.look_up
 
-        self._start_leaks(nlp, pipe.redaction if pipe else None, redact, look_up)
+        require_redactable(nlp, redact)
+        self._start_leaks(pipe.redaction if pipe else None, redact, look_up)
 
         def scored(found: Iterable[Mention], record: Record) -> list[Mention]:
             kept = (m for m in record.coverage.annotated(found) if m.label not in unscored)
@@ -244,14 +250,9 @@ class _Pool:
                     self._curves.add(gold, scored(found, record))
 
     def _start_leaks(
-        self,
-        nlp: Language,
-        plan: RedactionPlan | None,
-        named: Sequence[str],
-        look_up: LookUp | None,
+        self, plan: RedactionPlan | None, named: Sequence[str], look_up: LookUp | None
     ) -> None:
         certified = plan.labels if plan else []
-        require_known_labels(named, {*certified, *chain(*nlp.pipe_labels.values())}, "pipeline")
         if labels := named or certified:
             for side in ("pipeline", "look_up") if look_up else ("pipeline",):
                 self._leaks.setdefault(side, Leaks(labels))
@@ -265,7 +266,7 @@ class _Pool:
         annotated, unannotated = load_gold(data, options)
         if not (complete := [record for record in annotated if record.coverage.can_score]):
             raise InputError(
-                f"{_name(data)}: its gold is partial, so no score on it can be trusted."
+                f"{name_of(data)}: its gold is partial, so no score on it can be trusted."
             )
         unseen = [record for record in complete if record.text not in seen]
         records = complete if self._include_trained or not unseen else unseen
@@ -339,10 +340,6 @@ def _tag_by_own_key(nlp: Language, records: Sequence[Record], key: str) -> Itera
     return (found for _, _, found in tag_records(nlp, records, pipe.spans_key if pipe else key))
 
 
-def _name(data: Gold) -> Path:
-    return Path(data) if isinstance(data, str | Path) else DOCS
-
-
 def describe_record(record: Record) -> str:
     identity = record.fields.get("id")
     return record.place + ("" if identity is None else f" (id {identity})")
@@ -352,9 +349,9 @@ def _require_same_case(
     records: Sequence[Record], labels: Sequence[str], chosen: Sequence[str] | None
 ) -> None:
     """Gold with "Drug" would score nothing against a pipeline with "DRUG"."""
-    used = {span.label for record in records for span in record.annotations or ()}
+    used = {span.label for record in records for span in record.spans}
     ours = {label.casefold(): label for label in labels if label not in used}
-    named = {entry.rpartition("=")[2].strip() for entry in chosen or ()}
+    named = {rule.new for rule in read_label_rules(chosen)}
     if odd := sorted(label for label in used - {*labels, *named} if label.casefold() in ours):
         same = ",".join(f"{label}={ours[label.casefold()]}" for label in odd)
         raise InputError(
@@ -366,4 +363,4 @@ def _require_same_case(
 def _unannotated_labels(nlp: Language, records: Sequence[Record]) -> set[str]:
     """The labels that it learned only from machine labels, if this gold has none of them."""
     kept = set(nlp.meta.get("training", {}).get("taught_labels", ()))
-    return kept - {span.label for record in records for span in record.annotations or ()}
+    return kept - {span.label for record in records for span in record.spans}

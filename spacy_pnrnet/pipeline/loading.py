@@ -1,15 +1,16 @@
 """A saved pipeline, and its pnrnet, for the commands."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import spacy
 from spacy.language import Language
 
-from ..errors import InputError, summarize
+from ..errors import InputError, require_known_labels, summarize
 from ..model.seen import SeenTexts
 from .device import choose_device, using_device
 from .recognizer.component import NestedEntityRecognizer
@@ -73,6 +74,17 @@ def list_pnrnets(nlp: Language) -> dict[str, NestedEntityRecognizer]:
 def find_pnrnet(nlp: Language, spans_key: str | None = None) -> NestedEntityRecognizer | None:
     """The one that writes to this key, or without a key the first."""
     return next((p for p in list_pnrnets(nlp).values() if spans_key in (None, p.spans_key)), None)
+
+
+def choose_spans_key(nlp: Language, given: str | None) -> str:
+    return given or next((pipe.spans_key for pipe in list_pnrnets(nlp).values()), "sc")
+
+
+def require_redactable(nlp: Language, labels: Iterable[str]) -> None:
+    """A certified label counts even if only the dev set had it."""
+    plans = (pipe.redaction for pipe in list_pnrnets(nlp).values())
+    known = chain(*nlp.pipe_labels.values(), *(plan.labels for plan in plans if plan))
+    require_known_labels(labels, set(known), "pipeline")
 
 
 def seen_by(*pipelines: Language | None) -> SeenTexts:

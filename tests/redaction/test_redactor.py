@@ -135,6 +135,17 @@ def test_an_optimized_copy_is_certified_again_if_it_gets_dev(redactor_path, spac
     assert unsure.get_pipe("pnrnet").redaction.promise is None
 
 
+def test_copies_of_one_dev_text_cannot_certify_an_optimized_copy(
+    redactor_path, spacy_cli, monkeypatch
+):
+    monkeypatch.setattr(optimize, "export_networks", lambda nlp: nlp)
+    line = next(srsly.read_jsonl(redactor_path.with_name("dev.jsonl")))
+    srsly.write_jsonl("copies.jsonl", [line] * 100)
+    options = ["--data", "copies.jsonl", "--min-speedup", 0]
+    printed = spacy_cli("pnrnet", "optimize", redactor_path, "fast", *options)
+    assert "99 dev documents are near-copies" in printed and "NO certified recall" in printed
+
+
 def test_the_command_writes_only_the_text_and_the_named_fields(redact):
     srsly.write_jsonl("in.jsonl", [{"id": 1, "body": DOUBT, "who": "Bo", "spans": [[0, 2, "PER"]]}])
     assert PROMISE in redact("in.jsonl", "a.jsonl", "--style", "numbered", "--keep-fields", "id")

@@ -98,7 +98,7 @@ def _settle_texts(texts: Iterable[Record], options: Options) -> list[Record]:
     return settle_faults([_resolve(record, options) for record in bare], options)
 
 
-def name_of(data: Data) -> Path:
+def name_of(data: object) -> Path:
     return Path(data) if isinstance(data, str | Path) else DOCS
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from itertools import pairwise
 
+from ..annotations.label_choice import read_label_rules
 from ..records.options import Options
 from ..records.record import Annotation, Record
 
@@ -18,7 +19,7 @@ def require_plausible(records: Iterable[Record], options: Options) -> None:
     """Ask about implausible gold. A converted corpus has been asked about already."""
     fresh = (r for r in records if not (r.origin or r.benchmark or r.skipped))
     found = [(record, span) for record in fresh for span in record.spans]
-    named = {entry.rpartition("=")[2].strip() for entry in options.labels or ()}
+    named = {rule.new for rule in read_label_rules(options.labels)}
     for doubt, odd in _find_odd_labels(found).items():
         if odd and named.isdisjoint(span.label for _, span in odd):
             record, span = odd[0]

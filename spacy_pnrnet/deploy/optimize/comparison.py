@@ -23,7 +23,7 @@ from ...evaluation.threshold import list_facts
 from ...model.encoders.onnx import mean_cosine
 from ...model.thinc_model import prepare, read_passes
 from ...model.windows import group_in_order
-from ...pipeline.loading import list_pnrnets
+from ...pipeline.loading import choose_spans_key, list_pnrnets
 from .copies import find_encoders
 
 _MOST_CHARACTERS = 300_000
@@ -79,8 +79,7 @@ def read_sample(data: Path | None, nlp: Language, characters: int = _MOST_CHARAC
     """The first texts of `data`, with any gold, or built-in sample texts if `data` is None."""
     if data is None:
         return [nlp.make_doc(text) for text in _STAND_IN * 4]
-    key = next((pipe.spans_key for pipe in list_pnrnets(nlp).values()), "sc")
-    options = Options(spans_key=key, misaligned=Misaligned.SPLIT)
+    options = Options(spans_key=choose_spans_key(nlp, None), misaligned=Misaligned.SPLIT)
     records = load_first(data, options, characters)
     if not any(record.text.strip() for record in records):
         raise InputError(f"{data}: it holds no text.")

@@ -10,7 +10,7 @@ from spacy.util import get_package_path, is_package
 
 from ...data.annotations.span_groups import get_coverage
 from ...errors import InputError
-from ...evaluation.certification import certify, require_enough_gold
+from ...evaluation.certification import certify, drop_copies, require_enough_gold
 from ...evaluation.model_card import write_model_card
 from ...pipeline.loading import find_pnrnet, list_pnrnets, load_pipeline, seen_by
 from ...pipeline.saving import strip_vocab
@@ -74,7 +74,7 @@ def _certify_again(copy: Language, data: Path | None) -> None:
         return
     key, seen = pipe.spans_key, seen_by(copy)
     docs = (doc for doc in read_sample(data, copy, sys.maxsize) if key in doc.spans)
-    dev = [doc for doc in docs if get_coverage(doc, key).can_score and doc.text not in seen]
+    dev = drop_copies([d for d in docs if get_coverage(d, key).can_score and d.text not in seen])
     try:
         require_enough_gold(dev, key, plan.labels, plan.min_recall, plan.confidence)
     except InputError:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from spacy.tokens import Doc
 
-from ...data.annotations.label_case import require_distinct_labels
+from ...data.annotations.label_choice import read_label_rules, require_distinct_labels
 from ...data.annotations.span_groups import mentions
 from ...errors import InputError
 from ..matching import TermMatcher
@@ -35,8 +35,8 @@ def check_terms(
     """
     listed = Counter(term.label for term in matcher.terms)
     require_distinct_labels(listed + Counter(gold_labels), chosen)
-    renamed = [[name.strip() for name in entry.split("=", 1)] for entry in chosen or ()]
-    wanted = {*gold_labels, *named, *(names[-1] for names in renamed)}
+    rules = read_label_rules(chosen)
+    wanted = {*gold_labels, *named, *(rule.new for rule in rules)}
     if gold_labels and (new := [label for label, _ in listed.most_common() if label not in wanted]):
         usual = max(gold_labels, key=gold_labels.__getitem__)
         raise InputError(
@@ -46,7 +46,7 @@ def check_terms(
             f"a new label, name it: --terms {new[0]}=FILE or --labels {new[0]}={new[0]}. If a "
             "column was misread, pass --term-columns."
         )
-    kept = {names[0] for names in renamed if names[1:] == names[:1]}
+    kept = {rule.old for rule in rules if rule.renames and rule.old == rule.new}
     _require_matches(matcher, sample, kept, spans_key)
 
 

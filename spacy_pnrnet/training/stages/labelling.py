@@ -10,9 +10,9 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from wasabi import msg
 
+from ...data.annotations.label_choice import read_label_rules, rename_label
 from ...data.annotations.span_groups import get_coverage
 from ...data.corpus.convert import Corpus
-from ...data.corpus.repair.labels import rename_label
 from ...data.tokenizer import refine_tokenizer
 from ...errors import InputError
 from ...lexicon.lexicon import Lexicon
@@ -94,8 +94,8 @@ def label(
         )
     marked = {label for doc in docs for label in get_coverage(doc, key).by_machine}
     known = used.union(marked, *(labeller.own_labels for labeller in labellers))
-    for old, _, new in (rule.partition("=") for rule in data.renaming):
-        if known.isdisjoint({old.strip(), new.strip()}):
+    for old, new, _ in read_label_rules(data.renaming):
+        if known.isdisjoint({old, new}):
             raise InputError(
                 f"--labels: nothing has {old!r}. There are {', '.join(sorted(known))}."
             )

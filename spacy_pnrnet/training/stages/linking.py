@@ -5,7 +5,7 @@ from typing import Any
 
 from spacy.language import Language
 
-from ...data.corpus.repair.labels import rename_label
+from ...data.annotations.label_choice import rename_label
 from ...errors import InputError
 from ...lexicon.matching import Term
 from ...lexicon.term_lists.ids import NumberedIds

@@ -12,10 +12,10 @@ from spacy.tokens import Doc
 
 from ...data.annotations.attributes import AttributeUse
 from ...data.annotations.coverage import Coverage
+from ...data.annotations.label_choice import rename_label
 from ...data.annotations.mentions import Mention
 from ...data.annotations.nesting import find_parents
 from ...data.annotations.span_groups import ents_as_mentions, get_coverage, mentions
-from ...data.corpus.repair.labels import rename_label
 from ...data.tokenizer import untagged_copy
 from ...evaluation.threshold import lowered_threshold, threshold_holder
 from ...lexicon.matching import TermMatcher

@@ -8,7 +8,6 @@ from spacy.tokens import Doc
 from wasabi import msg
 
 from ...data.records.options import Options
-from ...data.records.sources import Slice
 from ...deploy import inputs
 from ...errors import InputError
 from ...util.digests import text_digest
@@ -45,7 +44,7 @@ def _read(path: Path, options: Options) -> Iterator[str]:
     chosen = Options(encoding=options.encoding, text_field=options.text_field)
     collection = inputs.Collection(path, chosen)
     collection.require_texts()
-    for record in (r for file in collection.files() for r in collection.read(Slice(file))):
+    for record in collection.records():
         if record.faults and not options.skip_bad:
             raise InputError(f"{record.faults[0]}\n--skip-bad leaves such records out.")
         if record.faults:

@@ -7,7 +7,7 @@ from itertools import chain
 from typing import TypeVar
 
 from ....errors import InputError
-from ...annotations.label_case import require_distinct_labels
+from ...annotations.label_choice import read_label_rules, rename_label, require_distinct_labels
 from ...annotations.mentions import Key
 from ...records.options import Options
 from ...records.record import Annotation, Record
@@ -46,14 +46,6 @@ def require_distinct_case(records: Iterable[Record], chosen: Sequence[str] | Non
     require_distinct_labels(counts, [*(chosen or ()), *settled])
 
 
-def rename_label(label: str, chosen: Sequence[str]) -> str | None:
-    """The new name of a label that is not in the gold, such as a teacher's. None drops it."""
-    pairs = (entry.partition("=") for entry in chosen)
-    renamed = {old.strip(): new.strip() for old, equals, new in pairs if equals}
-    stays = len(renamed) == len(chosen) or label in chosen or label in renamed.values()
-    return renamed.get(label, label if stays else None)
-
-
 def _map_labels(
     chosen: Sequence[str], records: Iterable[Record], has_labeller: bool
 ) -> tuple[dict[str, str], list[str]]:
@@ -62,9 +54,9 @@ def _map_labels(
     If `chosen` only renames, they all stay. A term list or teacher may have any of its labels.
     """
     found = sorted({span.label for record in records for span in record.spans})
-    pairs = [(entry, "", "") if entry in found else entry.partition("=") for entry in chosen]
-    renamed = {old.strip(): new.strip() for old, equals, new in pairs if equals}
-    kept = {name for name, equals, _ in pairs if not equals}
+    rules = read_label_rules(entry for entry in chosen if entry not in found)
+    renamed = {rule.old: rule.new for rule in rules if rule.renames}
+    kept = {rule.old for rule in rules if not rule.renames} | (set(chosen) & set(found))
     if has_labeller:
         renamed_found = ((label, rename_label(label, chosen)) for label in found)
         return {old: new for old, new in renamed_found if new}, []

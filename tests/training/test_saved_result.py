@@ -150,3 +150,13 @@ def test_that_there_will_be_no_score_is_said_before_training(folder, tiny_bert, 
     before = " ".join(capsys.readouterr().out.partition("Training for")[0].split())
     assert re.search(r"No score: a split needs about 48 documents.* 30,.*--folds", before)
     assert f"Encoder: {tiny_bert}" in before
+
+
+def test_the_summary_sees_identifiers_under_any_spans_key(capsys):
+    rows = list(note_rows(range(12), MARKED))
+    for row in rows:
+        spans = row.pop("label")
+        row["spans"] = [{"start": a, "end": b, "label": c, "kb_id": "Q1"} for a, b, c in spans]
+    srsly.write_jsonl("ids.jsonl", rows)
+    pnr.train("ids.jsonl", spans_key="gold", **NO_SPLIT)
+    assert "the gold has identifiers" in capsys.readouterr().out

@@ -23,7 +23,7 @@ class FusedBoundary(nn.Module):
 
     def forward(self, queries: Tensor, tokens: Tensor, anchors: Tensor | None) -> Tensor:
         """queries: [B, K, d], tokens: [B, X, d], anchors: unused. Returns [B, K, X]."""
-        # tanh(x) = 2 sigmoid(2x) - 1, and PyTorch's sigmoid is ten times faster on a CPU.
+        # tanh(x) = 2 sigmoid(2x) - 1, and PyTorch's sigmoid is several times faster on a CPU.
         hidden = (2 * self.query(queries))[:, :, None] + (2 * self.token(tokens))[:, None]
         return 2 * self.output(hidden.sigmoid_()).squeeze(-1) - self.output.weight.sum()
 

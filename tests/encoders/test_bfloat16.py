@@ -6,11 +6,13 @@ import numpy
 import pytest
 import spacy
 import torch
+import transformers
 
 from spacy_pnrnet.model.backend import cpu_layers
+from spacy_pnrnet.model.encoders.word_encoder import PieceBatch
 
 from ..helpers import GOLD, TEXTS, encoder_of, fit, found, scored, word_vectors
-from .test_pretrained import pipeline
+from .test_pretrained import SIZES, pipeline
 
 
 @pytest.fixture(autouse=True)
@@ -86,3 +88,24 @@ def test_dropout_drops_its_share_at_every_place_and_keeps_the_mean(share):
     assert result.unique().tolist() == pytest.approx([0, 1 / (1 - share)])
     assert torch.equal(ones.grad.T, result) and not torch.equal(result, dropout(ones.T))
     assert torch.equal(dropout.eval()(ones), ones)
+
+
+@pytest.mark.parametrize("kind", ["bert", "roberta", "distilbert", "mpnet", "modernbert"])
+def test_padding_stays_hidden_from_the_attention_of_training(kind, tiny_bert, tmp_path):
+    config = transformers.AutoConfig.for_model(
+        kind, **SIZES | {"vocab_size": 500}, initializer_range=0.3, pad_token_id=0
+    )
+    torch.manual_seed(0)
+    transformers.AutoModel.from_config(config).save_pretrained(tmp_path)
+    transformers.AutoTokenizer.from_pretrained(tiny_bert).save_pretrained(tmp_path)
+    encoder = encoder_of(pipeline(tmp_path, bfloat16=True))
+    ids, device = numpy.arange(5, 45).reshape(2, 20), torch.device("cpu")
+    batch = PieceBatch(ids, numpy.arange(20) < numpy.array([[20], [4]]), ids, ids)
+    expected = encoder.read(batch, device, exact=False)[1, :4]
+    encoder.train().transformer.eval()  # With no dropout.
+    assert encoder.transformer.config._attn_implementation == "eager"
+    masked, unmasked = (
+        (encoder.read(each, device, exact=False)[1, :4] - expected).abs().max()
+        for each in (batch, batch._replace(mask=None))
+    )
+    assert masked < unmasked / 5

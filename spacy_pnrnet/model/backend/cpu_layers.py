@@ -37,10 +37,8 @@ class CpuLinear(nn.Linear):
         """input: [..., in]. Returns [..., out]."""
         if input.is_cpu and not torch.compiler.is_exporting():
             is_large = input.numel() * self.out_features >= _SMALLEST_ON_ONEDNN
-            rounds = (
-                self.trains_in_bfloat16 and is_large if self.training else self.infers_in_bfloat16
-            )
-            if rounds and cpu_has_bfloat16():
+            rounds = self.trains_in_bfloat16 if self.training else self.infers_in_bfloat16
+            if rounds and (is_large or not self.training) and cpu_has_bfloat16():
                 product = nn.functional.linear(input.bfloat16(), self._bfloat16_weight()).float()
                 return product if self.bias is None else product.add_(self.bias)
             if is_large and not (self.training or torch.is_grad_enabled()) and _has_onednn():
@@ -82,11 +80,8 @@ def use_cpu_layers(
         for name, old in parent.named_children():
             if isinstance(old, nn.Linear) and type(old) in (nn.Linear, CpuLinear):
                 new = CpuLinear(old.in_features, old.out_features, device="meta")
-                new.weight, new.bias, new.infers_in_bfloat16 = (
-                    old.weight,
-                    old.bias,
-                    infer_in_bfloat16,
-                )
+                new.weight, new.bias = old.weight, old.bias
+                new.infers_in_bfloat16 = infer_in_bfloat16
                 is_wide = old.out_features >= _NARROWEST_IN_BFLOAT16
                 new.trains_in_bfloat16 = train_in_bfloat16 and is_wide
                 setattr(parent, name, new.train(old.training))

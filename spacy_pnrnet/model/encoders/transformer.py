@@ -107,6 +107,7 @@ class TransformerEncoder(WordEncoder):
         if config.model_type not in _TAKE_READY_MASKS or self._attention != "sdpa":
             return mask.long()
         mask = mask[:, None, None]
+        # Unfused attention adds its mask to the logits.
         return mask if config._attn_implementation == "sdpa" else mask.bfloat16().log()
 
     def _hide_some(self, ids: Ints) -> Ints:

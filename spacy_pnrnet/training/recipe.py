@@ -63,7 +63,7 @@ class Recipe:
     batch_size: NonNegativeInt  # in the batcher's units, or 0 to leave it to the config
     learn_rate: NonNegativeFloat  # the encoder's highest, or 0 to leave it to the config
     new_label_steps: NonNegativeInt  # after mixing with a base, to train its new outputs again
-    # As a multiple of the usual rate. They are a linear layer, which learns little at that.
+    # A multiple of the config's rate, at which those outputs alone would learn too slowly.
     new_label_rate: PositiveFloat = 20
     warmup: Share = 0.08  # the share of a stage's steps in which the learning rate rises
     checkpoints: PositiveInt = 5

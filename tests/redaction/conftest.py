@@ -9,6 +9,7 @@ from ..helpers import MARKED, SMALL, write_export
 # "Yes" keeps each text's number out of its sight, so that it cannot tell the texts apart.
 DOUBTFUL = [*MARKED, "[PER Bo] saw [GPE Oslo]. Yes", *["[PER Bo] saw Oslo. Yes"] * 3]
 SURE = [*MARKED, *["[PER Bo] saw [GPE Oslo]. Yes"] * 4]
+DOUBT = "Bo saw Oslo. Yes"
 TRAINING = SMALL | {"min_recall": 0.95, "redact": "PER,GPE", "overrides": {**SMALL["overrides"]}}
 # Dev would choose a checkpoint and a threshold at which the place is found anyway.
 TRAINING["overrides"] |= {"recipe.threshold": 0.6, "recipe.checkpoints": 1}

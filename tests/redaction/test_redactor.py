@@ -16,9 +16,8 @@ from spacy_pnrnet.model import thinc_model
 from spacy_pnrnet.training.stages import sequence
 
 from ..helpers import SMALL, TEXTS, fit, found, make_example, write_export, write_files
-from .conftest import SURE, TRAINING
+from .conftest import DOUBT, SURE, TRAINING
 
-DOUBT = "Bo saw Oslo. Yes"
 PROMISE = "at least 95% of the words of PER, GPE together, with 95% confidence"
 
 
@@ -162,6 +161,15 @@ def test_the_command_writes_only_the_text_and_the_named_fields(redact):
     write_files(Path(), {"letters/a.txt": DOUBT.encode("utf-16")})
     assert "UTF-16" in redact("letters", "b.jsonl", "--encoding", "cp1252", fails=True)
     assert not list(Path().glob("b.*"))
+
+
+def test_the_command_takes_a_certified_label_that_only_dev_had(spacy_cli):
+    data = write_export("all.jsonl", range(18), SURE)
+    dev = write_export("dev.jsonl", range(100, 130), [*SURE, "[DAY Today] came."])
+    nlp = pnr.train(data, "model", dev=dev, min_recall=0.5, **SMALL)
+    assert "DAY" not in nlp.get_pipe("pnrnet").labels
+    options = ["--redact", "DAY,FAC,GPE,ORG,PER"]
+    assert "at least 50%" in spacy_cli("pnrnet", "redact", "model", dev, "a.jsonl", *options)
 
 
 def test_shards_of_another_style_or_of_predict_are_not_taken_for_finished(

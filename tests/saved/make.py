@@ -24,12 +24,13 @@ from transformers import BertConfig, BertModel, BertTokenizer
 
 import spacy_pnrnet as pnr
 from tests import helpers
+from tests.redaction.conftest import DOUBT, DOUBTFUL, SURE
 
 # Its scores are far from 1, so they show a small change. The fine tokenizer cuts it differently.
 UNSEEN = "Ana toured the mill(s) of Lima and the Bank of Peru B."
 NETWORK = {"width": 16, "feed_forward_width": 16, "decoder_depth": 1}
 CNN = {"width": 16, "depth": 1, "embed_size": 100}
-SAVED = ("transformer", "optimized", "notes", "terms", "spancat", "corpus")
+SAVED = ("transformer", "optimized", "notes", "terms", "redactor", "spancat", "corpus")
 # The same words in other lines.
 LISTS = ["acute renal\nsore\nchest heart", "acute\nrenal sore chest\nheart"]
 # A defined abbreviation, two phrases of the list, and its token pattern.
@@ -116,21 +117,31 @@ def write_terms(folder):
     marked = [*helpers.MARKED, "[ORG World Health Organization] (1948) replied."]
     marked += [f"Nothing much {words} happened." for words in ("NOW", "Else Really", "in 7", "so")]
     helpers.write_export("export.jsonl", range(4 * len(marked)), marked)
-    settings = NETWORK | {f"tok2vec.encoder.{name}": value for name, value in CNN.items()}
-    overrides = {f"components.pnrnet.model.{name}": value for name, value in settings.items()}
-    nlp = pnr.train(
-        "export.jsonl",
-        "trained",
-        config="cnn",
-        epochs=100,
-        terms="terms.jsonl",
-        keep_terms=True,
-        empty="gold",
-        version="1.0.0",
-        overrides=helpers.SMALL["overrides"] | overrides,
-    )
+    nlp = train("export.jsonl", terms="terms.jsonl", keep_terms=True, empty="gold", version="1.0.0")
     nlp.add_pipe("pnrnet_abbreviations", after="pnrnet")
     save(nlp, folder)
+
+
+def write_redactor(folder):
+    """With a word head and a certified plan, without which "Oslo" would not be hidden."""
+    helpers.write_export("doubtful.jsonl", range(72), DOUBTFUL)
+    helpers.write_export("sure.jsonl", range(100, 208), SURE)
+    recipe = ["threshold=0.6", "checkpoints=1"]
+    nlp = train(
+        "doubtful.jsonl", dev="sure.jsonl", min_recall=0.95, redact="PER,GPE", recipe=recipe
+    )
+    save(nlp, folder)
+    assert pnr.redact(nlp(DOUBT)) == "[PER] saw [GPE]. Yes"
+    nlp.get_pipe("pnrnet").redaction = None
+    assert helpers.found(nlp(DOUBT)) == {(0, 2, "PER")}
+
+
+def train(data, **options):
+    settings = NETWORK | {f"tok2vec.encoder.{name}": value for name, value in CNN.items()}
+    overrides = {f"components.pnrnet.model.{name}": value for name, value in settings.items()}
+    overrides = helpers.SMALL["overrides"] | overrides
+    output = Path(data).stem
+    return pnr.train(data, output, config="cnn", epochs=100, overrides=overrides, **options)
 
 
 def save(nlp, folder):
@@ -194,6 +205,7 @@ def make(output):
     write_spancat("spancat")
     write_notes("notes")
     write_terms("terms")
+    write_redactor("redactor")
     write_corpus("corpus/gold.spacy")
     run("optimize", "transformer", "optimized", "--data", "corpus/gold.spacy", "--min-speedup", 0)
     run("evaluate", "transformer", "corpus/gold.spacy", "--output", "scores.json")
@@ -204,7 +216,8 @@ def make(output):
         "partial": write_partial_corpus("corpus/partial.spacy"),
     }
     texts = dict.fromkeys(("transformer", "optimized", "spancat"), (*helpers.TEXTS, UNSEEN))
-    for name, each in (texts | {"notes": [*helpers.NOTES, *LISTS], "terms": LISTED}).items():
+    texts |= {"notes": [*helpers.NOTES, *LISTS], "terms": LISTED, "redactor": [DOUBT, UNSEEN]}
+    for name, each in texts.items():
         expected[name] = list(map(describe, spacy.load(name).pipe(each)))
     (output / "expected.json").write_text(json.dumps(expected) + "\n")
     with ZipFile(output / "files.zip", "w", ZIP_DEFLATED, compresslevel=9) as archive:

@@ -14,15 +14,17 @@ import srsly
 from spacy.lang.en import English
 from spacy.training import Corpus
 
-from spacy_pnrnet import Mention, mentions
+from spacy_pnrnet import Mention, mentions, redact
 from spacy_pnrnet.data.annotations.span_groups import get_coverage, gold_mentions
 from spacy_pnrnet.model.encoders.onnx import FORMAT_VERSION as ONNX_VERSION
 
 from ..helpers import GOLD, TEXTS, facts
+from ..redaction.conftest import DOUBT
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/files.zip"))
 # CPUs round int8's sums differently.
-TOLERANCES = {"optimized": 0.02} | dict.fromkeys(("transformer", "notes", "terms", "spancat"), 1e-4)
+TOLERANCES = {"optimized": 0.02}
+TOLERANCES |= dict.fromkeys(("transformer", "notes", "terms", "redactor", "spancat"), 1e-4)
 RECORDED = {release: srsly.read_json(release / "expected.json") for release in RELEASES}
 
 
@@ -73,6 +75,12 @@ def test_a_pipeline_gives_the_same_tokens_spans_and_scores(name, expected):
             assert [mention.kb_id for mention in mentions(doc)] == each["ids"]
     if name in ("transformer", "optimized"):
         assert [set(map(tuple, each["spans"])) for each in expected[name][: len(TEXTS)]] == GOLD
+
+
+@pytest.mark.filterwarnings("error:This redaction")
+@pytest.mark.parametrize("release", having("redactor"), indirect=True, ids=lambda path: path.name)
+def test_a_redactor_keeps_its_certified_recall(expected):
+    assert redact(spacy.load("redactor")(DOUBT)) == "[PER] saw [GPE]. Yes"
 
 
 @pytest.mark.parametrize("release", having("partial"), indirect=True, ids=lambda path: path.name)

@@ -38,10 +38,10 @@ def tune_genia(part: str) -> Iterator[list[str]]:
         train_quietly(docs[-count:], models[name], dev=own_dev, labels=labels, base=base)
     for name, model in models.items():
         by_label = pnr.evaluate(model, gold)["by_label"]
-        yield [name, *(f"{_pooled_f1(by_label, labels):.2f}" for labels in (_OLD, _NEW))]
+        yield [name, *(f"{pooled_f1(by_label, labels):.2f}" for labels in (_OLD, _NEW))]
 
 
-def _pooled_f1(by_label: dict, labels: list[str]) -> float:
+def pooled_f1(by_label: dict, labels: list[str]) -> float:
     rows = [by_label[label] for label in labels]
     right = sum(row["r"] * row["gold"] for row in rows)
     return 200 * right / sum(row["gold"] + row["predicted"] for row in rows)

@@ -19,7 +19,7 @@ from .options import TrainOptions
 _FEWEST_EPOCHS, _MOST_EPOCHS, _ENOUGH_WORDS, _FEWEST_STEPS = 3, 10, 650_000, 200
 # The limit for a config that sets `training_words`.
 _MOST_LONG_EPOCHS = 15
-_FEWEST_PARTIAL_STEPS, _NEW_LABEL_STEPS = 50, 200
+_FEWEST_PARTIAL_STEPS = 50
 _LARGE_ENCODER_RATE = 3e-5
 # A batch is smaller than the config's if that would give far fewer steps than this.
 _ENOUGH_STEPS, _SMALLEST_BATCH = 600, 512
@@ -62,9 +62,9 @@ class Recipe:
     fewest_steps: NonNegativeInt
     batch_size: NonNegativeInt  # in the batcher's units, or 0 to leave it to the config
     learn_rate: NonNegativeFloat  # the encoder's highest, or 0 to leave it to the config
-    new_label_steps: NonNegativeInt  # after mixing with a base, to train its new outputs again
-    # A multiple of the config's rate, at which those outputs alone would learn too slowly.
-    new_label_rate: PositiveFloat = 20
+    base_pull: Share  # how far an epoch moves a base's weights back, at the highest learning rate
+    new_label_rate: PositiveFloat = 30  # under that pull, as a multiple of their layers' rate
+    new_label_threshold: Share  # for the labels that a base lacks, or 0 to use `threshold`
     warmup: Share = 0.08  # the share of a stage's steps in which the learning rate rises
     checkpoints: PositiveInt = 5
     masking: Share  # the share of wordpieces hidden in the gold
@@ -114,13 +114,18 @@ class Recipe:
             most, steps = _MOST_EPOCHS * facts.epoch_factor, _FEWEST_PARTIAL_STEPS
             epochs, rounds = min(epochs, most), max(rounds, math.ceil(epochs - most))
         adds_labels = facts.base_threshold is not None and facts.has_new_labels
+        # Masking slows a new label down, and makes a base forget more.
+        is_masked = facts.is_weak or (is_small and not adds_labels)
+        # From a few examples, a new label gets far lower scores than the base's labels.
+        is_underrated = adds_labels and facts.words < _FEW_WORDS and not (facts.is_weak or rounds)
         recipe = cls(
             epochs=epochs,
             fewest_steps=0 if is_set or not facts.has_new_labels else steps,
             batch_size=choose_batch_size(facts, epochs, options),
             learn_rate=choose_learn_rate(facts, options),
-            new_label_steps=_NEW_LABEL_STEPS if adds_labels and not has_dev else 0,
-            masking=0.15 if is_small else facts.masking,
+            base_pull=0.3 if adds_labels else 0,
+            new_label_threshold=0.05 * (is_underrated and not (redacts or "threshold" in changes)),
+            masking=0.15 if is_masked else facts.masking,
             consistency_weight=choose_consistency_weight(facts, options),
             # Smoothing raises the word scores of a mention's neighbours, which would be hidden too.
             boundary_smoothing=0 if redacts else facts.boundary_smoothing,
@@ -160,7 +165,7 @@ class Recipe:
 
     def __str__(self) -> str:
         """What has no bearing on this run is left out."""
-        finish = ["threshold", "abbreviations", "min_proposal_scores", "calibrate"]
+        finish = ["abbreviations", "min_proposal_scores", "calibrate"]
         rounds = ["rounds", "round_characters", "round_threshold", "minutes"]
         stages = {
             "Fit": [
@@ -174,10 +179,10 @@ class Recipe:
                 "swapping",
                 "lexicon",
                 "base_shares",
-                *(["new_label_steps", "new_label_rate"] if self.new_label_steps else []),
+                *(["base_pull", "new_label_rate"] if self.base_pull else []),
             ],
             "Self-train": rounds if self.rounds else [],
-            "Finish": finish,
+            "Finish": ["threshold", "new_label_threshold", *finish],
             "Certify": ["min_recall", "redact", "confidence"] if self.min_recall else [],
         }
         values = asdict(self) | {"threshold": self.threshold or "by dev"}
@@ -222,12 +227,10 @@ def choose_learn_rate(facts: Facts, options: TrainOptions) -> float:
 
 
 def choose_base_shares(facts: Facts) -> tuple[float, ...]:
-    if facts.base_threshold is None:
+    """Mixing would weaken new labels, whose outputs were fitted to the unmixed weights."""
+    if facts.base_threshold is None or facts.has_new_labels:
         return ()
-    if not facts.dev_mentions:
-        return (0.75,)
-    # More would undo new labels, which a dev set may not show.
-    return (0.25,) if facts.has_new_labels else (0, 0.25, 0.5, 0.75)
+    return (0, 0.25, 0.5, 0.75) if facts.dev_mentions else (0.75,)
 
 
 def count_rounds(facts: Facts, is_taught: bool) -> int:

@@ -150,6 +150,8 @@ class Run:
             print(f"It hides each word that scores {plan.word_threshold:g} or more{repeats}.")
         elif threshold := nlp.get_pipe_config(name).get("threshold"):
             print(f"Its threshold is {threshold}: mentions that score less are dropped.")
+            for label, own in getattr(pipe, "label_thresholds", {}).items():
+                print(f"{label} has its own threshold of {own}.")
         return scores
 
     def _configure(self) -> Config:

@@ -89,8 +89,7 @@ def test_a_shipped_config_goes_through_every_stage(
     assert expected and scored(pnr.load("model")(TEXTS[1])) == pytest.approx(expected, abs=1e-4)
 
     write_export("more.jsonl", range(3), ["[VEH A bus] left [GPE Lima]."])
-    # This base has learned little, so mixing in the usual share of it would undo everything.
-    recipe = ["new_label_steps=2", "base_shares=[0.1]"]
+    recipe = "base_shares=[0.1]"
     tuned = pnr.train("more.jsonl", base="model", epochs=2, recipe=recipe)
     assert device_of(tuned) == DEVICE and "VEH" in tuned.get_pipe("pnrnet").labels
 

@@ -5,7 +5,8 @@ import spacy
 import srsly
 
 import spacy_pnrnet as pnr
-from spacy_pnrnet.training.stages.fine_tuning import copy_weights
+from spacy_pnrnet.model.thinc_model import get_shim
+from spacy_pnrnet.training.stages.fine_tuning import anchor, copy_weights
 
 from ..helpers import GOLD, MARKED, SMALL, SMALL_MODEL, TEXTS, found, parse, write_export
 
@@ -13,6 +14,9 @@ TECHNICAL = "She has [DIS hepatitis B]."
 OLD = [*MARKED[:4], TECHNICAL]
 # The same people and places, and only the new label marked.
 NEW = ["Ana met the mayor of Lima [DAY today].", "The Bank of England governor spoke [DAY today]."]
+
+# Only one of the base's kinds of sentence, so nothing in the data keeps the others.
+WITH_DAY = ["[PER Ana] met [PER the mayor of [GPE Lima]] [DAY today]."]
 
 
 @pytest.fixture(scope="module")
@@ -44,18 +48,47 @@ def test_a_little_more_gold_spoils_the_base_unless_it_is_mixed_back_in(base, tmp
     assert mixed["overall"]["f"] >= max(0.9, unmixed["overall"]["f"] + 0.1)
 
 
-def test_a_new_label_with_no_dev_set_is_refitted_while_the_rest_stays_as_mixed(base, tmp_path):
-    marked = ["[PER Ana] met [PER the mayor of [GPE Lima]] [DAY today]."]
-    data = write_export(tmp_path / "new.jsonl", range(100, 110), marked)
-    refitted, mixed = (
-        pnr.train(data, base=base, epochs=8, recipe=recipe) for recipe in ([], "new_label_steps=0")
+def test_a_new_label_is_learned_and_the_old_ones_are_kept(base, tmp_path):
+    days = write_export(tmp_path / "new.jsonl", range(100, 110), WITH_DAY)
+    gold = write_export(tmp_path / "gold.jsonl", range(200, 210), OLD)
+    pulled, free = (pnr.train(days, base=base, recipe=each) for each in ([], "base_pull=0"))
+    assert found(pulled(f"{TEXTS[1]} 99")) == GOLD[1] | {(26, 31, "DAY")}
+    kept, forgotten = (
+        pnr.evaluate(nlp, gold, include_trained=True)["overall"]["r"] for nlp in (pulled, free)
     )
-    day = (26, 31, "DAY")
-    assert day in found(refitted(f"{TEXTS[1]} 99")) and day not in found(mixed(f"{TEXTS[1]} 99"))
-    after, before = copy_weights(refitted), copy_weights(mixed)
-    for name, old in copy_weights(spacy.load(base)).items():
-        shared = tuple(map(slice, old.shape))
-        assert after[name][shared].allclose(before[name][shared], atol=1e-6)
+    assert kept >= max(0.9, forgotten + 0.1)
+
+
+def test_a_step_is_partly_undone_for_old_weights_and_lengthened_for_new_ones(base):
+    nlp = spacy.load(base)
+    old = copy_weights(nlp)
+    shim = get_shim(nlp.get_pipe("pnrnet").model)
+    shim.grow(labels=shim.network.sizes.labels + 1, word_head=True)
+    grown, added = shim.network.span_classifier.bias, shim.network.word_head.classifier.bias
+    before = grown.detach().clone(), added.detach().clone()
+    with anchor(nlp, old, pull=0.25, rate=3):
+        grown.data += 1
+        added.data += 1
+    assert (grown - before[0]).tolist() == pytest.approx([0.75] * (len(grown) - 1) + [3], abs=1e-5)
+    assert (added - before[1]).tolist() == pytest.approx([3] * len(added), abs=1e-5)
+
+
+@pytest.mark.parametrize("label", ["DAY", "a day", "CL:01"])
+def test_a_new_labels_threshold_is_saved_and_gives_way_to_the_users(base, tmp_path, capsys, label):
+    write_export(days := tmp_path / "new.jsonl", range(100, 110), WITH_DAY)
+    days.write_text(days.read_text().replace("DAY", label))
+    pnr.train(days, tuned := tmp_path / "tuned", base=base, epochs=20)
+    assert f"{label} has its own threshold of 0.05" in capsys.readouterr().out
+    assert spacy.load(tuned).get_pipe("pnrnet").label_thresholds == {label: 0.05}
+
+    def labels(**settings):
+        config = {f"components.pnrnet.{name}": value for name, value in settings.items()}
+        doc = spacy.load(tuned, config=config)(f"{TEXTS[1]} 99")
+        return {span.label_ for span in doc.spans["sc"]}
+
+    assert labels() == {"PER", "GPE", label} and label not in labels(threshold=1)
+    by_label = [["PER", 0.1], [label, 0.1]] if ":" in label else {"PER": 0.1}
+    assert labels(threshold=1, label_thresholds=by_label) >= {"PER", label}
 
 
 def test_a_config_that_0_1_0_saved_fine_tunes(base, tmp_path):

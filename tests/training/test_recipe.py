@@ -93,6 +93,26 @@ def test_rounds_with_a_list_raise_a_threshold_that_nobody_chose(change, override
     assert (recipe.threshold, recipe.round_threshold) == thresholds
 
 
+@pytest.mark.parametrize(
+    ("change", "overrides", "expected"),
+    [
+        ({}, {}, (0.3, (), 0, 0.05)),
+        ({"dev_mentions": 50}, {}, (0.3, (), 0, 0.05)),
+        ({}, {"recipe.threshold": 0.4}, (0.3, (), 0, 0)),
+        ({"words": 50_000}, {}, (0.3, (), 0, 0)),
+        ({"open_characters": 9_000}, {}, (0.3, (), 0, 0)),
+        ({"is_weak": True}, {}, (0.3, (), 0.15, 0)),
+        ({"dev_mentions": 900, "base_min_recall": 0.9}, {}, (0.3, (), 0, 0)),
+        ({"has_new_labels": False}, {}, (0, (0.75,), 0.15, 0)),
+        ({"base_threshold": None}, {}, (0, (), 0.15, 0)),
+    ],
+)
+def test_a_base_that_gains_labels_is_pulled_back_instead_of_mixed(change, overrides, expected):
+    facts = Facts(words=600, base_threshold=0.6)._replace(**change)
+    made = Recipe.of(facts, TrainOptions(overrides=overrides))
+    assert (made.base_pull, made.base_shares, made.masking, made.new_label_threshold) == expected
+
+
 def test_a_teacher_in_the_place_of_gold_keeps_its_threshold_beside_a_list():
     facts = Facts(is_weak=True, open_characters=10**6)
     assert Recipe.of(facts, TrainOptions(terms="a.csv", teacher="a_model")).round_threshold == 0

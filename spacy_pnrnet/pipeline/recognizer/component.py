@@ -290,7 +290,7 @@ class NestedEntityRecognizer(OwnTokensPipe):
     def decide(self, found: DecodedSpans, layout: Layout) -> list[list[ScoredSpan]]:
         """Each Doc's spans, from what the network's queries name, as NumPy arrays."""
         check_label_thresholds(by_label := self.label_thresholds, self.labels)
-        # An earlier release chose these two together, so a changed `threshold` is meant for all.
+        # Training chose these two together, so a changed `threshold` is meant for all.
         threshold, chosen = self.cfg.get("chosen_thresholds") or (self.threshold, None)
         if by_label == chosen and threshold != self.threshold:
             by_label = {}

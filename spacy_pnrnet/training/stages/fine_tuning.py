@@ -1,22 +1,15 @@
-"""Fine-tuning that forgets little: mix the base back in, and then refit only the new outputs."""
+"""Fine-tuning that forgets little, by keeping the weights close to the base's."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
-from random import Random
+from contextlib import contextmanager
 
 import torch
 from spacy.language import Language
-from spacy.training import Example
-from thinc.api import fix_random_seed
 from torch import Tensor
 
 from ...model.backend.devices import as_tensor
 from ...pipeline.loading import trained_pipes
-from ...util.progress import track
-from ..recipe import Recipe
-from ..weak.augmentation import Augmentation
 from .dev_scores import DevScore, DevSet
-from .fitting import Trainer, draw_batches, get_seed
 
 
 def copy_weights(nlp: Language) -> dict[str, Tensor]:
@@ -28,26 +21,25 @@ def mix_weights(nlp: Language, base: Mapping[str, Tensor], share: float) -> None
     """Move this share of the way back to `base`. New labels and heads are left alone."""
     for name, weights in _list_weights(nlp):
         if name in base:
-            weights[tuple(map(slice, base[name].shape))].lerp_(base[name], share)
+            _part_in(base[name], weights).lerp_(base[name], share)
 
 
-def fit_new_outputs(
-    nlp: Language,
-    base: Mapping[str, Tensor],
-    examples: Sequence[Example],
-    recipe: Recipe,
-    augmentation: Augmentation,
-) -> None:
-    """Train only the outputs that the base lacks, since mixing has changed what they read."""
-    now = copy_weights(nlp)
-    fixed = {name: now[name][tuple(map(slice, old.shape))] for name, old in base.items()}
-    steps, rng = recipe.new_label_steps, Random(get_seed(nlp))
-    trainer = Trainer(nlp, steps, recipe.warmup, augmentation, recipe.new_label_rate)
-    fix_random_seed(get_seed(nlp))
-    batches = islice(draw_batches(nlp, examples, recipe.batch_size), steps)
-    for _, batch in track(batches, "New labels", steps, "steps"):
-        trainer.update(batch, rng)
-        mix_weights(nlp, fixed, 1)
+@contextmanager
+def anchor(nlp: Language, base: Mapping[str, Tensor], pull: float, rate: float) -> Iterator[None]:
+    """Around a step: old weights go `pull` of the way back, and new ones `rate` times as far."""
+    grown = {
+        name: weights.clone()
+        for name, weights in _list_weights(nlp)
+        if name not in base or base[name].shape != weights.shape
+    }
+    yield
+    for name, weights in _list_weights(nlp):
+        if name in grown:
+            further = (weights - grown[name]) * (rate - 1)
+            if name in base:
+                _part_in(base[name], further).zero_()
+            weights += further
+    mix_weights(nlp, base, pull)
 
 
 def mix_with_base(
@@ -63,6 +55,11 @@ def mix_with_base(
     mix_weights(nlp, tuned, 1)
     mix_weights(nlp, base, best)
     return scores[best], best
+
+
+def _part_in(old: Tensor, weights: Tensor) -> Tensor:
+    """A view without the rows that new labels have added."""
+    return weights[tuple(map(slice, old.shape))]
 
 
 def _list_weights(nlp: Language) -> Iterator[tuple[str, Tensor]]:

@@ -1,7 +1,8 @@
 """The last stage: extra components, and the settings that dev chooses."""
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from spacy.language import Language
@@ -36,6 +37,19 @@ def finish(nlp: Language, dev: DevSet, score: DevScore, recipe: Recipe) -> dict[
     if "threshold" in (config := nlp.get_pipe_config(name)):
         config["threshold"] = threshold_holder(pipe)["threshold"] = threshold
     return record
+
+
+def set_label_threshold(nlp: Language, labels: Iterable[str], threshold: float) -> None:
+    """Unless the user has set some too, these give way to a `threshold` that is changed later."""
+    name, pipe, _ = find_span_pipe(nlp)
+    _, chosen = pipe.cfg.get("chosen_thresholds") or (None, {})
+    is_own = pipe.label_thresholds == chosen
+    pipe.label_thresholds = by_label = pipe.label_thresholds | dict.fromkeys(labels, threshold)
+    pipe.cfg["chosen_thresholds"] = [pipe.threshold, dict(by_label)] if is_own else None
+    # Not every label can be a key in a config, but only a dict can be overridden by a dict.
+    are_keys = all(re.fullmatch(r"[\w-]+( [\w-]+)*", label) for label in by_label)
+    setting = dict(by_label) if are_keys else list(map(list, by_label.items()))
+    nlp.get_pipe_config(name)["label_thresholds"] = setting
 
 
 def try_abbreviations(nlp: Language, dev: DevSet, score: DevScore) -> DevScore:

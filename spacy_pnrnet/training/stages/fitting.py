@@ -3,7 +3,8 @@
 import math
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from functools import partial
 from itertools import count, islice, repeat
 from random import Random
@@ -15,6 +16,7 @@ from spacy.training import Example
 from spacy.training.loop import subdivide_batch
 from spacy.util import registry
 from thinc.api import fix_random_seed
+from torch import Tensor
 from wasabi import msg
 
 from ...model.encoders.layers import list_encoders
@@ -25,6 +27,7 @@ from ..recipe import Recipe
 from ..weak.augmentation import Augmentation
 from .checkpoints import Checkpoints
 from .dev_scores import DevScore, DevSet
+from .fine_tuning import anchor
 
 _WORDPIECE_COUNT = "spacy_pnrnet.wordpiece_count.v1"
 Batch = list[Example]
@@ -82,6 +85,8 @@ class Trainer:
         training = nlp.config.interpolate()["training"]
         training["batcher"].pop("get_length", None)
         fit_schedule(training, steps, warmup)
+        schedule = training["optimizer"].get("learn_rate")
+        self.peak_rate = schedule.get("initial_rate") if isinstance(schedule, dict) else None
         self.settings = registry.resolve(training, schema=ConfigSchemaTraining)
         self.nlp, self.key = nlp, find_span_pipe(nlp).key
         self.augmentation, self.rate = augmentation, rate
@@ -90,6 +95,10 @@ class Trainer:
         self.losses: dict[str, float] = {}
         for encoder in list_encoders(trained_pipes(nlp)):  # It masks only in training mode.
             encoder.masked_share = augmentation.masked_share
+
+    @property
+    def share_of_peak_rate(self) -> float:
+        return min(self.optimizer.learn_rate / self.peak_rate, 1) if self.peak_rate else 1
 
     def update(self, batch: Batch, rng: Random) -> None:
         nlp, settings, dropout = self.nlp, self.settings, next(self.dropouts)
@@ -118,6 +127,7 @@ def fit(
     recipe: Recipe,
     augmentation: Augmentation,
     checkpoints: Checkpoints,
+    base: Mapping[str, Tensor],
 ) -> tuple[DevScore, dict[str, int]]:
     """Leave `nlp` at its best checkpoint, or without dev its last. Returns its score and step."""
     seed, draw = get_seed(nlp), partial(draw_batches, nlp, examples, recipe.batch_size)
@@ -135,12 +145,15 @@ def fit(
         trainer.optimizer.step_schedules()
 
     log, finish_log = _open_logger(nlp, trainer.settings)
-    began, words = time.monotonic(), 0
+    began, words, is_anchored = time.monotonic(), 0, bool(base and recipe.base_pull)
     batches = track(islice(draw(), done, total), "Training", total - done, "steps")
     for step, (epoch, batch) in enumerate(batches, start=done + 1):
         if trainer.settings["before_update"]:
             trainer.settings["before_update"](nlp, {"step": step - 1, "epoch": epoch})
-        trainer.update(batch, Random(f"{seed} {step}"))
+        # The pull falls with the learning rate, or the last steps would undo the others.
+        pull = recipe.base_pull / in_epoch * trainer.share_of_peak_rate
+        with anchor(nlp, base, pull, recipe.new_label_rate) if is_anchored else nullcontext():
+            trainer.update(batch, Random(f"{seed} {step}"))
         words += sum(map(len, batch))
         if step % interval:
             continue

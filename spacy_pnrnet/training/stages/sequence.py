@@ -17,8 +17,8 @@ from .certifying import certify_recall, choose_certifying_docs
 from .checkpoints import Checkpoints
 from .dev_scores import DevSet
 from .examples import initialize, make_examples
-from .fine_tuning import copy_weights, fit_new_outputs, mix_with_base
-from .finishing import finish, undo_finish
+from .fine_tuning import copy_weights, mix_with_base
+from .finishing import finish, set_label_threshold, undo_finish
 from .fitting import fit, set_learn_rate
 from .labelling import keep_lexicon, label
 from .self_training import self_train
@@ -57,25 +57,22 @@ def run_stages(
     record: dict[str, Any] = {"epochs": recipe.epochs, "taught_labels": taught}
     dev = DevSet(dev_docs, train, recipe.threshold)
     keep_lexicon(nlp, data, terms, recipe)
+    old_labels = set(pipe.labels)
     if data.has_base:
         base, examples = copy_weights(nlp), make_examples(nlp, train)
         pipe.add_labels_from(lambda: examples)
     else:
-        examples = initialize(nlp, train, data.sourced)
+        base, examples = {}, initialize(nlp, train, data.sourced)
     start = dev.evaluate(nlp)
 
     augmentation = Augmentation(recipe.masking, recipe.swapping, terms.phrases() if terms else {})
-    score, steps = fit(nlp, examples, dev, recipe, augmentation, checkpoints)
+    score, steps = fit(nlp, examples, dev, recipe, augmentation, checkpoints, base)
     record |= steps
     if data.has_base and recipe.base_shares:
         score, record["base_share"] = mix_with_base(nlp, base, recipe.base_shares, dev)
         print(
             f"Mixed {record['base_share']:.0%} of the base back in: {score}. The base had {start}."
         )
-    if data.has_base and recipe.new_label_steps:
-        fit_new_outputs(nlp, base, examples, recipe, augmentation)
-        score = dev.evaluate(nlp)
-        print(f"Trained the new outputs for {recipe.new_label_steps} more steps: {score}.")
     if not score.has_risen_from(start, may_tie=may_tie):
         checkpoints.remove()
         raise NothingLearned(
@@ -98,6 +95,8 @@ def run_stages(
         pipe.trained_on.update(data.inherited.digests)
         pipe.fingerprints.update(data.inherited.fingerprints)
     record |= finish(nlp, dev, score, recipe)
+    if find_pnrnet(nlp) and recipe.new_label_threshold and (new := set(pipe.labels) - old_labels):
+        set_label_threshold(nlp, sorted(new), recipe.new_label_threshold)
     if certifying:
         certify_recall(nlp, certifying, data, recipe)
     return record

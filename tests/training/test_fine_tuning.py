@@ -59,18 +59,23 @@ def test_a_new_label_is_learned_and_the_old_ones_are_kept(base, tmp_path):
     assert kept >= max(0.9, forgotten + 0.1)
 
 
-def test_a_step_is_partly_undone_for_old_weights_and_lengthened_for_new_ones(base):
+def test_a_step_is_partly_undone_for_old_weights_and_lengthened_for_new_outputs(base):
     nlp = spacy.load(base)
-    old = copy_weights(nlp)
     shim = get_shim(nlp.get_pipe("pnrnet").model)
-    shim.grow(labels=shim.network.sizes.labels + 1, word_head=True)
-    grown, added = shim.network.span_classifier.bias, shim.network.word_head.classifier.bias
-    before = grown.detach().clone(), added.detach().clone()
+    shim.grow(match_labels=("PER",))
+    old, network = copy_weights(nlp), shim.network
+    shim.grow(labels=network.sizes.labels + 1, word_head=True, match_labels=("PER", "DAY"))
+    weights = network.span_classifier.bias, network.matches.table, network.word_head.classifier.bias
+    before = [each.detach().clone() for each in weights]
     with anchor(nlp, old, pull=0.25, rate=3):
-        grown.data += 1
-        added.data += 1
-    assert (grown - before[0]).tolist() == pytest.approx([0.75] * (len(grown) - 1) + [3], abs=1e-5)
-    assert (added - before[1]).tolist() == pytest.approx([3] * len(added), abs=1e-5)
+        for each in weights:
+            each.data += 1
+    outputs, inputs, head = (
+        (now - then).reshape(len(now), -1).mean(1).round(decimals=3).tolist()
+        for now, then in zip(weights, before, strict=True)
+    )
+    assert outputs == [0.75] * (len(outputs) - 1) + [3]
+    assert inputs == [0.75, 1] and set(head) == {1}
 
 
 @pytest.mark.parametrize("label", ["DAY", "a day", "CL:01"])

@@ -26,18 +26,18 @@ def mix_weights(nlp: Language, base: Mapping[str, Tensor], share: float) -> None
 
 @contextmanager
 def anchor(nlp: Language, base: Mapping[str, Tensor], pull: float, rate: float) -> Iterator[None]:
-    """Around a step: old weights go `pull` of the way back, and new ones `rate` times as far."""
+    """Around a step: old weights go `pull` of the way back, new outputs `rate` times as far."""
+    # A lexicon's match vectors grow with the labels too, but they are inputs.
     grown = {
         name: weights.clone()
         for name, weights in _list_weights(nlp)
-        if name not in base or base[name].shape != weights.shape
+        if name in base and base[name].shape != weights.shape and ".matches." not in name
     }
     yield
     for name, weights in _list_weights(nlp):
         if name in grown:
             further = (weights - grown[name]) * (rate - 1)
-            if name in base:
-                _part_in(base[name], further).zero_()
+            _part_in(base[name], further).zero_()
             weights += further
     mix_weights(nlp, base, pull)
 

@@ -20,6 +20,7 @@ _FEWEST_EPOCHS, _MOST_EPOCHS, _ENOUGH_WORDS, _FEWEST_STEPS = 3, 10, 650_000, 200
 # The limit for a config that sets `training_words`.
 _MOST_LONG_EPOCHS = 15
 _FEWEST_PARTIAL_STEPS = 50
+_NEW_LABEL_THRESHOLD = 0.05
 _LARGE_ENCODER_RATE = 3e-5
 # A batch is smaller than the config's if that would give far fewer steps than this.
 _ENOUGH_STEPS, _SMALLEST_BATCH = 600, 512
@@ -116,15 +117,14 @@ class Recipe:
         adds_labels = facts.base_threshold is not None and facts.has_new_labels
         # Masking slows a new label down, and makes a base forget more.
         is_masked = facts.is_weak or (is_small and not adds_labels)
-        # From a few examples, a new label gets far lower scores than the base's labels.
-        is_underrated = adds_labels and facts.words < _FEW_WORDS and not (facts.is_weak or rounds)
+        may_lower = adds_labels and not (rounds or redacts or "threshold" in changes)
         recipe = cls(
             epochs=epochs,
             fewest_steps=0 if is_set or not facts.has_new_labels else steps,
             batch_size=choose_batch_size(facts, epochs, options),
             learn_rate=choose_learn_rate(facts, options),
             base_pull=0.3 if adds_labels else 0,
-            new_label_threshold=0.05 * (is_underrated and not (redacts or "threshold" in changes)),
+            new_label_threshold=choose_new_label_threshold(facts) if may_lower else 0,
             masking=0.15 if is_masked else facts.masking,
             consistency_weight=choose_consistency_weight(facts, options),
             # Smoothing raises the word scores of a mention's neighbours, which would be hidden too.
@@ -231,6 +231,12 @@ def choose_base_shares(facts: Facts) -> tuple[float, ...]:
     if facts.base_threshold is None or facts.has_new_labels:
         return ()
     return (0, 0.25, 0.5, 0.75) if facts.dev_mentions else (0.75,)
+
+
+def choose_new_label_threshold(facts: Facts) -> float:
+    """From a few examples, a new label gets far lower scores than the base's labels."""
+    is_little = facts.words < _FEW_WORDS and not facts.is_weak
+    return min(_NEW_LABEL_THRESHOLD, facts.base_threshold or 0) if is_little else 0
 
 
 def count_rounds(facts: Facts, is_taught: bool) -> int:

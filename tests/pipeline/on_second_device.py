@@ -89,8 +89,8 @@ def test_a_shipped_config_goes_through_every_stage(
     assert expected and scored(pnr.load("model")(TEXTS[1])) == pytest.approx(expected, abs=1e-4)
 
     write_export("more.jsonl", range(3), ["[VEH A bus] left [GPE Lima]."])
-    recipe = "base_shares=[0.1]"
-    tuned = pnr.train("more.jsonl", base="model", epochs=2, recipe=recipe)
+    # This base finds none of these mentions, so it needs enough steps to learn them afresh.
+    tuned = pnr.train("more.jsonl", base="model", epochs=15, recipe="base_shares=[0.1]")
     assert device_of(tuned) == DEVICE and "VEH" in tuned.get_pipe("pnrnet").labels
 
     # Nothing of the export depends on the config, and it is slow.

@@ -99,6 +99,7 @@ def test_rounds_with_a_list_raise_a_threshold_that_nobody_chose(change, override
         ({}, {}, (0.3, (), 0, 0.05)),
         ({"dev_mentions": 50}, {}, (0.3, (), 0, 0.05)),
         ({}, {"recipe.threshold": 0.4}, (0.3, (), 0, 0)),
+        ({"base_threshold": 0.01}, {}, (0.3, (), 0, 0.01)),
         ({"words": 50_000}, {}, (0.3, (), 0, 0)),
         ({"open_characters": 9_000}, {}, (0.3, (), 0, 0)),
         ({"is_weak": True}, {}, (0.3, (), 0.15, 0)),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import spacy_pnrnet as pnr
 
-from .measure import markdown_table, read_corpus, train_quietly
+from .measure import markdown_table, pooled_f1, read_corpus, train_quietly
 
 _OLD, _NEW = ["protein", "DNA", "RNA", "cell_line"], ["cell_type"]
 _BASE_ABSTRACTS, _DEV_ABSTRACTS = 100, 20
@@ -39,12 +39,6 @@ def tune_genia(part: str) -> Iterator[list[str]]:
     for name, model in models.items():
         by_label = pnr.evaluate(model, gold)["by_label"]
         yield [name, *(f"{pooled_f1(by_label, labels):.2f}" for labels in (_OLD, _NEW))]
-
-
-def pooled_f1(by_label: dict, labels: list[str]) -> float:
-    rows = [by_label[label] for label in labels]
-    right = sum(row["r"] * row["gold"] for row in rows)
-    return 200 * right / sum(row["gold"] + row["predicted"] for row in rows)
 
 
 def main() -> None:

@@ -45,6 +45,12 @@ def markdown_table(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
+def pooled_f1(by_label: dict, labels: list[str]) -> float:
+    rows = [by_label[label] for label in labels]
+    right = sum(row["r"] * row["gold"] for row in rows)
+    return 200 * right / sum(row["gold"] + row["predicted"] for row in rows)
+
+
 def train_quietly(docs: list[Doc] | Path, output: Path, **options: Any) -> Language:
     """What training prints goes to a log beside the pipeline."""
     output.parent.mkdir(parents=True, exist_ok=True)

@@ -7,8 +7,7 @@ from spacy.tokens import Doc
 
 import spacy_pnrnet as pnr
 
-from .fine_tuning import pooled_f1
-from .measure import markdown_table, read_corpus, train_quietly
+from .measure import markdown_table, pooled_f1, read_corpus, train_quietly
 
 _NEW_LABELS = {"sample": "FAC", "genia": "cell_type", "gum": "time"}
 _BASE_OPTIONS: dict[str, dict] = {"genia": {"tokenizer": "fine"}, "gum": {"epochs": 4}}

@@ -64,7 +64,7 @@ class Recipe:
     batch_size: NonNegativeInt  # in the batcher's units, or 0 to leave it to the config
     learn_rate: NonNegativeFloat  # the encoder's highest, or 0 to leave it to the config
     base_pull: Share  # how far an epoch moves a base's weights back, at the highest learning rate
-    new_label_rate: PositiveFloat = 30  # under that pull, as a multiple of their layers' rate
+    new_label_rate: PositiveFloat = 30  # with that pull, how much faster new outputs learn
     new_label_threshold: Share  # for the labels that a base lacks, or 0 to use `threshold`
     warmup: Share = 0.08  # the share of a stage's steps in which the learning rate rises
     checkpoints: PositiveInt = 5
@@ -165,7 +165,6 @@ class Recipe:
 
     def __str__(self) -> str:
         """What has no bearing on this run is left out."""
-        finish = ["abbreviations", "min_proposal_scores", "calibrate"]
         rounds = ["rounds", "round_characters", "round_threshold", "minutes"]
         stages = {
             "Fit": [
@@ -182,7 +181,13 @@ class Recipe:
                 *(["base_pull", "new_label_rate"] if self.base_pull else []),
             ],
             "Self-train": rounds if self.rounds else [],
-            "Finish": ["threshold", "new_label_threshold", *finish],
+            "Finish": [
+                "threshold",
+                "new_label_threshold",
+                "abbreviations",
+                "min_proposal_scores",
+                "calibrate",
+            ],
             "Certify": ["min_recall", "redact", "confidence"] if self.min_recall else [],
         }
         values = asdict(self) | {"threshold": self.threshold or "by dev"}

@@ -26,7 +26,11 @@ def mix_weights(nlp: Language, base: Mapping[str, Tensor], share: float) -> None
 
 @contextmanager
 def anchor(nlp: Language, base: Mapping[str, Tensor], pull: float, rate: float) -> Iterator[None]:
-    """Around a step: old weights go `pull` of the way back, new outputs `rate` times as far."""
+    """Wrap a training step, to adjust what it did to the weights.
+
+    The step is made `rate` times as large for a classifier's new outputs. The weights that the
+    base had are then moved a share `pull` of the way back to it.
+    """
     # A lexicon's match vectors grow with the labels too, but they are inputs.
     grown = {
         name: weights.clone()

@@ -40,7 +40,10 @@ def finish(nlp: Language, dev: DevSet, score: DevScore, recipe: Recipe) -> dict[
 
 
 def set_label_threshold(nlp: Language, labels: Iterable[str], threshold: float) -> None:
-    """Unless the user has set some too, these give way to a `threshold` that is changed later."""
+    """Give these labels their own threshold.
+
+    Changing `threshold` later overrides it, unless the user has set label thresholds too.
+    """
     name, pipe, _ = find_span_pipe(nlp)
     _, chosen = pipe.cfg.get("chosen_thresholds") or (None, {})
     is_own = pipe.label_thresholds == chosen
